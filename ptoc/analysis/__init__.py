@@ -1,0 +1,3 @@
+"""Analyses."""
+
+__all__: list[str] = []

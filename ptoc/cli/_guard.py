@@ -1,0 +1,51 @@
+"""Turns whatever stops a command into a message and an exit status."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from ptoc.support._errors import Error
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def guarded(command: Callable[[], int]) -> int:
+    """Runs `command`. `PTOC_TRACEBACK=1` lets an internal error through, for bug reports."""
+    try:
+        status = command()
+        sys.stdout.flush()
+    except Error as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_stdout()
+        return _PIPE_CLOSED
+    except OSError as error:
+        _discard_stdout()
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}error: {error.strerror or error}")
+    except MemoryError:
+        return _fail("error: out of memory")
+    except Exception as error:
+        if os.environ.get("PTOC_TRACEBACK"):
+            raise
+        return _fail(
+            f"error: internal error ({type(error).__name__}: {error}); this is a bug in ptoc, "
+            "and PTOC_TRACEBACK=1 shows where"
+        )
+    return status
+
+
+def _fail(message: str) -> int:
+    print(message, file=sys.stderr)
+    return 1
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout again at exit, which would fail a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

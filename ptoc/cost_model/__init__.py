@@ -1,0 +1,3 @@
+"""Private. Modelled cycles and the component roofline."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Private. The syntax and verifiers of the `pto` dialect."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Private. Tests whether two kernels give the same bytes."""
+
+__all__: list[str] = []

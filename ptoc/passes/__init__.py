@@ -1,0 +1,3 @@
+"""Passes."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Private. Text, JSON, HTML and trace output."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Private. Errors, diagnostics, text decoding and atomic writes."""
+
+__all__: list[str] = []

@@ -1,0 +1,36 @@
+"""Writes files whole or not at all."""
+
+import os
+import stat
+from contextlib import suppress
+
+from ptoc.support._diagnostics import Location
+from ptoc.support._errors import OutputError
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replaces `path` with `content`. On any failure, an existing file stays as it was."""
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A device or a pipe, such as /dev/null, must be written to and not replaced.
+            with open(path, "wb") as file:
+                file.write(data)
+        else:
+            _replace(os.path.realpath(path), data)
+    except OSError as error:
+        reason = error.strerror or error
+        raise OutputError(f"cannot write the file: {reason}", Location(os.fspath(path))) from None
+
+
+def _replace(target: str, data: bytes) -> None:
+    draft = os.path.join(os.path.dirname(target), f".ptoc-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+        with suppress(FileNotFoundError):
+            os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(draft, target)
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
