@@ -53,6 +53,8 @@ class Lanewise:
     """
 
     function: Callable[..., Any]
+    """Takes each input's lanes as unsigned bits (bool for a mask), then the scalars. Gives the
+    output's lanes in the same way, or a tuple if there are several outputs."""
     key: Hashable
     """Equal keys mean the same function of the same bits, wherever the lanes lie."""
     count: int
@@ -68,7 +70,9 @@ class Lanewise:
     copies: tuple[int, ...] | None = None
     """For a cast that only moves bytes: each result byte's byte of the input lane, or NOWHERE."""
     reads_ctrl: bool = False
-    """The CTRL register can override its saturation."""
+    """The CTRL register can override its saturation: `function` takes the keyword `ctrl`."""
+    merges: int | None = None
+    """The operand that a merging form overwrites. The interpreter keeps its inactive lanes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,8 @@ class Reduction:
     """
 
     function: Callable[..., Any]
+    """Takes the data's lanes as unsigned bits, which of them are active, then the other operands.
+    Gives result 0."""
     count: int
     data: Lanes
     mask: Lanes
@@ -107,6 +113,7 @@ class Access:
     mask: int | None = None
     """None also where the op has a mask operand that the hardware ignores."""
     mask_bits: CellMap | None = None
+    """For each byte of the stored register, the bit of operand `mask` that lets it through."""
     post_update: bool = False
     """The access is at `pointer`, and the last result is pointer + offset*unit."""
 
