@@ -1,0 +1,12 @@
+"""Chooses a tiling for a matmul, caches the choice, and emits the kernel.
+
+plan = ptoc.matmul.plan(3, 256, 87087, chip="910B2")
+plan.template, plan.time_us
+"""
+
+from ptoc.matmul._launch_map import Dispatch, LaunchMap
+from ptoc.matmul._plan import Plan, plan
+from ptoc.matmul._problem import Shape
+from ptoc.matmul._shapes import read_shapes
+
+__all__ = ["Dispatch", "LaunchMap", "Plan", "Shape", "plan", "read_shapes"]

@@ -1,0 +1,81 @@
+"""The figures of a chip that the planner uses. Times are cycles, rates are per core and cycle."""
+
+from dataclasses import dataclass
+
+from ptoc.cost_model._chips import ChipLike, load_chip
+from ptoc.cost_model._tables import CUBE_EDGE
+from ptoc.matmul._calibration import Calibration
+from ptoc.matmul._problem import ACCUMULATOR_BYTES, OUTPUT_TYPES, Form, positive_integer
+from ptoc.support._errors import InputError
+
+_PATHS = ("gm_to_l1", "l2_to_l1", "l1_to_l0a", "l1_to_l0b", "l0c_to_gm")
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Plain numbers, so that a launch map can hold them and a worker process can receive them."""
+
+    name: str
+    architecture: str
+    clock_mhz: float
+    cores: int
+    l1_bytes: int
+    l0a_bytes: int
+    l0b_bytes: int
+    l0c_bytes: int
+    l2_bytes: int
+    line_bytes: int
+    hbm_rate: float
+    """For the whole chip."""
+    l2_rate: float
+    load_overhead: float
+    load_latency: float
+    l0a_rate: float
+    l0b_rate: float
+    mte1_overhead: float
+    """Of one load to L0A and one to L0B."""
+    cube_depths: dict[str, int]
+    cube_overhead: float
+    fixpipe_rate: float
+    """In elements."""
+    fixpipe_overhead: float
+    calibration: Calibration
+
+    @classmethod
+    def of(cls, chip: ChipLike, cores: int | None, calibration: Calibration) -> "Machine":
+        table = load_chip(chip)
+        if missing := [name for name in _PATHS if name not in table.paths]:
+            raise InputError(f"the chip {table.name} lacks the path(s) {', '.join(missing)}")
+        from_hbm, from_l2, to_l0a, to_l0b, fixpipe = (table.paths[name] for name in _PATHS)
+        if cores is not None:
+            cores = positive_integer(f"the cube cores of {table.name}", cores, table.cube_cores)
+        return cls(
+            name=table.name,
+            architecture=table.architecture,
+            clock_mhz=table.clock_mhz,
+            cores=cores or table.cube_cores,
+            l1_bytes=table.buffers["l1"],
+            l0a_bytes=table.buffers["l0a"],
+            l0b_bytes=table.buffers["l0b"],
+            l0c_bytes=table.buffers["l0c"],
+            l2_bytes=table.l2_bytes,
+            line_bytes=table.dma_alignment,
+            hbm_rate=table.hbm_bytes_per_cycle,
+            l2_rate=from_l2.bytes_per_cycle,
+            load_overhead=from_l2.overhead,
+            load_latency=from_hbm.latency,
+            l0a_rate=to_l0a.bytes_per_cycle,
+            l0b_rate=to_l0b.bytes_per_cycle,
+            mte1_overhead=to_l0a.overhead + to_l0b.overhead,
+            cube_depths={name: k for name, k in table.cube_depth.items() if name in OUTPUT_TYPES},
+            cube_overhead=table.cube_overhead,
+            fixpipe_rate=fixpipe.bytes_per_cycle / ACCUMULATOR_BYTES,
+            fixpipe_overhead=fixpipe.overhead,
+            calibration=calibration,
+        )
+
+    def cube_rate(self, form: Form) -> int:
+        """Multiply-adds."""
+        if form.dtype not in self.cube_depths:
+            raise InputError(f"the cube of {self.name} does not multiply {form.dtype}")
+        return CUBE_EDGE * CUBE_EDGE * self.cube_depths[form.dtype]

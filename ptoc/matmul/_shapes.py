@@ -1,0 +1,108 @@
+"""Where a launch map's shapes come from: a CSV file, or a profile."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ptoc.matmul._problem import OUTPUT_TYPES, Problem, Shape, type_name
+from ptoc.support._csv import CsvRow, CsvTable, read_csv
+from ptoc.support._diagnostics import Location
+from ptoc.support._errors import InputError
+
+_TRUE = frozenset({"1", "1.0", "true", "yes", "y", "t", "x", "wahr", "vrai", "是"})
+_FALSE = frozenset({"0", "0.0", "false", "no", "n", "f", "falsch", "faux", "否"})
+_TYPES = re.compile(r"(.+?)\s*(?:->|→)\s*(\w+).*")
+_LIKE = Shape(1, 1, 1)
+
+
+class ShapeColumns:
+    """Reads a problem from each row of a table. What a row does not say is taken from `like`."""
+
+    REQUIRED = (("M",), ("N",), ("K",))
+
+    def __init__(self, table: CsvTable, like: Shape = _LIKE) -> None:
+        self._like = like
+        self._sizes = {name: table.column(name) for (name,) in self.REQUIRED}
+        self._dtype = table.column("dtype", "data type", "type")
+        self._out_dtype = table.column("out_dtype", "output dtype", "output type")
+        self._transpose_a = table.column("transpose_a", "trans_a", "ta")
+        self._transpose_b = table.column("transpose_b", "trans_b", "tb")
+
+    def problem(self, row: CsvRow) -> Problem:
+        m, n, k = (self._size(row, name) for name in self._sizes)
+        dtype, out_dtype = row.text(self._dtype), row.text(self._out_dtype)
+        if dtype and (both := _TYPES.fullmatch(dtype)):
+            dtype, out_dtype = both[1], out_dtype or both[2]
+        like = self._like
+        transpose_a = _flag(row, self._transpose_a, like.transpose_a)
+        transpose_b = _flag(row, self._transpose_b, like.transpose_b)
+        types = dtype or like.dtype, out_dtype or like.out_dtype
+        return Problem.of(Shape(m, n, k, *types, transpose_a, transpose_b))
+
+    def _size(self, row: CsvRow, name: str) -> int:
+        size = row.integer(self._sizes[name])
+        if size is None:
+            raise row.error(f"{name} is missing")
+        return size
+
+
+@contextmanager
+def blamed_on(row: CsvRow) -> Iterator[None]:
+    """Gives the row's place to an error that has none."""
+    try:
+        yield
+    except InputError as error:
+        if error.diagnostic.location:
+            raise
+        raise row.error(error.diagnostic.message) from None
+
+
+def read_shapes(
+    path: str | os.PathLike[str],
+    *,
+    dtype: str = "f16",
+    out_dtype: str | None = None,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+) -> list[Shape]:
+    """The shapes in a CSV file with the columns M, N and K.
+
+    Columns named as the options override them, row by row.
+    """
+    like = Shape(1, 1, 1, dtype, out_dtype, transpose_a, transpose_b)
+    table = read_csv(path, ShapeColumns.REQUIRED)
+    columns, shapes = ShapeColumns(table, like), []
+    for row in table:
+        with blamed_on(row):
+            shapes.append(columns.problem(row).shape)
+    if not shapes:
+        raise InputError("the file has a header and no shapes", Location(table.name))
+    return shapes
+
+
+def profile_shapes(path: str | os.PathLike[str]) -> tuple[list[Shape], list[Shape]]:
+    """The matmuls of a profile: those that can be planned, and those of another type."""
+    from ptoc import profile
+
+    with profile.open(path) as opened:
+        found = [
+            Shape(call.m, call.n, call.k, call.dtype, None, call.transpose_a, call.transpose_b)
+            for call in opened.matmuls()
+        ]
+    usable = [s for s in found if type_name(s.dtype) in OUTPUT_TYPES and min(s[:3]) > 0]
+    if not usable:
+        raise InputError(
+            f"the profile holds no matmul of {', '.join(OUTPUT_TYPES)} with recorded shapes",
+            Location(os.fspath(path)),
+        )
+    return usable, sorted(set(found).difference(usable))
+
+
+def _flag(row: CsvRow, column: int | None, default: bool) -> bool:
+    word = row.text(column)
+    if word is None:
+        return default
+    if word.lower() not in _TRUE | _FALSE:
+        raise row.cell_error(column, "is neither true nor false")
+    return word.lower() in _TRUE
