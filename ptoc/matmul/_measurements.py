@@ -97,7 +97,7 @@ def _choices(problem: Problem, machine: Machine, tiling: str, variant: str) -> t
     if not (found := _TILE.search(tiling)):
         raise InputError(f"the tiling '{tiling}' holds no tile such as 128x256x256")
     m1, n1, k1 = parse_tile(found[2])
-    # A "base" tile is that of L0. Unless loads are staged, L1 holds one; if they are, as many as fit.
+    # A "base" tile is that of L0. L1 holds one, or as many as fit if the loads are staged.
     staged = not found[1] or bool(found[3] or re.search(_STAGED_WORDS, variant))
     if found[1] and staged:
         two_slots = 2 * (m1 + n1) * k1 * problem.form.element_bytes
