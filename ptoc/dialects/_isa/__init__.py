@@ -1,0 +1,1 @@
+"""Private. The op tables, a file per chapter of the ISA manual."""

@@ -1,0 +1,131 @@
+"""Verifier rules that several chapters share."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import IntegerAttr, IntegerType, Signedness
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from ptoc.dialects._constraints import is_low_precision, matches_scalar, one_of, pointee_of
+from ptoc.dialects._spec import Form, FormCheck, PlaceCheck
+from ptoc.dialects._types import REGISTER_BYTES, VRegType, element_bits
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise VerifyException(message)
+
+
+def vreg_of(element: Attribute) -> VRegType:
+    require(element_bits(element), f"a vreg holds integers or floats, not {element}")
+    return VRegType(8 * REGISTER_BYTES // element_bits(element), element)
+
+
+def resized(integer: Attribute, bits: int) -> IntegerType:
+    """An integer type of the same signedness."""
+    assert isinstance(integer, IntegerType)
+    return IntegerType(bits, integer.signedness.data)
+
+
+def is_unsigned(type: Attribute) -> bool:
+    return isinstance(type, IntegerType) and type.signedness.data == Signedness.UNSIGNED
+
+
+def require_mask(form: Form, mask: str, bits: int, reason: str) -> None:
+    if form.bits(mask) != bits:
+        raise VerifyException(f"'{mask}' must be !pto.mask<b{bits}> {reason}, got {form[mask]}")
+
+
+def mask_fits(vector: str, *masks: str) -> FormCheck:
+    """The masks have a bit for each lane. No granularity is asked of 64-bit or fp8 lanes."""
+
+    def check(form: Form) -> None:
+        if form.bits(vector) in (8, 16, 32) and not is_low_precision(form.element(vector)):
+            for mask in masks or ("mask",):
+                require_mask(form, mask, form.bits(vector), f"for {form[vector]}")
+
+    return check
+
+
+def scalar_fits(scalar: str, vector: str) -> FormCheck:
+    """A scalar has the type of the vector's lanes, or is a signless integer as wide."""
+
+    def check(form: Form) -> None:
+        legal = [form.element(vector)]
+        if isinstance(legal[0], IntegerType) and legal[0] != IntegerType(form.bits(vector)):
+            legal.append(IntegerType(form.bits(vector)))
+        expected = one_of([str(type) for type in legal])
+        require(form[scalar] in legal, f"'{scalar}' must be {expected}, got {form[scalar]}")
+
+    return check
+
+
+def points_to(pointer: str, choices: str) -> FormCheck:
+    def check(form: Form) -> None:
+        element = pointee_of(form[pointer])
+        expected = one_of(choices.split("|"))
+        require(
+            matches_scalar(element, choices), f"'{pointer}' must point to {expected}, not {element}"
+        )
+
+    return check
+
+
+def accesses_pointee(form: Form) -> None:
+    element = pointee_of(form["ptr"])
+    require(form["value"] == element, f"the value must be {element}, as the pointer says")
+
+
+def together(*names: str) -> FormCheck:
+    """Optional fields of which there are all or none."""
+
+    def check(form: Form) -> None:
+        counts = {len(form.types.get(name, ())) + (name in form.properties) for name in names}
+        require(len(counts) == 1, f"takes {' and '.join(names)} together")
+
+    return check
+
+
+def property_in(name: str, *choices: int) -> FormCheck:
+    def check(form: Form) -> None:
+        expected = one_of([str(choice) for choice in choices])
+        require(form.properties[name] in choices, f"{name} must be {expected}")
+
+    return check
+
+
+def constant_of(value: SSAValue | None) -> int | None:
+    if isinstance(value, OpResult) and value.op.name == "arith.constant":
+        attr = value.op.properties.get("value")
+        if isinstance(attr, IntegerAttr):
+            return attr.value.data
+    return None
+
+
+def in_range(names: str, low: int, high: int = 2**63 - 1, *, immediate: bool = False) -> PlaceCheck:
+    """Operands lie in a range if they are constants, as an immediate must be."""
+
+    def check(op: Operation) -> None:
+        for name in names.split():
+            value = constant_of(getattr(op, name))
+            if value is None:
+                require(not immediate, f"'{name}' must be a constant")
+            elif not low <= value <= high:
+                bound = f"at least {low}" if value < low else f"at most {high}"
+                raise VerifyException(f"'{name}' must be {bound}, got {value}")
+
+    return check
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    parent = op.parent_op()
+    while parent is not None:
+        yield parent
+        parent = parent.parent_op()
+
+
+def is_simt_code(op: Operation) -> bool:
+    return any(
+        "pto.simt_entry" in outer.attributes or outer.name == "pto.section.simt"
+        for outer in ancestors(op)
+    )

@@ -1,0 +1,190 @@
+"""Ops that each thread of a SIMT function runs on scalars."""
+
+from functools import partial
+
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Operation
+
+from ptoc.dialects._constraints import pointee_of, space_of
+from ptoc.dialects._isa._checks import accesses_pointee, is_simt_code, property_in, require
+from ptoc.dialects._spec import Form, OpSpec, ops
+
+
+def _in_simt_code(op: Operation) -> None:
+    require(is_simt_code(op), "must be in a pto.simt_entry function or a pto.section.simt")
+
+
+def _signed_only_if_integer(form: Form) -> None:
+    integer = isinstance(form["value"], IntegerType)
+    require(integer or "signedness" not in form, "takes no signedness for a float")
+
+
+def _signed_if_integer(form: Form) -> None:
+    integer = isinstance(form["value"], IntegerType)
+    require(integer == ("signedness" in form), "takes `signed` or `unsigned` for integers only")
+
+
+def _atomic(form: Form) -> None:
+    require(pointee_of(form["ptr"]) == form["value"], f"'ptr' must point to {form['value']}")
+    require(space_of(form["ptr"]) == "gm" or form.bits("value") != 64, "i64 atomics need GM")
+    _signed_only_if_integer(form)
+
+
+def _conversion(form: Form) -> None:
+    integers = sum(isinstance(form[name], IntegerType) for name in ("src", "dst"))
+    require(integers < 2, "does not convert between integers")
+    require(
+        bool(integers) == ("signedness" in form),
+        "takes `signed` or `unsigned` exactly when one side is an integer",
+    )
+
+
+def _slot_fits(form: Form) -> None:
+    (name,) = form.types
+    words = 2 if form.bits(name) == 64 else 1
+    require(
+        form.properties["slot"] in range(0, 124 - words, words),
+        "needs a slot in 0..122, and an even one for 64 bits",
+    )
+
+
+_HALF_PAIR = "vector<2xf16>"
+_PAIRS = f"{_HALF_PAIR}|vector<2xbf16>"
+_FLOATS = f"f16|f32|bf16|{_PAIRS}"
+_ATOMIC = f"i32|i64|{_FLOATS}"
+_POLICY = "#l2cache:st_l2cache=nmfv #signedness:signedness? -> old:=value"
+_ATOMIC_TAIL = " {l2cache($l2cache)}{ $signedness}$attrs : @ptr, @value -> @old"
+_CACHES = " {l1cache($l1cache)} {l2cache($l2cache)}$attrs"
+_SHUFFLED = f"value:i32|i64|f16|f32|{_HALF_PAIR}"
+_REDUX = "value:i32|f16|f32 #signedness:signedness? -> result:=value"
+_REDUX_SYNTAX = " $value{ $signedness}$attrs : @value -> @result"
+_SIGNED_SYNTAX = " $lhs, $rhs $signedness$attrs : @lhs, @rhs -> @result"
+
+# What these give depends on the thread, the time, or the other threads that are active.
+_per_thread = partial(ops, reads="thread")
+_atomic_ops = partial(ops, syntax=" $ptr, $value" + _ATOMIC_TAIL, reads="ptr", writes="ptr")
+
+
+def _shuffle(names: str, control: str) -> list[OpSpec]:
+    signature = f"{_SHUFFLED} {control}:i32 #width:i32=32 -> result:=value"
+    return _per_thread(names, signature, property_in("width", 16, 32), writes="thread")
+
+
+OPS = [
+    *ops(
+        "section.simt",
+        "#dimX,#dimY,#dimZ:i32",
+        region="open",
+        syntax="<<<$dimX, $dimY, $dimZ>>> $body$attrs",
+    ),
+    *ops(
+        "simt_launch",
+        "#callee:symbol dimX,dimY,dimZ:i32 args:any*",
+        syntax=" $callee<<<$dimX, $dimY, $dimZ>>>($args...)$attrs : (@args...) -> ()",
+        reads="*",
+        writes="*",
+    ),
+    *ops("store_vfsimt_info", "dimZ,dimY,dimX:i32", writes="thread"),
+    *_per_thread(
+        " ".join(
+            f"get_{name}_{axis}"
+            for name in ("tid", "block_dim", "grid_dim", "block_idx")
+            for axis in "xyz"
+        )
+        + " get_veccoreid get_laneid get_lanemask_eq get_lanemask_le get_lanemask_lt "
+        "get_lanemask_ge get_lanemask_gt",
+        "-> result:i32",
+    ),
+    *_per_thread("get_clock32", "-> result:i32", writes="thread"),
+    *_per_thread("get_clock64", "-> result:i64", writes="thread"),
+    *_per_thread("vote_all vote_any vote_uni", "pred:i1 -> result:i1", writes="thread"),
+    *_per_thread("vote_ballot", "pred:i1 -> result:i32", writes="thread"),
+    *_shuffle("shuffle_idx", "index"),
+    *_shuffle("shuffle_up shuffle_down", "offset"),
+    *_shuffle("shuffle_bfly", "mask"),
+    *_per_thread(
+        "redux_add", _REDUX, _signed_only_if_integer, syntax=_REDUX_SYNTAX, writes="thread"
+    ),
+    *_per_thread(
+        "redux_max redux_min", _REDUX, _signed_if_integer, syntax=_REDUX_SYNTAX, writes="thread"
+    ),
+    *ops(
+        "syncthreads threadfence threadfence_block",
+        place=[_in_simt_code],
+        reads="*",
+        writes="*",
+        scope="outside",
+    ),
+    *ops(
+        "keep", "payload:int|f16|bf16|f32 #slot:i64", _slot_fits, place=[_in_simt_code], writes="*"
+    ),
+    *ops(
+        "resume",
+        "#slot:i64 -> result:int|f16|bf16|f32",
+        _slot_fits,
+        place=[_in_simt_code],
+        writes="*",
+    ),
+    *ops(
+        "load",
+        "ptr:buffer offset:index -> value:any",
+        accesses_pointee,
+        syntax=" $ptr[$offset]$attrs : @ptr -> @value",
+        reads="ptr",
+    ),
+    *ops(
+        "store",
+        "ptr:buffer offset:index value:any",
+        accesses_pointee,
+        syntax=" $value, $ptr[$offset]$attrs : @ptr, @value",
+        writes="ptr",
+    ),
+    *ops(
+        "ldg",
+        "ptr:ptr(gm) offset:index #l1cache:l1cache=cache #l2cache:ld_l2cache=nmfv -> value:any",
+        accesses_pointee,
+        place=[_in_simt_code],
+        syntax=f" $ptr[$offset]{_CACHES} : @ptr -> @value",
+        reads="ptr",
+    ),
+    *ops(
+        "stg",
+        "ptr:ptr(gm) offset:index value:any #l1cache:l1cache=cache #l2cache:st_l2cache=nmfv",
+        accesses_pointee,
+        place=[_in_simt_code],
+        syntax=f" $value, $ptr[$offset]{_CACHES} : @ptr, @value",
+        writes="ptr",
+    ),
+    *_atomic_ops(
+        "atomic_exch atomic_add atomic_sub atomic_min atomic_max",
+        f"ptr:ptr(gm|ub) value:{_ATOMIC} {_POLICY}",
+        _atomic,
+    ),
+    *_atomic_ops(
+        "atomic_and atomic_or atomic_xor", f"ptr:ptr(gm|ub) value:i32|i64 {_POLICY}", _atomic
+    ),
+    *_atomic_ops(
+        "atomic_cas",
+        f"ptr:ptr(gm|ub) compare:=value value:{_ATOMIC} {_POLICY}",
+        _atomic,
+        syntax=" $ptr, $compare, $value" + _ATOMIC_TAIL,
+    ),
+    *ops("prmt", "lhs,rhs,selector:i32 -> result:i32"),
+    *ops(
+        "mulhi", "lhs:i32|i64 rhs:=lhs #signedness:signedness -> result:=lhs", syntax=_SIGNED_SYNTAX
+    ),
+    *ops("mul_i32toi64", "lhs,rhs:i32 #signedness:signedness -> result:i64", syntax=_SIGNED_SYNTAX),
+    *ops("sqrt exp log", f"value:f16|f32|{_HALF_PAIR} -> result:=value"),
+    *ops("absf", f"value:f16|f32|{_PAIRS} -> result:=value"),
+    *ops("sin cos", "value:f32 -> result:f32"),
+    *ops("ceil floor rint round", "value:f16|f32|bf16 -> result:=value"),
+    *ops("fmin fmax", f"lhs:{_FLOATS} rhs:=lhs -> result:=lhs"),
+    *ops("pow", f"lhs:f16|f32|{_HALF_PAIR} rhs:=lhs -> result:=lhs"),
+    *ops("fma", f"lhs:{_FLOATS} rhs,acc:=lhs -> result:=lhs"),
+    *ops(
+        "convert",
+        "src:any #rounding:rounding #saturation:saturation #signedness:signedness? -> dst:any",
+        _conversion,
+        syntax=" $src round($rounding) $saturation{ $signedness}$attrs : @src -> @dst",
+    ),
+]

@@ -1,0 +1,151 @@
+"""Turns table entries into IRDL op classes, each on first use."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from xdsl import irdl
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, StringAttr, i32
+from xdsl.ir import Attribute, Dialect, Operation, SSAValue
+from xdsl.irdl import IRDLOperation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import (
+    IsolatedFromAbove,
+    MemoryReadEffect,
+    MemoryWriteEffect,
+    NoTerminator,
+    OpTrait,
+    Pure,
+)
+from xdsl.utils.exceptions import VerifyException
+
+from ptoc.dialects._attributes import ENUMS, EnumAttr
+from ptoc.dialects._isa._tables import SPECS
+from ptoc.dialects._spec import Field, Form, OpSpec
+from ptoc.dialects._syntax import SEGMENTS, Syntax, values_of
+from ptoc.dialects._types import TYPES
+
+
+class TableOp(IRDLOperation):
+    """The base of the ops that the tables declare. Each field is an attribute: `op.mask`."""
+
+    if TYPE_CHECKING:  # IRDL would take these for fields.
+        spec: ClassVar[OpSpec]
+        syntax: ClassVar[Syntax]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        spec, pieces = cls.spec, cls.syntax.parse(parser)
+        groups = [pieces.operands.get(field.name, ()) for field in spec.operands]
+        operands: list[SSAValue] = []
+        for field, group in zip(spec.operands, groups, strict=True):
+            operands += map(parser.resolve_operand, group, pieces.types.get(field.name, ()))
+        if spec.has_segments:
+            pieces.properties[SEGMENTS] = segment_sizes(groups)
+        op = cls.create(
+            operands=operands,
+            result_types=[t for field in spec.results for t in pieces.types.get(field.name, ())],
+            properties=pieces.properties,
+            attributes=pieces.attributes,
+            regions=pieces.regions,
+        )
+        if spec.normalize:
+            spec.normalize(op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        self.syntax.print(printer, self)
+
+    def verify_(self) -> None:
+        form = form_of(self)
+        for name, field in self.spec.fields.items():
+            if field.same_as and name in form and form[name] != form[field.same_as]:
+                raise VerifyException(
+                    f"'{name}' must have the type of '{field.same_as}', "
+                    f"{form[field.same_as]}, got {form[name]}"
+                )
+        for check in self.spec.checks:
+            check(form)
+
+
+def segment_sizes(groups: Sequence[Sequence[object]]) -> Attribute:
+    return DenseArrayBase.from_list(i32, [len(group) for group in groups])
+
+
+def plain_value(attr: Attribute | None) -> str | int | None:
+    """The word of a string or an enumeration, or the number of an integer attribute."""
+    if isinstance(attr, StringAttr | EnumAttr):
+        return attr.data
+    return attr.value.data if isinstance(attr, IntegerAttr) else None
+
+
+def plain_properties(properties: dict[str, Attribute]) -> dict[str, str | int]:
+    """Properties as Python values; one of another kind is just True."""
+    values = {name: plain_value(attr) for name, attr in properties.items()}
+    return {name: True if value is None else value for name, value in values.items()}
+
+
+def form_of(op: TableOp) -> Form:
+    fields = op.spec.fields.items()
+    types = {name: [value.type for value in values_of(op, field)] for name, field in fields}
+    return Form(types, plain_properties(op.properties))
+
+
+_classes: dict[str, type[TableOp]] = {}
+_defining = threading.Lock()
+
+
+def op_class(name: str) -> type[TableOp] | None:
+    """The class of a tabled op. Defining all of them would double the start-up time."""
+    if name not in _classes and name in SPECS:
+        with _defining:
+            if name not in _classes:
+                _classes[name] = _define(SPECS[name])
+    return _classes.get(name)
+
+
+def _define(spec: OpSpec) -> type[TableOp]:
+    members: dict[str, Any] = {"name": spec.name, "traits": irdl.traits_def(*_traits(spec))}
+    for field in spec.operands:
+        members[field.name] = _definition(
+            field, irdl.operand_def, irdl.opt_operand_def, irdl.var_operand_def
+        )
+    for field in spec.results:
+        members[field.name] = _definition(
+            field, irdl.result_def, irdl.opt_result_def, irdl.var_result_def
+        )
+    for name, declared in spec.properties.items():
+        define: Callable[..., Any] = irdl.opt_prop_def if declared.optional else irdl.prop_def
+        members[name] = define(declared.constraint, default_value=declared.default)
+    if spec.region:
+        members["body"] = irdl.region_def("single_block")
+    if spec.has_segments:
+        members["irdl_options"] = (irdl.AttrSizedOperandSegments(as_property=True),)
+    title = spec.name.partition(".")[2].title().replace("_", "").replace(".", "")
+    defined: type[TableOp] = irdl.irdl_op_definition(type(f"{title}Op", (TableOp,), members))
+    defined.spec, defined.syntax = spec, Syntax(spec)
+    return defined
+
+
+def _definition(field: Field, *by_arity: Callable[..., Any]) -> Any:
+    single, optional, variadic = by_arity
+    return (variadic if field.variadic else optional if field.optional else single)(
+        field.constraint
+    )
+
+
+def _traits(spec: OpSpec) -> list[OpTrait]:
+    if spec.region:
+        return [NoTerminator(), *[IsolatedFromAbove()] * (spec.region == "isolated")]
+    effects = [MemoryReadEffect()] * bool(spec.reads) + [MemoryWriteEffect()] * bool(spec.writes)
+    return [*effects] or [Pure()]
+
+
+@cache
+def pto_dialect() -> Dialect:
+    """The whole dialect, for a stock xDSL context."""
+    classes = (op_class(name) for name in SPECS if name.startswith("pto."))
+    operations: list[type[Operation]] = [each for each in classes if each]
+    return Dialect("pto", operations, [*TYPES, *ENUMS.values()])
