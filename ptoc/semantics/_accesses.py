@@ -5,7 +5,7 @@ import numpy as np
 from ptoc.dialects._types import PtrType
 from ptoc.semantics._elements import element_of
 from ptoc.semantics._form import CELL, Describer, Form, frozen, lane_starts
-from ptoc.semantics._kinds import CELLS, NOWHERE, Access, CellMap
+from ptoc.semantics._kinds import NOWHERE, Access, CellMap
 from ptoc.semantics._moves import every_other, spread
 
 BLOCK = 32

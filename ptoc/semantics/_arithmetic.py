@@ -204,8 +204,13 @@ def lane_maker(scalar: Element, lane: Element) -> Callable[[Any], Array]:
     return lambda value: np.array([sign_extend(int(value), bits) & ones], lane.storage)
 
 
+def lane_function(name: str, element: Element) -> Function | None:
+    """What an op such as `vadd` does to the bits of its lanes."""
+    return _MAKERS[_VECTOR_FORM_OF.get(name, name)](element)
+
+
 def _arithmetic(form: Form) -> Lanewise | None:
-    return _masked(form, _MAKERS[_VECTOR_FORM_OF.get(form.name, form.name)](form.operand(0)))
+    return _masked(form, lane_function(form.name, form.operand(0)))
 
 
 def _bitwise(form: Form) -> Lanewise | None:

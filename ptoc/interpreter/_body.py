@@ -1,0 +1,123 @@
+"""Runs a block of ops. Each op is prepared once, when its block is first reached."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import IsTerminator
+
+from ptoc.interpreter._actions import Action, Frame, Resumable, Running
+from ptoc.interpreter._hazards import Fault, UnsupportedError
+from ptoc.interpreter._machine import Core
+from ptoc.interpreter._registry import cube_handler_for, handler_for
+from ptoc.interpreter._unwritten import follow
+from ptoc.semantics._describe import DESCRIBERS, describe_to_run, form_of
+from ptoc.semantics._evaluate import UndefinedError, form_evaluator
+from ptoc.semantics._execute import Executor
+from ptoc.semantics._kinds import Lanewise
+from ptoc.semantics._scalars import scalar_executor
+
+Fetch = Callable[[Frame], Sequence[Any]]
+Step = tuple[Operation, Action | Resumable, Fetch, tuple[int, ...]]
+
+
+class Body:
+    def __init__(self, block: Block, structured: Callable[[Operation], Resumable | None]) -> None:
+        """`structured` prepares the ops that run other bodies."""
+        self.block = block
+        self.ops = list(block.ops)
+        self._structured = structured
+        self._arguments = [id(argument) for argument in block.args]
+        ends = bool(self.ops) and self.ops[-1].has_trait(IsTerminator, value_if_unregistered=False)
+        self._work = self.ops[:-1] if ends else self.ops
+        self._results = _fetch(self.ops[-1].operands if ends else ())
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        return [
+            (op, self._structured(op) or prepare(op), _fetch(op.operands), (*map(id, op.results),))
+            for op in self._work
+        ]
+
+    def run(self, core: Core, frame: Frame, arguments: Sequence[Any] = ()) -> Running:
+        """Returns the operands of the terminator."""
+        launch = core.launch
+        observer = launch.observer
+        launch.runs[self] += 1
+        launch.steps += len(self.ops)
+        if launch.steps > launch.step_limit:
+            raise self._over_limit(launch.step_limit)
+        frame.update(zip(self._arguments, arguments, strict=True))
+        if observer:
+            observer.entered(self.block, arguments)
+        for op, action, fetch, keys in self._steps:
+            operands = fetch(frame)
+            results: Any
+            if isinstance(action, Resumable):
+                results = yield from action.start(core, frame, operands)
+            else:
+                results = action(core, *operands)
+            if observer:
+                results = observer.executed(op, operands, results or ()) or results
+            if len(keys) == 1:
+                frame[keys[0]] = results[0]
+            elif keys:
+                frame.update(zip(keys, results, strict=True))
+        return self._results(frame)
+
+    def _over_limit(self, limit: int) -> Fault:
+        owner = self.block.parent_op()
+        assert owner is not None
+        return Fault("limit", owner, f"the run is still here after the limit of {limit:,} steps")
+
+
+def _fetch(values: Sequence[SSAValue]) -> Fetch:
+    keys = [id(value) for value in values]
+    if len(keys) > 1:
+        return itemgetter(*keys)
+    if keys:
+        key = keys[0]
+        return lambda frame: (frame[key],)
+    return lambda frame: ()
+
+
+def prepare(op: Operation) -> Action | Resumable:
+    """Raises UnsupportedError for an op that has no semantics."""
+    if handler := handler_for(op.name):
+        return handler(op)
+    if op.name in DESCRIBERS:
+        return _vector_action(op)
+    if function := scalar_executor(op):
+        return _scalar_action(op, function)
+    if op.name.startswith("pto.") and (handler := cube_handler_for(op.name)):
+        return handler(op)
+    raise UnsupportedError(op)
+
+
+def _vector_action(op: Operation) -> Action:
+    form = form_of(op)
+    semantics, function = describe_to_run(form), form_evaluator(form)
+    if semantics is None or function is None:
+        raise UnsupportedError(op, "ptoc has no semantics for these types or this mode")
+    reads_ctrl = isinstance(semantics, Lanewise) and semantics.reads_ctrl
+
+    def action(core: Core, *operands: Any) -> Sequence[Any]:
+        results = function(*operands, ctrl=core.ctrl) if reads_ctrl else function(*operands)
+        if core.unwritten:
+            follow(core, semantics, operands, results)
+        return results
+
+    return action
+
+
+def _scalar_action(op: Operation, function: Executor) -> Action:
+    def action(core: Core, *operands: Any) -> Sequence[Any]:
+        try:
+            return function(*operands)
+        except UndefinedError as error:
+            core.launch.log.report("undefined", op, f"{error.diagnostic.message}; ptoc gives 0")
+            return (0,)
+
+    return action

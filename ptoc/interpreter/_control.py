@@ -1,0 +1,134 @@
+"""Ops that run other blocks: loops, branches, scopes and calls."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Operation, Region
+from xdsl.traits import SymbolTable
+
+from ptoc.interpreter._actions import Frame, Resumable, Running
+from ptoc.interpreter._body import Body
+from ptoc.interpreter._hazards import Fault, UnsupportedError
+from ptoc.interpreter._machine import Core
+from ptoc.interpreter._system import VECTOR_SCOPES
+from ptoc.semantics._elements import bit_width, sign_extend
+
+_DEEPEST_CALL = 64
+
+Start = Callable[[Core, Frame, Sequence[Any]], Running]
+
+
+class Bodies:
+    """The prepared regions of one module."""
+
+    def __init__(self) -> None:
+        self._bodies: dict[Region, Body] = {}
+
+    def of(self, region: Region) -> Body:
+        if region not in self._bodies:
+            if len(region.blocks) != 1:
+                assert region.parent is not None
+                raise UnsupportedError(region.parent, "its body must be a single block")
+            self._bodies[region] = Body(region.block, self._structured)
+        return self._bodies[region]
+
+    def _structured(self, op: Operation) -> Resumable | None:
+        prepare = STRUCTURED.get(op.name)
+        return None if prepare is None else Resumable(prepare(op, self))
+
+
+def _for(op: Operation, bodies: Bodies) -> Start:
+    body, bits = bodies.of(op.regions[0]), bit_width(op.operands[0].type)
+    ones, is_signed = (1 << bits) - 1, op.get_attr_or_prop("unsignedCmp") is None
+
+    def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
+        first, stop, step = (sign_extend(n, bits) if is_signed else n for n in operands[:3])
+        carried = operands[3:]
+        if first >= stop:
+            return carried
+        if step <= 0:
+            raise Fault("limit", op, f"this loop never ends: its step is {step}")
+        for index in range(first, stop, step):
+            carried = yield from body.run(core, frame, (index & ones, *carried))
+        return carried
+
+    return start
+
+
+def _while(op: Operation, bodies: Bodies) -> Start:
+    before, after = map(bodies.of, op.regions)
+
+    def start(core: Core, frame: Frame, carried: Sequence[Any]) -> Running:
+        while True:
+            goes_on, *values = yield from before.run(core, frame, carried)
+            if not goes_on:
+                return values
+            carried = yield from after.run(core, frame, values)
+            # The loop may be polling memory that another core is yet to write.
+            yield None
+
+    return start
+
+
+def _if(op: Operation, bodies: Bodies) -> Start:
+    def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
+        region = op.regions[0 if operands[0] else 1]
+        if region.first_block is None:
+            return ()
+        return (yield from bodies.of(region).run(core, frame))
+
+    return start
+
+
+def _vector_scope(op: Operation, bodies: Bodies) -> Start:
+    """The accesses of one scope are complete before those of the next begin."""
+
+    def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
+        core.scope_start = core.launch.time
+        if op.regions[0].first_block is not None:
+            yield from bodies.of(op.regions[0]).run(core, frame, operands)
+        core.scope_start = core.launch.time
+        core.unwritten.clear()
+        return ()
+
+    return start
+
+
+def _section(op: Operation, bodies: Bodies) -> Start:
+    def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
+        if op.name.endswith(core.kind) and op.regions[0].first_block is not None:
+            yield from bodies.of(op.regions[0]).run(core, frame)
+        return ()
+
+    return start
+
+
+def _call(op: Operation, bodies: Bodies) -> Start:
+    assert isinstance(op, CallOp)
+    callee = SymbolTable.lookup_symbol(op, op.callee)
+    if not isinstance(callee, FuncOp) or callee.is_declaration:
+        raise UnsupportedError(op, f"the body of {op.callee} is not in this file")
+    if "pto.simt_entry" in callee.attributes:
+        raise UnsupportedError(op, f"{op.callee} is SIMT code, which ptoc does not run")
+    body = bodies.of(callee.body)
+
+    def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
+        if core.call_depth >= _DEEPEST_CALL:
+            raise Fault("limit", op, f"calls are nested more than {_DEEPEST_CALL} deep")
+        core.call_depth += 1
+        results = yield from body.run(core, {}, operands)
+        core.call_depth -= 1
+        return results
+
+    return start
+
+
+STRUCTURED: dict[str, Callable[[Operation, Bodies], Start]] = {
+    "scf.for": _for,
+    "scf.while": _while,
+    "scf.if": _if,
+    "func.call": _call,
+    **dict.fromkeys(VECTOR_SCOPES, _vector_scope),
+    **dict.fromkeys(("pto.section.cube", "pto.section.vector"), _section),
+}

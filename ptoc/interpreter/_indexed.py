@@ -1,0 +1,115 @@
+"""Gathers, scatters and block-strided accesses. Inactive lanes and blocks touch no memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ptoc.interpreter._actions import Action, Handler
+from ptoc.interpreter._machine import Core
+from ptoc.interpreter._ports import Port
+from ptoc.interpreter._registers import addressing
+from ptoc.interpreter._unwritten import check_stored
+from ptoc.semantics._accesses import BLOCK
+from ptoc.semantics._describe import form_of
+from ptoc.semantics._elements import sign_extend
+from ptoc.semantics._floats import Array
+from ptoc.semantics._kinds import CELLS
+
+_BLOCKS = CELLS // BLOCK
+
+
+def _register_of(rows: Array, active: Array) -> Array:
+    """Each row at the bottom of its lane, and zeros elsewhere."""
+    lanes = np.zeros((len(active), CELLS // len(active)), np.uint8)
+    lanes[active, : rows.shape[1]] = rows
+    return lanes.ravel()
+
+
+def _gather(op: Operation) -> Action:
+    index = form_of(op).operand(1)
+    port = Port(op, op.operands[0], "V", role="VLD")
+    width = port.element.width
+
+    def gather(core: Core, pointer: int, indices: Array, mask: Array) -> tuple[Array]:
+        port.check_alignment(pointer, width)
+        active = mask[:: index.width]
+        offsets = indices.view(index.storage)[active].astype(np.int64) * width
+        return (_register_of(port.read_rows(core, pointer, offsets, width), active),)
+
+    return gather
+
+
+def _gather_blocks(op: Operation) -> Action:
+    port = Port(op, op.operands[0], "V", role="VLD", alignment=BLOCK)
+
+    def gather(core: Core, pointer: int, indices: Array, mask: Array) -> tuple[Array]:
+        active = mask[: 4 * _BLOCKS : 4]
+        offsets = indices.view(np.uint32)[:_BLOCKS][active].astype(np.int64)
+        for offset in offsets.tolist():
+            port.check_alignment(pointer + offset, BLOCK)
+        return (_register_of(port.read_rows(core, pointer, offsets, BLOCK), active),)
+
+    return gather
+
+
+def _scatter(op: Operation) -> Action:
+    index = form_of(op).operand(2)
+    port = Port(op, op.operands[1], "V", role="VST")
+    width = port.element.width
+
+    def scatter(core: Core, vector: Array, pointer: int, indices: Array, mask: Array) -> None:
+        port.check_alignment(pointer, width)
+        active = mask[:: index.width]
+        offsets = indices.view(index.storage)[active].astype(np.int64) * width
+        if core.unwritten:
+            for register in (vector, indices):
+                check_stored(core, op, register, active.repeat(index.width))
+        port.write_rows(core, pointer, offsets, vector.reshape(len(active), -1)[active, :width])
+
+    return scatter
+
+
+def _strided_blocks(stride: int, mask: Array) -> tuple[Array, Array]:
+    """The offsets of the blocks that have any mask bit set, and which blocks those are."""
+    active = np.asarray(mask.reshape(_BLOCKS, BLOCK).any(axis=1))
+    return np.flatnonzero(active) * (stride * BLOCK), active
+
+
+def _load_blocks(op: Operation) -> Action:
+    port = Port(op, op.operands[0], "V", role="VLD", alignment=BLOCK)
+    post_update = len(op.results) > 1
+
+    def load(core: Core, pointer: int, stride: int, skip: int, mask: Array) -> Sequence[Any]:
+        address, updated = addressing(pointer, sign_extend(skip, 16), BLOCK, post_update)
+        offsets, active = _strided_blocks(stride, mask)
+        return _register_of(port.read_rows(core, address, offsets, BLOCK), active), *updated
+
+    return load
+
+
+def _store_blocks(op: Operation) -> Action:
+    port = Port(op, op.operands[1], "V", role="VST", alignment=BLOCK)
+    post_update = bool(op.results)
+
+    def store(
+        core: Core, vector: Array, pointer: int, stride: int, skip: int, mask: Array
+    ) -> Sequence[Any]:
+        address, updated = addressing(pointer, sign_extend(skip, 16), BLOCK, post_update)
+        offsets, active = _strided_blocks(stride, mask)
+        check_stored(core, op, vector, active.repeat(BLOCK))
+        port.write_rows(core, address, offsets, vector.reshape(_BLOCKS, BLOCK)[active])
+        return updated
+
+    return store
+
+
+HANDLERS: dict[str, Handler] = {
+    "pto.vgather2": _gather,
+    "pto.vgather2_bc": _gather,
+    "pto.vgatherb": _gather_blocks,
+    "pto.vscatter": _scatter,
+    "pto.vsldb": _load_blocks,
+    "pto.vsstb": _store_blocks,
+}

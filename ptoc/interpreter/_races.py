@@ -1,0 +1,104 @@
+"""Finds pairs of accesses that program order alone keeps apart.
+
+Each pipe knows, from the flags and barriers that it has passed, how far every other pipe has got.
+An access races with an earlier one to the same bytes that its pipe does not know to be complete.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from ptoc.interpreter._dependence import DataSources
+from ptoc.interpreter._memory import Memory, Pages, Touch
+
+_REORDERING_PIPES = ("MTE2", "MTE3")
+
+_NEEDS_MEM_BAR = {
+    ("VST", "VLD"),
+    ("VLD", "VST"),
+    *((vector, scalar) for vector in ("VLD", "VST") for scalar in ("LD", "ST")),
+    *((scalar, vector) for vector in ("VLD", "VST") for scalar in ("LD", "ST")),
+}
+
+
+def record(memory: Memory, touch: Touch, sources: Callable[[], DataSources]) -> None:
+    """Reports the races of `touch`, and keeps it for later accesses to be checked against."""
+    pages = _pages(touch, memory.page_bits)
+    own, others = (memory.writes, memory.reads) if touch.is_write else (memory.reads, None)
+    for earlier in _unfinished(touch, pages, memory.writes, others):
+        _judge(memory, earlier, touch, sources)
+    key = (id(touch.op), id(touch.pipe), touch.low, touch.high)
+    if touch.starts is not None:
+        key = (*key[:3], hash((touch.starts.tobytes(), touch.length)))
+    for page in pages:
+        own.setdefault(page, {})[key] = touch
+
+
+def _pages(touch: Touch, bits: int) -> Iterable[int]:
+    first, last = touch.low >> bits, (touch.high - 1) >> bits
+    if touch.starts is None or last - first < 4:
+        return range(first, last + 1)
+    steps = np.minimum(np.arange(0, touch.length + (1 << bits), 1 << bits), touch.length - 1)
+    return set(((touch.starts[:, None] + steps) >> bits).ravel().tolist())
+
+
+def _unfinished(touch: Touch, pages: Iterable[int], *tables: Pages | None) -> Iterable[Touch]:
+    low, high = touch.low, touch.high
+    seen, issued = touch.pipe.seen, touch.pipe.core.seen
+    return {
+        earlier: None
+        for table in tables
+        if table
+        for page in pages
+        if page in table
+        for earlier in table[page].values()
+        if earlier.low < high
+        and low < earlier.high
+        and earlier.time > seen.get(earlier.pipe, 0)
+        and earlier.time > issued.get(earlier.pipe, 0)
+    }
+
+
+def _judge(
+    memory: Memory, earlier: Touch, later: Touch, sources: Callable[[], DataSources]
+) -> None:
+    remedy = _remedy(earlier, later, sources)
+    shared = remedy and earlier.shared_bytes(later)
+    if not shared:
+        return
+    low, high = shared
+    within_scope = earlier.pipe is later.pipe and later.pipe.name == "V"
+    later.pipe.core.launch.log.report(
+        "mem-bar" if within_scope else "race",
+        later.op,
+        f"'{later.op.name}' {_verb(later)}s bytes {low}..{high - 1} of {memory.name} while "
+        f"an earlier {_verb(earlier)} may be unfinished; it needs {remedy}",
+        (earlier.op, f"the earlier {_verb(earlier)}, by '{earlier.op.name}'"),
+        (memory.name, low, high),
+    )
+
+
+def _remedy(earlier: Touch, later: Touch, sources: Callable[[], DataSources]) -> str | None:
+    """What would order the two, or None if they need nothing."""
+    pipe, roles = later.pipe, (earlier.role, later.role)
+    core = pipe.core
+    if roles == ("ATOMIC", "ATOMIC"):
+        return None
+    if earlier.pipe.core is not core:
+        return f"a signal from the {earlier.pipe.core} to the {core}"
+    if earlier.pipe is not pipe:
+        return f"a flag from PIPE_{earlier.pipe.name} to PIPE_{pipe.name}"
+    if pipe.name in _REORDERING_PIPES:
+        return f"a barrier on PIPE_{pipe.name}"
+    if roles not in _NEEDS_MEM_BAR or earlier.time <= core.scope_start:
+        return None
+    if earlier.time <= core.fences.get(roles, 0):
+        return None
+    is_latest_run = core.launch.latest.get(id(earlier.op)) == earlier.time
+    if roles == ("VLD", "VST") and sources().include(earlier.op, is_latest_run):
+        return None
+    return f'pto.mem_bar "{"_".join(roles)}"'
+
+
+def _verb(touch: Touch) -> str:
+    return "write" if touch.is_write else "read"

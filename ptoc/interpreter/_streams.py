@@ -1,0 +1,168 @@
+"""Unaligned loads and stores. A store stream holds back its last partial block until a flush."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ptoc.dialects._build import text_of
+from ptoc.interpreter._actions import Action, Handler
+from ptoc.interpreter._machine import Core
+from ptoc.interpreter._ports import ADDRESS_MASK, Port
+from ptoc.interpreter._registers import addressing, load_registers
+from ptoc.interpreter._unwritten import check_stored
+from ptoc.semantics._accesses import BLOCK
+from ptoc.semantics._describe import form_of
+from ptoc.semantics._elements import sign_extend
+from ptoc.semantics._evaluate import evaluator
+from ptoc.semantics._floats import Array
+from ptoc.semantics._form import CELL
+from ptoc.semantics._kinds import CELLS
+
+
+class Align(NamedTuple):
+    """A value of `!pto.align`: bytes that end at address `end`, and are not in memory yet."""
+
+    end: int = 0
+    held: bytes = b""
+
+
+def _stream_port(op: Operation, position: int, role: str) -> Port:
+    port = Port(op, op.operands[position], "V", role=role)
+    port.alignment = port.element.width
+    return port
+
+
+def _load(op: Operation) -> Action:
+    port, post_update = _stream_port(op, 0, "VLD"), len(op.results) > 2
+
+    def load(core: Core, pointer: int, align: Align, increment: int = 0) -> Sequence[Any]:
+        address, updated = addressing(pointer, increment, port.element.width, True)
+        (vector,) = load_registers(core, port, address, CELLS, [np.asarray])
+        return (vector, align, *updated) if post_update else (vector, align)
+
+    return load
+
+
+def _held_at(core: Core, port: Port, align: Align, address: int) -> bytes:
+    if align.held and align.end != address:
+        message = (
+            f"'{port.op.name}' is at UB address {address}, but its stream stopped at "
+            f"{align.end}; the {len(align.held)} bytes that it held back are lost"
+        )
+        core.launch.log.report("undefined", port.op, message)
+        return b""
+    return align.held
+
+
+def _append(core: Core, port: Port, align: Align, address: int, data: Array) -> Align:
+    port.check_alignment(address, port.alignment)
+    stream, end = _held_at(core, port, align, address) + data.tobytes(), address + len(data)
+    whole = max(0, len(stream) - end % BLOCK)
+    if whole:
+        port.write(core, end - len(stream), np.frombuffer(stream[:whole], np.uint8))
+    return Align(end, stream[whole:])
+
+
+def _flush(core: Core, port: Port, align: Align, address: int) -> None:
+    if held := _held_at(core, port, align, address):
+        port.write(core, address - len(held), np.frombuffer(held, np.uint8))
+
+
+def _store(op: Operation) -> Action:
+    port = _stream_port(op, 3, "VST")
+
+    def store(core: Core, align: Align, count: int, vector: Array, pointer: int) -> Sequence[Any]:
+        size = count * port.element.width
+        if size > CELLS:
+            message = f"'{op.name}' stores {size} bytes of a register that has {CELLS}"
+            core.launch.log.report("undefined", op, message)
+        check_stored(core, op, vector, size > CELL)
+        results = _append(core, port, align, pointer, vector[:size]), pointer + size & ADDRESS_MASK
+        return results[: len(op.results)]
+
+    return store
+
+
+def _store_mask(op: Operation) -> Action:
+    port = _stream_port(op, 2, "VST")
+
+    def store(core: Core, align: Align, mask: Array, pointer: int) -> tuple[Align, int]:
+        data = np.packbits(mask[:: port.element.width], bitorder="little")
+        return _append(core, port, align, pointer, data), pointer + len(data)
+
+    return store
+
+
+def _squeeze(op: Operation) -> Action:
+    """`vsqz` also leaves its result's size in SQZN, for `vstur`."""
+    function, width, key = evaluator(op), form_of(op).lane_width, f"SQZN {id(op)}"
+    assert function is not None
+
+    def squeeze(core: Core, vector: Array, mask: Array) -> Sequence[Any]:
+        core.state["SQZN"] = core.state[key] = width * int(np.count_nonzero(mask[::width]))
+        return function(vector, mask)
+
+    return squeeze
+
+
+def _store_squeezed(op: Operation) -> Action:
+    port, advances = _stream_port(op, 2, "VST"), text_of(op, "mode") == "POST_UPDATE"
+    key = f"SQZN {id(op.operands[1].owner)}"
+
+    def store(core: Core, align: Align, vector: Array, pointer: int) -> tuple[Align]:
+        position, size = core.state.get("AR", 0), core.state.get(key, core.state.get("SQZN", 0))
+        if advances:
+            core.state["AR"] = position + size
+        # `vstar` is not told how far a stream without post-update got.
+        core.state["stream end"] = position + size
+        return (_append(core, port, align, pointer + position, vector[:size]),)
+
+    return store
+
+
+def _flush_at_offset(op: Operation) -> Action:
+    port = _stream_port(op, 1, "VST")
+
+    def flush(core: Core, align: Align, pointer: int, offset: int) -> Sequence[Any]:
+        address, updated = addressing(
+            pointer, sign_extend(offset, 32), port.element.width, bool(op.results)
+        )
+        # The manual leaves open which of the two a post-update flush is at.
+        _flush(core, port, align, align.end if align.end in updated else address)
+        return updated
+
+    return flush
+
+
+def _flush_squeezed(op: Operation) -> Action:
+    port = _stream_port(op, 1, "VST")
+    return lambda core, align, pointer: _flush(
+        core, port, align, pointer + core.state.get("stream end", 0)
+    )
+
+
+def _store_position(op: Operation) -> Action:
+    port, unit = _stream_port(op, 0, "VST"), 4 if op.name == "pto.sprsti" else 1
+
+    def store(core: Core, pointer: int, offset: int) -> Sequence[Any]:
+        address, updated = addressing(pointer, sign_extend(offset, 32), unit, bool(op.results))
+        port.write(core, address, np.array([core.state.get("AR", 0)], np.uint32).view(np.uint8))
+        return updated
+
+    return store
+
+
+HANDLERS: dict[str, Handler] = {
+    **dict.fromkeys(("pto.init_align", "pto.vldas"), lambda op: lambda core, *_: (Align(),)),
+    **dict.fromkeys(("pto.sprsti", "pto.sprsts"), _store_position),
+    "pto.sprclr": lambda op: lambda core: core.state.update(AR=0),
+    "pto.vldus": _load,
+    "pto.vstus": _store,
+    "pto.pstu": _store_mask,
+    "pto.vsqz": _squeeze,
+    "pto.vstur": _store_squeezed,
+    "pto.vstas": _flush_at_offset,
+    "pto.vstar": _flush_squeezed,
+}
