@@ -10,9 +10,9 @@ from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
 from types import MappingProxyType
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, get_args
 
-from ptoc.cost_model._tables import Chip, TransferPath
+from ptoc.cost_model._tables import BarrierTiming, Chip, OpTiming, TransferPath, VectorCore
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
 from ptoc.support._text import read_text
@@ -23,9 +23,10 @@ CHIP_NAMES = ("A5", "910B1", "910B2", "910B3")
 _ALIASES = {"950": "a5", "950pr": "a5", "a2": "910b1", "a3": "910b1", "910b": "910b1"}
 
 _HEADER = ("version", "name", "architecture", "extends")
-_TABLES = ("sources", "chip", "buffers", "cube_depth", "vector_lanes", "paths")
+_VECTOR_TABLES = ("vector", "barriers", "vector_ops")
+_TABLES = ("sources", "chip", "buffers", "cube_depth", "vector_lanes", "paths", *_VECTOR_TABLES)
 _LARGEST = 1e12
-_POSITIVE = re.compile(r"clock|cores|bytes|per_s|alignment|ports|width|window|depth|interval")
+_POSITIVE = re.compile(r"clock|cores|bytes|per_s|alignment|ports|width|depth|interval|phys|named")
 
 ChipLike = str | os.PathLike[str] | Chip
 _Document = dict[str, Any]
@@ -141,7 +142,19 @@ class _Reader:
             cube_depth=self._counts("cube_depth", ("f16",)),
             vector_lanes=self._counts("vector_lanes", ("b8", "b16", "b32")),
             paths=self._records(TransferPath, "paths", ("gm_to_ub", "ub_to_gm", "gm_to_l1")),
+            vector=self._vector_core(),
             estimates=MappingProxyType(self._estimates),
+        )
+
+    def _vector_core(self) -> VectorCore | None:
+        if not any(table in self._document for table in _VECTOR_TABLES):
+            return None
+        return self._record(
+            VectorCore,
+            "vector",
+            self._values("vector"),
+            barriers=self._records(BarrierTiming, "barriers", ("loads", "stores", "all")),
+            ops=self._records(OpTiming, "vector_ops", ("vadd", "vmov", "vlds", "vsts")),
         )
 
     def _refuse(self, key: str, problem: str) -> NoReturn:
@@ -200,8 +213,15 @@ class _Reader:
         return kind(**values, **given)
 
     def _check(self, key: str, value: object, field: "dataclasses.Field[Any]") -> None:
-        positive = bool(_POSITIVE.search(field.name))
-        self._check_number(key, value, whole=field.type is not float, positive=positive)
+        if choices := get_args(field.type):
+            if value not in choices:
+                self._refuse(key, f"expected one of {', '.join(choices)}, not {value!r}")
+        elif field.type in (int, float):
+            positive = bool(_POSITIVE.search(field.name))
+            self._check_number(key, value, whole=field.type is int, positive=positive)
+        elif type(value) is not field.type:
+            wanted = "true or false" if field.type is bool else "text"
+            self._refuse(key, f"expected {wanted}, not {value!r}")
 
     def _check_number(self, key: str, value: object, *, whole: bool, positive: bool) -> None:
         if isinstance(value, bool) or not isinstance(value, int if whole else int | float):

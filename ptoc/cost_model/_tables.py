@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 CUBE_EDGE = 16
 """The m and n of the block that the cube multiplies in a cycle."""
@@ -17,6 +18,68 @@ class TransferPath:
 
     def cycles(self, size: float) -> float:
         return self.overhead + size / self.bytes_per_cycle
+
+
+@dataclass(frozen=True, eq=False)
+class OpTiming:
+    port: Literal["either", "port0", "load", "store"]
+    latency: int
+    unit: str = ""
+    """Ops of one unit share `interval` on a port."""
+    interval: int = 1
+    """Cycles until the unit takes another op; for a load or store, its accesses to UB."""
+    forward: int = 0
+    """Cycles until a compute op can use the result, where the usual rule does not hold."""
+    slow_input: bool = False
+    """It cannot take operands from the shortest bypass."""
+
+    @property
+    def computes(self) -> bool:
+        return self.port in ("either", "port0")
+
+    def delay_to(self, reader: "OpTiming") -> int:
+        """Cycles from this op's issue to the earliest issue of one that reads its result."""
+        if reader.port == "store":
+            return max(1, self.latency - (2 if self.computes else 1))
+        if self.forward:
+            return self.forward
+        bypassed = self.port == "either" and not (self.slow_input or reader.slow_input)
+        return max(2, self.latency - (4 if bypassed else 3))
+
+
+@dataclass(frozen=True)
+class BarrierTiming:
+    wait: int
+    release: int
+    repeat: int
+
+
+@dataclass(frozen=True, eq=False)
+class VectorCore:
+    """docs/chips.md says what each figure means."""
+
+    dispatch_width: int
+    first_dispatch: int
+    drain: int
+    body_delay: int
+    queue_depth: int
+    port_queue_depth: int
+    physical_vectors: int
+    physical_masks: int
+    named_vectors: int
+    named_masks: int
+    release_delay: int
+    ub_ports: int
+    sort_overhead: int
+    sort_cycles_per_element: float
+    loop_gap: int
+    in_flight_depth: int
+    idle_vectors: int
+    credit_delay: int
+    bank_conflict: float
+    ub_slack: float
+    barriers: Mapping[str, BarrierTiming]
+    ops: Mapping[str, OpTiming]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +101,7 @@ class Chip:
     cube_depth: Mapping[str, int]
     vector_lanes: Mapping[str, int]
     paths: Mapping[str, TransferPath]
+    vector: VectorCore | None
     estimates: Mapping[str, str]
     """Why each unpublished figure has its value, by key: "paths.gm_to_ub"."""
 

@@ -1,0 +1,237 @@
+"""The out-of-order vector core. Only cycles in which something can happen are visited.
+
+dispatch, in order -> shared queue -> two compute ports, each behind a first-in first-out queue
+                                   -> UB, for loads and stores
+"""
+
+from collections import deque
+from heapq import heappop, heappush
+
+from ptoc.cost_model._stream import Gate, Stream
+from ptoc.cost_model._tables import OpTiming, VectorCore
+
+_TO_QUEUE = 2
+"""Cycles from dispatch, through renaming, to the shared queue."""
+_NEVER = 1 << 200
+
+
+def finish_times(stream: Stream, core: VectorCore) -> list[int]:
+    """The cycle in which each instruction completes."""
+    return _Core(stream, core).run()
+
+
+class _Port:
+    def __init__(self, core: VectorCore) -> None:
+        self._queued = deque([-1], maxlen=core.port_queue_depth)
+        self._in_flight = deque([0], maxlen=core.in_flight_depth)
+        self._units: dict[str, tuple[int, int]] = {}
+        self._completions: set[tuple[int, bool]] = set()
+        self.last_issue = -1
+
+    def is_full(self, now: int) -> bool:
+        return len(self._queued) == self._queued.maxlen and self._queued[0] > now
+
+    def earliest(self, timing: OpTiming, writes_mask: bool, now: int) -> int:
+        issue = max(now, self.last_issue) + 1
+        if unit := self._units.get(timing.unit):
+            free, latency = unit
+            if timing.slow_input and timing.interval > 1 and latency != timing.latency:
+                free += 2 if timing.latency > latency else 1
+            issue = max(issue, free)
+        if len(self._in_flight) == self._in_flight.maxlen:
+            issue = max(issue, min(self._in_flight))
+        # A port completes one vector and one mask in a cycle.
+        while (issue + timing.latency, writes_mask) in self._completions:
+            issue += 1
+        return issue
+
+    def take(self, timing: OpTiming, writes_mask: bool, issue: int) -> None:
+        self.last_issue = issue
+        self._queued.append(issue)
+        if len(self._in_flight) == self._in_flight.maxlen:
+            self._in_flight.remove(min(self._in_flight))
+        self._in_flight.append(issue + timing.latency)
+        self._units[timing.unit] = (issue + timing.interval, timing.latency)
+        self._completions.add((issue + timing.latency, writes_mask))
+
+
+class _Core:
+    def __init__(self, stream: Stream, core: VectorCore) -> None:
+        self._stream, self._core = stream, core
+        self._timings = stream.timings
+        # Dispatch counts as one more thing to wait for.
+        self._waits = [waits + 1 for waits in stream.waits]
+        self._readers = list(stream.readers)
+        self._earliest = [0] * len(self._timings)
+        self._finish = [0] * len(self._timings)
+        self._computes = [bool(timing and timing.computes) for timing in self._timings]
+
+        self._next = 0
+        self._front_end_free = self._next_loop = core.first_dispatch
+        self._gates = dict(stream.gates)
+        self._vectors = core.physical_vectors - core.idle_vectors
+        self._masks = core.physical_masks
+        self._credits = core.queue_depth
+
+        self._releases: list[tuple[int, int, int, int]] = []
+        self._waking: list[tuple[int, int]] = []
+        self._ready: list[int] = []
+        self._loads: list[int] = []
+        self._stores: list[int] = []
+        self._ports = (_Port(core), _Port(core))
+        self._ub_free = 0.0
+        self._load_free = 0.0
+        self._store_free = 0
+        self._last_store = -_NEVER
+
+    def run(self) -> list[int]:
+        now = self._front_end_free
+        while now < _NEVER:
+            self._wake(now)
+            if self._ready:
+                self._issue_compute(now)
+            if self._loads or self._stores:
+                self._issue_accesses(now)
+            stalled = now >= self._front_end_free and not self._dispatch(now)
+            now = self._next_event(now, stalled)
+        return self._finish
+
+    def _next_event(self, now: int, stalled: bool) -> int:
+        if self._ready:
+            return now + 1
+        event = self._waking[0][0] if self._waking else _NEVER
+        if self._loads:
+            event = min(event, int(max(self._load_free, self._ub_free - self._core.ub_slack)))
+        if self._stores:
+            event = min(event, max(self._store_free, int(self._ub_free - self._core.ub_slack)))
+        if self._next < len(self._timings):
+            if not stalled:
+                event = min(event, self._front_end_free)
+            elif self._releases:
+                event = min(event, self._releases[0][0])
+            elif event == _NEVER:
+                # More values are live than there are registers, which the real compiler avoids.
+                self._vectors, self._masks, event = self._vectors + 1, self._masks + 1, now
+        return max(event, now + 1)
+
+    def _dispatch(self, now: int) -> bool:
+        """False if it ends for want of a register or a credit."""
+        releases, stream = self._releases, self._stream
+        while releases and releases[0][0] <= now:
+            _, vectors, masks, credits = heappop(releases)
+            self._vectors += vectors
+            self._masks += masks
+            self._credits += credits
+        first = self._next
+        for index in range(first, min(first + self._core.dispatch_width, len(self._timings))):
+            if index in self._gates and self._pass(self._gates.pop(index), now, index > first):
+                return True
+            timing = self._timings[index]
+            vectors, masks = stream.vectors[index], stream.masks[index]
+            credits = timing is not None and timing.port != "load"
+            if vectors > self._vectors or masks > self._masks or credits > self._credits:
+                return False
+            self._vectors -= vectors
+            self._masks -= masks
+            self._credits -= credits
+            self._next = index + 1
+            self._satisfy(index, now + _TO_QUEUE + self._computes[index])
+        self._front_end_free = now + 1
+        return True
+
+    def _pass(self, gate: Gate, now: int, cycle_used: bool) -> bool:
+        """Whether loop control holds the next instruction back."""
+        start = now + cycle_used
+        if gate.loops_opened:
+            start = max(start, self._next_loop) + gate.loops_opened - 1
+            if gate.inner_trips:
+                self._next_loop = start + gate.inner_trips + self._core.loop_gap
+            start += self._core.body_delay
+        self._front_end_free = start
+        return start > now
+
+    def _satisfy(self, index: int, time: int) -> None:
+        """One thing that an instruction waits for allows it to issue at `time`."""
+        if time > self._earliest[index]:
+            self._earliest[index] = time
+        self._waits[index] -= 1
+        if not self._waits[index]:
+            # A compute op leaves the shared queue a cycle before it issues.
+            heappush(self._waking, (self._earliest[index] - self._computes[index], index))
+
+    def _wake(self, now: int) -> None:
+        waking = self._waking
+        while waking and waking[0][0] <= now:
+            index = heappop(waking)[1]
+            timing = self._timings[index]
+            if self._computes[index]:
+                heappush(self._ready, index)
+            elif timing is None:
+                self._issue(index, now, 0)
+            else:
+                heappush(self._loads if timing.port == "load" else self._stores, index)
+
+    def _issue_compute(self, now: int) -> None:
+        """Each port takes one op, the oldest first. An op goes where it will issue sooner."""
+        first = self._ports[0]
+        open_ports = [port for port in self._ports if not port.is_full(now)]
+        passed_over = []
+        while open_ports and self._ready:
+            index = heappop(self._ready)
+            timing, writes_mask = self._timings[index], not self._stream.vectors[index]
+            assert timing is not None
+            if timing.port == "port0" and open_ports[0] is not first:
+                passed_over.append(index)
+                continue
+            port = open_ports[0]
+            issue = port.earliest(timing, writes_mask, now)
+            if timing.port == "either" and len(open_ports) > 1:
+                other = open_ports[1].earliest(timing, writes_mask, now)
+                if (other, open_ports[1].last_issue) <= (issue, port.last_issue):
+                    port, issue = open_ports[1], other
+            open_ports.remove(port)
+            port.take(timing, writes_mask, issue)
+            heappush(self._releases, (now + self._core.credit_delay, 0, 0, 1))
+            self._issue(index, issue, timing.latency)
+        for index in passed_over:
+            heappush(self._ready, index)
+
+    def _issue_accesses(self, now: int) -> None:
+        """UB serves `ub_ports` accesses a cycle, and buffers `ub_slack` cycles of a burst."""
+        core = self._core
+        self._ub_free = max(self._ub_free, now)
+        self._load_free = max(self._load_free, now)
+        if self._stores and self._store_free <= now and self._ub_free - core.ub_slack < now + 1:
+            index, timing = self._access(self._stores, now)
+            self._store_free, self._last_store = now + timing.interval, now
+            heappush(self._releases, (now + core.credit_delay, 0, 0, 1))
+        while self._loads and max(self._load_free, self._ub_free - core.ub_slack) < now + 1:
+            index, timing = self._access(self._loads, now)
+            self._load_free += timing.interval / core.ub_ports
+            if now - self._last_store <= 2:
+                self._ub_free += core.bank_conflict
+
+    def _access(self, queue: list[int], now: int) -> tuple[int, OpTiming]:
+        index = heappop(queue)
+        timing = self._timings[index]
+        assert timing is not None
+        self._ub_free += timing.interval / self._core.ub_ports
+        self._issue(index, now, timing.latency)
+        return index, timing
+
+    def _issue(self, index: int, time: int, latency: int) -> None:
+        stream, readers = self._stream, self._readers
+        self._finish[index] = time + latency
+        for follower, delay in stream.followers[index]:
+            self._satisfy(follower, time + delay)
+        for source in stream.sources[index]:
+            readers[source] -= 1
+            if not readers[source]:
+                self._release(source, time + self._core.release_delay)
+        if not readers[index]:
+            self._release(index, time + latency)
+
+    def _release(self, index: int, time: int) -> None:
+        vectors, masks = self._stream.vectors[index], self._stream.masks[index]
+        if vectors or masks:
+            heappush(self._releases, (time, vectors, masks, 0))

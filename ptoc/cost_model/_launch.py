@@ -1,0 +1,145 @@
+"""Finds a module's kernels, gives each core its part, and schedules one block of each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from xdsl.ir import BlockArgument, Operation
+
+from ptoc.analysis._structure import ancestors, walk
+from ptoc.cost_model._jobs import Engines
+from ptoc.cost_model._notes import Note
+from ptoc.cost_model._scalars import Known, is_integer
+from ptoc.cost_model._scope_runs import ScopeRuns
+from ptoc.cost_model._tables import Chip
+from ptoc.cost_model._tasks import Thread
+from ptoc.cost_model._timeline import schedule, total_cycles
+from ptoc.cost_model._timing import default_core
+from ptoc.cost_model._walker import Setting, TooLongError, callee_name, symbol_of, walk_core
+from ptoc.dialects._location import location_of
+from ptoc.dialects._names import name_of
+from ptoc.dialects._types import element_bits
+from ptoc.semantics._evaluate import wrap
+from ptoc.support._errors import InputError
+
+Arguments = Mapping[int | str, int | float] | Sequence[object]
+Kernels = dict[str, list[Operation]]
+"""The functions of each name. A mixed kernel has one for each kind of core."""
+
+# Periods of iterations to walk, each with the most ops to try it for. Deep nests get short ones.
+_ATTEMPTS = ((12, 40_000), (4, 80_000), (2, 160_000), (1, 640_000))
+_ENTRY_MARKS = ("pto.entry", "pto.kernel", "pto.aicore", "hacc.entry")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel, scheduled."""
+
+    threads: tuple[Thread, ...]
+    cycles: float
+    notes: tuple[Note, ...]
+    untimed: tuple[Operation, ...]
+
+
+def find_kernels(module: Operation, name: str | None) -> Kernels:
+    """The functions that nothing calls, or else the one named."""
+    ops = walk(module)
+    called = {callee_name(op) for op in ops}
+    functions: Kernels = {}
+    for op in ops:
+        if op.name == "func.func" and op.regions[0].blocks:
+            functions.setdefault(symbol_of(op), []).append(op)
+    if name is None:
+        return {n: parts for n, parts in functions.items() if _is_entry(parts[0], n in called)}
+    name = str(name).removeprefix("@")
+    if name not in functions:
+        raise InputError(f"there is no kernel {name!r}; found: {', '.join(functions) or 'none'}")
+    return {name: functions[name]}
+
+
+def _is_entry(function: Operation, is_called: bool) -> bool:
+    marked = any(mark in function.attributes for mark in _ENTRY_MARKS)
+    return marked or not (is_called or "pto.simt_entry" in function.attributes)
+
+
+def bind_arguments(kernels: Kernels, args: Arguments | None) -> Known:
+    """A list is matched by position, and whatever in it is not a number is skipped."""
+    if isinstance(args, Sequence) and not isinstance(args, str):
+        args = {
+            position: float_or_int
+            for position, item in enumerate(args)
+            if (float_or_int := _as_number(item)) is not None
+        }
+    if not isinstance(args, Mapping | None):
+        raise InputError("args must be a list, or a dict keyed by position or name")
+    parameters = [
+        parameter
+        for functions in kernels.values()
+        for function in functions
+        for parameter in function.regions[0].blocks[0].args
+    ]
+    known: Known = {}
+    for key, number in (args or {}).items():
+        matches = [p for p in parameters if key == p.index or f"%{key}".endswith(name_of(p))]
+        scalars = [parameter for parameter in matches if element_bits(parameter.type)]
+        if not scalars:
+            names = dict.fromkeys(name_of(p) for p in parameters if is_integer(p))
+            choices = ", ".join(names) or "none"
+            raise InputError(f"{key!r} is not a scalar argument; the integer ones are: {choices}")
+        known.update((p, _integer(p, number)) for p in scalars if is_integer(p))
+    return known
+
+
+def _as_number(item: object) -> int | float | None:
+    if isinstance(item, Integral):
+        return int(item)
+    return float(item) if isinstance(item, Real) else None
+
+
+def _integer(parameter: BlockArgument, number: object) -> int:
+    bits = element_bits(parameter.type)
+    if not isinstance(number, Integral) or not -(1 << bits - 1) <= int(number) < 1 << bits:
+        raise InputError(f"{name_of(parameter)} is an {parameter.type}, and cannot be {number!r}")
+    return wrap(int(number), parameter.type)
+
+
+def launch(functions: Sequence[Operation], arguments: Known, chip: Chip, blocks: int) -> Launch:
+    cores = _cores(functions)
+    on_cube = any(subblock is None for _, _, subblock in cores)
+    available = chip.cube_cores if on_cube else chip.vector_cores
+    engines = Engines(chip, min(blocks, available))
+    scopes = ScopeRuns(chip.vector or default_core())
+    for period, most_steps in _ATTEMPTS:
+        setting = Setting(engines, scopes, blocks, period, most_steps, {}, {})
+        try:
+            threads = [walk_core(f, arguments, setting, *core) for f, *core in cores]
+        except TooLongError:
+            continue
+        notes = list(setting.notes)
+        for task in schedule(threads, chip.scalar_cycles):
+            notes.append(Note.at(task.op, f"nothing answers this {task.op.name}; it is ignored"))
+        if blocks > available:
+            notes.append(Note(f"{blocks} blocks take turns on {available} cores; one is modelled"))
+        if chip.vector is None and any(task.scope for t in threads for task in t.tasks):
+            notes.append(Note(f"{chip.name} cannot run a vecscope; A5's vector core stands in"))
+        cycles = max(map(total_cycles, threads))
+        return Launch(tuple(threads), cycles, tuple(notes), tuple(setting.untimed))
+    raise InputError("the kernel's loops are nested too deeply to model", location_of(functions[0]))
+
+
+def _cores(functions: Sequence[Operation]) -> list[tuple[Operation, str, int | None]]:
+    """Each core's function, name and subblock. A cube core works with two vector cores."""
+    cube = next((f for f in functions if "cube" in _kinds(f)), None)
+    vector = next((f for f in functions if "vector" in _kinds(f)), None)
+    if cube is None:
+        return [(functions[0], "vector core", 0)]
+    partners = [(vector, f"vector core {index}", index) for index in (0, 1) if vector]
+    return [(cube, "cube core", None), *partners]
+
+
+def _kinds(function: Operation) -> set[str]:
+    for op in (function, *ancestors(function)):
+        if kind := op.attributes.get("pto.kernel_kind"):
+            return {"cube" if "cube" in str(kind) else "vector"}
+    names = (op.name for op in walk(function) if op.name.startswith("pto.section."))
+    return {name.removeprefix("pto.section.") for name in names} or {"vector"}

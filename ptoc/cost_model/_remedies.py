@@ -1,0 +1,86 @@
+"""Points a diagnosis's remedies at the lines that call for them."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.ir import Operation
+
+from ptoc.cost_model._notes import Note
+from ptoc.cost_model._results import LoopCost, ScopeCost
+from ptoc.cost_model._roofline import CUBE, SCALAR, TRANSFER, VECTOR, Cause, Diagnosis
+from ptoc.cost_model._tally import OpTotal, Tally
+
+_FOR_LIMIT = {
+    "port": "use fewer or cheaper ops there, or narrower types",
+    "memory": "keep values in registers, and move whole registers",
+    "front end": "merge short loops, or unroll them",
+    "dependence": "unroll and interleave independent iterations, or split the loop",
+    "barrier": "move the mem_bar out of the loop, or keep the value in a register",
+    "spills": "keep fewer vectors and masks live at once",
+}
+# A loop or a wait that takes less of the kernel's time than this is not worth a remedy.
+_WORTH_MENTIONING = 0.1
+_MOST_WAITS = 2
+
+
+def remedies(diagnosis: Diagnosis, tally: Tally, scopes: Sequence[ScopeCost]) -> tuple[Note, ...]:
+    component = diagnosis.component
+    totals = [(op, t) for op, t in tally.ops.items() if t.component == component and t.active]
+    notes: list[Note] = []
+    if diagnosis.cause is Cause.INSUFFICIENT_PARALLELISM:
+        notes = list(_waits(tally))
+    elif component == VECTOR:
+        notes = list(_vector(tally, scopes))
+    elif totals:
+        notes = [_heaviest(diagnosis, totals)]
+    return tuple(notes) or tuple(map(Note, diagnosis.remedies))
+
+
+def _waits(tally: Tally) -> Iterator[Note]:
+    # The scalar pipe's wait at the end of a kernel delays nothing.
+    waits = [
+        (op, total)
+        for op, total in tally.ops.items()
+        if total.stalled >= _WORTH_MENTIONING * tally.cycles
+        and (total.component != SCALAR or total.executions > 1)
+    ]
+    waits.sort(key=lambda wait: -wait[1].stalled)
+    for op, total in waits[:_MOST_WAITS]:
+        if total.component == SCALAR:
+            remedy = "wait on a flag instead, or drop the barrier if nothing needs it"
+        elif total.executions > 1:
+            remedy = "double-buffer, with separate buffers for input and output"
+        else:
+            remedy = "split the data into tiles, so that transfers overlap compute"
+        wait = f"{total.component} waits {total.stalled:,.0f} cycles for {total.waited_for}"
+        yield Note.at(op, f"{wait}; {remedy}")
+
+
+def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
+    def time(loop: LoopCost) -> float:
+        return loop.iterations * loop.cycles_per_iteration
+
+    loops = [loop for scope in scopes for loop in scope.loops if loop.limit in _FOR_LIMIT]
+    hottest = max(loops, key=time, default=None)
+    if hottest and time(hottest) >= 3 * _WORTH_MENTIONING * tally.vector_cycles:
+        message = f"the hottest loop is limited by {hottest.explanation.partition(',')[0]}"
+        yield Note(f"{message}; {_FOR_LIMIT[hottest.limit]}", hottest.line)
+    elif scopes:
+        scope = max(scopes, key=lambda scope: scope.cycles)
+        remedy = "give each vecscope more work, so that its start-up and latencies matter less"
+        yield Note(f"a run takes {scope.cycles / scope.runs:,.0f} cycles; {remedy}", scope.line)
+
+
+def _heaviest(diagnosis: Diagnosis, totals: Sequence[tuple[Operation, OpTotal]]) -> Note:
+    """The op that takes most of a bound component's time, or wastes most of an inefficient one's."""
+    bound = diagnosis.cause in (Cause.MTE_BOUND, Cause.COMPUTE_BOUND)
+    op, total = max(totals, key=lambda item: item[1].active - (0 if bound else item[1].ideal))
+    remedy = ", or ".join(diagnosis.remedies[:2])
+    each = total.amount / total.executions
+    if total.component in TRANSFER:
+        return Note.at(op, f"{op.name} moves {each:,.0f} bytes at a time; {remedy}")
+    if total.component == CUBE:
+        remedy = remedy if bound else "use larger tiles, in multiples of 16"
+        return Note.at(op, f"{op.name} does {each:,.0f} operations at a time; {remedy}")
+    return Note.at(
+        op, f"{op.name} runs {total.executions:,.0f} times; hoist scalar work from loops"
+    )

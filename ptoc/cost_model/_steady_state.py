@@ -1,0 +1,52 @@
+"""Times a program: simulates a short form of it, and adds the iterations that were left out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from statistics import linear_regression
+
+from ptoc.cost_model._core import finish_times
+from ptoc.cost_model._program import Body
+from ptoc.cost_model._stream import Run, Stream
+from ptoc.cost_model._tables import VectorCore
+
+
+@dataclass(frozen=True)
+class Timed:
+    cycles: float
+    rates: Mapping[int, float]
+    """Cycles per iteration, by the loop's origin."""
+
+
+@lru_cache(maxsize=512)
+def time_program(body: Body, core: VectorCore) -> Timed:
+    stream = Stream(body)
+    finish = finish_times(stream, core)
+    tally: dict[int, list[float]] = {}
+    omitted = sum(_omitted_cycles(run, finish, tally) for run in stream.runs)
+    cycles = max(finish, default=core.first_dispatch) + core.drain + omitted
+    rates = {origin: time / trips for origin, (time, trips) in tally.items()}
+    return Timed(round(cycles, 2), rates)
+
+
+def _omitted_cycles(run: Run, finish: Sequence[int], tally: dict[int, list[float]]) -> float:
+    """Also adds the run's cycles and trips to `tally`."""
+    simulated, trips = len(run.edges) - 1, run.loop.trips
+    inside = sum(_omitted_cycles(inner, finish, tally) for inner in run.inner)
+    ends = [max(finish[start:stop], default=0) for start, stop in pairwise(run.edges)]
+    if simulated > 1:
+        rate = _steady_rate(ends)
+    else:
+        rate = max(0, ends[0] - max(finish[: run.edges[0]][-1:], default=ends[0]))
+    rate += inside / simulated
+    totals = tally.setdefault(run.loop.origin, [0, 0])
+    totals[0] += rate * trips
+    totals[1] += trips
+    return inside + rate * (trips - simulated)
+
+
+def _steady_rate(ends: Sequence[int]) -> float:
+    """The slope of the iterations' end times, without those that fill or drain the queues."""
+    middle = ends[len(ends) // 4 : len(ends) - len(ends) // 8]
+    return max(0.0, linear_regression(range(len(middle)), middle).slope)

@@ -1,0 +1,101 @@
+"""Finds a vector or predicate op's row in a chip table."""
+
+from collections.abc import Iterator
+
+from xdsl.ir import Attribute, Operation
+
+from ptoc.analysis._structure import constant_int
+from ptoc.cost_model._chips import load_chip
+from ptoc.cost_model._tables import OpTiming, VectorCore
+from ptoc.dialects._build import text_of
+from ptoc.dialects._types import AlignType, MaskType, VRegType, element_bits, element_name
+
+VIEWS = frozenset({"pto.vbitcast", "pto.pbitcast", "builtin.unrealized_conversion_cast"})
+"""Ops that only give a register another type."""
+
+OVERWRITTEN_OPERAND = {
+    **dict.fromkeys(("pto.vmula", "pto.vmadd", "pto.vusqz", "pto.dhistv2", "pto.chistv2"), 0),
+    "pto.vaxpy": 1,
+}
+
+_WIDTH_SUFFIXES = ("_b8", "_b16", "_b32")
+_HALF_CASTS = ({"f32", "f16"}, {"f32", "bf16"})
+
+
+def default_core() -> VectorCore:
+    core = load_chip().vector
+    assert core is not None
+    return core
+
+
+def op_timing(op: Operation, core: VectorCore | None = None) -> OpTiming | None:
+    """None for an op that takes no vector slot. An op with no row is timed as an add."""
+    core = core or default_core()
+    if key := timing_key(op, core):
+        return core.ops[key]
+    return core.ops["vadd"] if _needs_slot(op) else None
+
+
+def timing_key(op: Operation, core: VectorCore) -> str | None:
+    """The most specific row for `op`: "vadd.int" if there is one, else "vadd"."""
+    if not op.name.startswith("pto."):
+        return None
+    name = op.name.removeprefix("pto.")
+    if name.endswith(_WIDTH_SUFFIXES):
+        name = name.rpartition("_")[0]
+    if name not in core.ops:
+        return None
+    keys = (f"{name}.{variant}" for variant in _variants(op))
+    return next((key for key in keys if key in core.ops), name)
+
+
+def vector_of(op: Operation) -> VRegType | None:
+    """The type that `op` computes on: that of its first vector operand, or else result."""
+    for value in (*op.operands, *op.results):
+        if isinstance(value.type, VRegType):
+            return value.type
+    return None
+
+
+def _needs_slot(op: Operation) -> bool:
+    if op.name in VIEWS or op.name == "pto.init_align" or op.regions:
+        return False
+    types = (*op.operand_types, *op.result_types)
+    return any(isinstance(type, VRegType | MaskType | AlignType) for type in types)
+
+
+def _variants(op: Operation) -> Iterator[str]:
+    vector = vector_of(op)
+    if vector is None:
+        return
+    if op.name == "pto.vcvt":
+        yield _cast_variant(vector, op.results[0].type)
+        return
+    if op.name == "pto.vdup" and isinstance(op.operands[0].type, VRegType):
+        yield "vector"
+    if op.name == "pto.vsts" and text_of(op, "dist") in ("1PT_B8", "1PT_B16"):
+        yield "narrow_point"
+    if op.name == "pto.vsstb" and _is_conflicting_stride(constant_int(op.operands[2])):
+        yield "even_stride"
+    if op.name.startswith("pto.vgather") and isinstance(op.results[0].type, VRegType):
+        vector = op.results[0].type
+    if _is_integer(vector):
+        yield "int"
+    yield f"b{element_bits(vector.element)}"
+
+
+def _cast_variant(source: VRegType, result: Attribute) -> str:
+    if not isinstance(result, VRegType):
+        return ""
+    if _is_integer(source) and _is_integer(result):
+        return "int"
+    names = {element_name(source.element), element_name(result.element)}
+    return "half" if names in _HALF_CASTS else ""
+
+
+def _is_conflicting_stride(blocks: int | None) -> bool:
+    return bool(blocks and blocks % 2 == 0)
+
+
+def _is_integer(vector: VRegType) -> bool:
+    return element_name(vector.element).startswith(("i", "si", "ui"))
