@@ -11,10 +11,15 @@ from ptoc.interpreter._actions import Frame, Resumable, Running
 from ptoc.interpreter._body import Body
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
+from ptoc.interpreter._registry import cube_handler_for, handler_for
 from ptoc.interpreter._system import VECTOR_SCOPES
+from ptoc.interpreter._vector_order import VectorOrder
+from ptoc.semantics._describe import DESCRIBERS
 from ptoc.semantics._elements import bit_width, sign_extend
+from ptoc.semantics._scalars import SCALARS
 
 _DEEPEST_CALL = 64
+_TERMINATORS = ("scf.yield", "scf.condition", "func.return")
 
 Start = Callable[[Core, Frame, Sequence[Any]], Running]
 
@@ -85,10 +90,10 @@ def _vector_scope(op: Operation, bodies: Bodies) -> Start:
     """The accesses of one scope are complete before those of the next begin."""
 
     def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
-        core.scope_start = core.launch.time
+        core.scope = VectorOrder(core.launch.time)
         if op.regions[0].first_block is not None:
             yield from bodies.of(op.regions[0]).run(core, frame, operands)
-        core.scope_start = core.launch.time
+        core.scope = VectorOrder(core.launch.time)
         core.unwritten.clear()
         return ()
 
@@ -132,3 +137,11 @@ STRUCTURED: dict[str, Callable[[Operation, Bodies], Start]] = {
     **dict.fromkeys(VECTOR_SCOPES, _vector_scope),
     **dict.fromkeys(("pto.section.cube", "pto.section.vector"), _section),
 }
+
+
+def can_run(name: str) -> bool:
+    """Whether the interpreter has semantics for the op, in at least one form."""
+    tables = (STRUCTURED, DESCRIBERS, SCALARS, _TERMINATORS)
+    return any(name in table for table in tables) or bool(
+        handler_for(name) or cube_handler_for(name)
+    )

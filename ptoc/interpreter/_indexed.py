@@ -8,9 +8,9 @@ from xdsl.ir import Operation
 
 from ptoc.interpreter._actions import Action, Handler
 from ptoc.interpreter._machine import Core
-from ptoc.interpreter._ports import Port
+from ptoc.interpreter._ports import Port, row_addresses
 from ptoc.interpreter._registers import addressing
-from ptoc.interpreter._unwritten import check_stored
+from ptoc.interpreter._unwritten import check_stored, mark_loaded
 from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._describe import form_of
 from ptoc.semantics._elements import sign_extend
@@ -20,11 +20,25 @@ from ptoc.semantics._kinds import CELLS
 _BLOCKS = CELLS // BLOCK
 
 
-def _register_of(rows: Array, active: Array) -> Array:
-    """Each row at the bottom of its lane, and zeros elsewhere."""
-    lanes = np.zeros((len(active), CELLS // len(active)), np.uint8)
-    lanes[active, : rows.shape[1]] = rows
-    return lanes.ravel()
+def _load_lanes(
+    core: Core, port: Port, address: int, offsets: Array, length: int, active: Array
+) -> Array:
+    """A register with `length` bytes at the bottom of each active lane, and zeros elsewhere."""
+
+    def spread(rows: Array) -> Array:
+        lanes = np.zeros((len(active), CELLS // len(active)), rows.dtype)
+        lanes[active, :length] = rows
+        return lanes.ravel()
+
+    rows, missing = port.peek_rows(core, address, offsets, length)
+    register = spread(rows)
+    if missing is not None:
+        addresses = row_addresses(address, offsets, length)[missing]
+        if missing.all():
+            port.report_unwritten(core, addresses)
+        else:
+            mark_loaded(core, register, spread(missing), port, addresses)
+    return register
 
 
 def _gather(op: Operation) -> Action:
@@ -36,7 +50,7 @@ def _gather(op: Operation) -> Action:
         port.check_alignment(pointer, width)
         active = mask[:: index.width]
         offsets = indices.view(index.storage)[active].astype(np.int64) * width
-        return (_register_of(port.read_rows(core, pointer, offsets, width), active),)
+        return (_load_lanes(core, port, pointer, offsets, width, active),)
 
     return gather
 
@@ -49,7 +63,7 @@ def _gather_blocks(op: Operation) -> Action:
         offsets = indices.view(np.uint32)[:_BLOCKS][active].astype(np.int64)
         for offset in offsets.tolist():
             port.check_alignment(pointer + offset, BLOCK)
-        return (_register_of(port.read_rows(core, pointer, offsets, BLOCK), active),)
+        return (_load_lanes(core, port, pointer, offsets, BLOCK, active),)
 
     return gather
 
@@ -84,7 +98,7 @@ def _load_blocks(op: Operation) -> Action:
     def load(core: Core, pointer: int, stride: int, skip: int, mask: Array) -> Sequence[Any]:
         address, updated = addressing(pointer, sign_extend(skip, 16), BLOCK, post_update)
         offsets, active = _strided_blocks(stride, mask)
-        return _register_of(port.read_rows(core, address, offsets, BLOCK), active), *updated
+        return _load_lanes(core, port, address, offsets, BLOCK, active), *updated
 
     return load
 

@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation
 
 from ptoc.interpreter._hazards import HazardLog
 from ptoc.interpreter._memory import Memory
+from ptoc.interpreter._vector_order import VectorOrder
 from ptoc.semantics._floats import Array
 
 Clock = dict["Pipe", int]
@@ -20,6 +21,12 @@ _CUBE_CTRL = 1 << 48
 
 GM_SPACING_BITS = 48
 """Argument k's buffer starts at address (k + 1) << 48, so a stray pointer never reaches another."""
+
+
+def split_gm_address(address: int) -> tuple[int, int]:
+    """The argument whose buffer is nearest, and the offset from its start."""
+    slot = (address + (1 << (GM_SPACING_BITS - 1))) >> GM_SPACING_BITS
+    return slot - 1, address - (slot << GM_SPACING_BITS)
 
 
 class Observer:
@@ -66,18 +73,16 @@ class Launch:
     signals_taken: int = 0
     runs: Counter[Any] = field(default_factory=Counter)
     """How often each body ran."""
-    latest: dict[int, int] = field(default_factory=dict)
-    """The time of each vector load's latest run, by the op's id."""
     arrivals: dict[object, dict["Core", deque[Clock]]] = field(default_factory=dict)
     """The signals that wait for the rest of a group of cores."""
 
     def buffer_at(self, address: int) -> tuple[Memory, int]:
         """The GM buffer that an address points into or near, and the offset from its start."""
-        slot = (address + (1 << (GM_SPACING_BITS - 1))) >> GM_SPACING_BITS
-        memory = self.buffers.get(slot - 1)
+        argument, offset = split_gm_address(address)
+        memory = self.buffers.get(argument)
         if memory is None:
             memory = Memory("gm", (-1,), "GM that no argument points to", np.zeros(0, np.uint8))
-        return memory, address - (slot << GM_SPACING_BITS)
+        return memory, offset
 
     def on_chip(self, space: str, block: int, subblock: int = 0) -> Memory:
         """Each vector core of a block has a UB. All other memories are the block's."""
@@ -103,10 +108,7 @@ class Core:
         """What the scalar unit has waited for. It issues every op, so all pipes have too."""
         self.pipes = {"S": Pipe("S", self, self.seen)}
         self.signals: defaultdict[object, deque[Clock]] = defaultdict(deque)
-        self.scope_start = 0
-        """Vector accesses up to this time are complete."""
-        self.fences: dict[tuple[str, str], int] = {}
-        """The time of the last `mem_bar` between an earlier and a later role."""
+        self.scope = VectorOrder(0)
         self.unwritten: dict[int, Any] = {}
         """The registers that hold bytes which nothing wrote, by id."""
         self.call_depth = 0

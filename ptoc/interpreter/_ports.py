@@ -1,23 +1,20 @@
 """An op's way into memory. Every access is checked for bounds, alignment and races here."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.dialects._types import PtrType
-from ptoc.interpreter._dependence import DataSources
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._memory import Memory, Touch
 from ptoc.interpreter._races import record
-from ptoc.semantics._elements import element_of
+from ptoc.semantics._elements import element_of, sign_extend
 from ptoc.semantics._floats import Array
 from ptoc.support._errors import InputError
 
 ADDRESS_MASK = (1 << 64) - 1
-_SIGN = 1 << 63
 
 
 class Port:
@@ -35,7 +32,6 @@ class Port:
         self.op, self.pipe, self.role, self.alignment = op, pipe, role, alignment
         self.space = pointer.type.space
         self.element = element_of(pointer.type.element)
-        self._sources = cache(lambda: DataSources(op))
 
     def read(self, core: Core, address: int, size: int, subblock: int | None = None) -> Array:
         data, missing = self.peek(core, address, size, subblock)
@@ -72,18 +68,29 @@ class Port:
         self, core: Core, address: int, offsets: Array, length: int, subblock: int | None = None
     ) -> Array:
         """Gives uint8[len(offsets), length]."""
+        rows, missing = self.peek_rows(core, address, offsets, length, subblock)
+        if missing is not None:
+            self.report_unwritten(core, row_addresses(address, offsets, length)[missing])
+        return rows
+
+    def peek_rows(
+        self, core: Core, address: int, offsets: Array, length: int, subblock: int | None = None
+    ) -> tuple[Array, Array | None]:
         if not (len(offsets) and length):
-            return np.zeros((len(offsets), length), np.uint8)
+            return np.zeros((len(offsets), length), np.uint8), None
         if _is_one_run(offsets, length):
-            return self.read(core, address, len(offsets) * length, subblock).reshape(-1, length)
+            data, missing = self.peek(core, address, len(offsets) * length, subblock)
+            return data.reshape(-1, length), None if missing is None else missing.reshape(
+                -1, length
+            )
         memory, touch, inside = self._touch_rows(core, False, address, offsets, length, subblock)
         if not inside:
-            return _read_around(memory, touch).reshape(-1, length)
-        if memory.written is not None:
-            written = _windows(memory.written, length)[touch.starts].ravel()
-            if not written.all():
-                self.report_unwritten(core, touch.addresses()[~written])
-        return np.asarray(_windows(memory.data, length)[touch.starts])
+            return _read_around(memory, touch).reshape(-1, length), None
+        rows = _windows(memory.data, length)[touch.starts]
+        if memory.written is None:
+            return rows, None
+        written = _windows(memory.written, length)[touch.starts]
+        return rows, None if written.all() else ~written
 
     def write_rows(
         self, core: Core, address: int, offsets: Array, rows: Array, subblock: int | None = None
@@ -126,7 +133,7 @@ class Port:
         if self.space == "gm":
             return core.launch.buffer_at(address & ADDRESS_MASK)
         owner = core.subblock if subblock is None else subblock
-        offset = ((address + _SIGN) & ADDRESS_MASK) - _SIGN
+        offset = sign_extend(address, 64)
         return core.launch.on_chip(self.space, core.block, owner), offset
 
     def _touch_rows(
@@ -157,10 +164,10 @@ class Port:
             memory.reach = max(memory.reach, high)
             if is_write and not memory.data.flags.writeable:
                 raise InputError(f"the kernel writes to {memory.name}, which is read-only")
-        elif self.role == "VLD":
-            launch.latest[id(self.op)] = time
+        elif self.pipe == "V":
+            core.scope.note(touch)
         if low < len(memory.data) and high > 0:
-            record(memory, touch, self._sources)
+            record(memory, touch)
         if launch.observer:
             launch.observer.accessed(self.op, memory, touch.addresses(), is_write)
         return touch, inside
@@ -175,6 +182,11 @@ class Port:
         outcome = "the rest is dropped" if touch.is_write else "the rest reads as zeros"
         place = (memory.name, touch.low, touch.high)
         core.launch.log.report("out-of-bounds", self.op, f"{message}; {outcome}", place=place)
+
+
+def row_addresses(address: int, offsets: Array, length: int) -> Array:
+    """Of each byte of each row of an access on chip."""
+    return np.asarray(sign_extend(address, 64) + offsets[:, None] + np.arange(length))
 
 
 def _is_one_run(offsets: Array, length: int) -> bool:

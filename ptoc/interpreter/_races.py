@@ -4,29 +4,21 @@ Each pipe knows, from the flags and barriers that it has passed, how far every o
 An access races with an earlier one to the same bytes that its pipe does not know to be complete.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
-from ptoc.interpreter._dependence import DataSources
 from ptoc.interpreter._memory import Memory, Pages, Touch
 
 _REORDERING_PIPES = ("MTE2", "MTE3")
 
-_NEEDS_MEM_BAR = {
-    ("VST", "VLD"),
-    ("VLD", "VST"),
-    *((vector, scalar) for vector in ("VLD", "VST") for scalar in ("LD", "ST")),
-    *((scalar, vector) for vector in ("VLD", "VST") for scalar in ("LD", "ST")),
-}
 
-
-def record(memory: Memory, touch: Touch, sources: Callable[[], DataSources]) -> None:
+def record(memory: Memory, touch: Touch) -> None:
     """Reports the races of `touch`, and keeps it for later accesses to be checked against."""
     pages = _pages(touch, memory.page_bits)
     own, others = (memory.writes, memory.reads) if touch.is_write else (memory.reads, None)
     for earlier in _unfinished(touch, pages, memory.writes, others):
-        _judge(memory, earlier, touch, sources)
+        _judge(memory, earlier, touch)
     key = (id(touch.op), id(touch.pipe), touch.low, touch.high)
     if touch.starts is not None:
         key = (*key[:3], hash((touch.starts.tobytes(), touch.length)))
@@ -59,10 +51,8 @@ def _unfinished(touch: Touch, pages: Iterable[int], *tables: Pages | None) -> It
     }
 
 
-def _judge(
-    memory: Memory, earlier: Touch, later: Touch, sources: Callable[[], DataSources]
-) -> None:
-    remedy = _remedy(earlier, later, sources)
+def _judge(memory: Memory, earlier: Touch, later: Touch) -> None:
+    remedy = _remedy(earlier, later)
     shared = remedy and earlier.shared_bytes(later)
     if not shared:
         return
@@ -78,7 +68,7 @@ def _judge(
     )
 
 
-def _remedy(earlier: Touch, later: Touch, sources: Callable[[], DataSources]) -> str | None:
+def _remedy(earlier: Touch, later: Touch) -> str | None:
     """What would order the two, or None if they need nothing."""
     pipe, roles = later.pipe, (earlier.role, later.role)
     core = pipe.core
@@ -90,12 +80,7 @@ def _remedy(earlier: Touch, later: Touch, sources: Callable[[], DataSources]) ->
         return f"a flag from PIPE_{earlier.pipe.name} to PIPE_{pipe.name}"
     if pipe.name in _REORDERING_PIPES:
         return f"a barrier on PIPE_{pipe.name}"
-    if roles not in _NEEDS_MEM_BAR or earlier.time <= core.scope_start:
-        return None
-    if earlier.time <= core.fences.get(roles, 0):
-        return None
-    is_latest_run = core.launch.latest.get(id(earlier.op)) == earlier.time
-    if roles == ("VLD", "VST") and sources().include(earlier.op, is_latest_run):
+    if pipe.name != "V" or core.scope.keeps(earlier, later):
         return None
     return f'pto.mem_bar "{"_".join(roles)}"'
 

@@ -11,9 +11,9 @@ from ptoc.interpreter._actions import Action, Handler
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._ports import ADDRESS_MASK, Port
 from ptoc.interpreter._registers import addressing, load_registers
-from ptoc.interpreter._unwritten import check_stored
+from ptoc.interpreter._unwritten import check_stored, follow
 from ptoc.semantics._accesses import BLOCK
-from ptoc.semantics._describe import form_of
+from ptoc.semantics._describe import describe, form_of
 from ptoc.semantics._elements import sign_extend
 from ptoc.semantics._evaluate import evaluator
 from ptoc.semantics._floats import Array
@@ -98,11 +98,15 @@ def _store_mask(op: Operation) -> Action:
 def _squeeze(op: Operation) -> Action:
     """`vsqz` also leaves its result's size in SQZN, for `vstur`."""
     function, width, key = evaluator(op), form_of(op).lane_width, f"SQZN {id(op)}"
-    assert function is not None
+    semantics = describe(op)
+    assert function is not None and semantics is not None
 
     def squeeze(core: Core, vector: Array, mask: Array) -> Sequence[Any]:
         core.state["SQZN"] = core.state[key] = width * int(np.count_nonzero(mask[::width]))
-        return function(vector, mask)
+        results = function(vector, mask)
+        if core.unwritten:
+            follow(core, semantics, (vector, mask), results)
+        return results
 
     return squeeze
 
@@ -113,6 +117,7 @@ def _store_squeezed(op: Operation) -> Action:
 
     def store(core: Core, align: Align, vector: Array, pointer: int) -> tuple[Align]:
         position, size = core.state.get("AR", 0), core.state.get(key, core.state.get("SQZN", 0))
+        check_stored(core, op, vector, size > CELL)
         if advances:
             core.state["AR"] = position + size
         # `vstar` is not told how far a stream without post-update got.

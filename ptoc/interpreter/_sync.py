@@ -7,6 +7,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
+from ptoc.dialects._attributes import PIPE_OF_OP_TYPE
 from ptoc.dialects._build import int_of, text_of
 from ptoc.interpreter import _signals as signals
 from ptoc.interpreter._actions import Action, Frame, Handler, Resumable, Running
@@ -17,25 +18,10 @@ _ACROSS_BLOCKS, _ACROSS_SUBBLOCKS, _WITHIN_BLOCK = range(3)
 
 _ROLES = {"V": ("VLD", "VST"), "S": ("LD", "ST")}
 
-# get_buf may name a kind of tile op in place of the pipe that runs it.
-_PIPE_OF_OP_KIND = {
-    "TLOAD": "MTE2",
-    "TSTORE_ACC": "FIX",
-    "TSTORE_VEC": "MTE3",
-    "TMOV_M2L": "MTE1",
-    "TMOV_M2B": "MTE1",
-    "TMOV_M2S": "FIX",
-    "TMOV_M2V": "V",
-    "TMOV_V2M": "FIX",
-    "TMATMUL": "M",
-    "TVEC": "V",
-    "TVECWAIT_EVENT": "V",
-}
-
 
 def _pipe_name(op: Operation, key: str) -> str:
     text = text_of(op, key) or ""
-    return _PIPE_OF_OP_KIND.get(text, text.removeprefix("PIPE_"))
+    return PIPE_OF_OP_TYPE.get(text, text).removeprefix("PIPE_")
 
 
 def _identifier(op: Operation, key: str) -> Callable[[Sequence[int]], int]:
@@ -104,7 +90,7 @@ def _full_barrier(op: Operation) -> Resumable:
 def _memory_barrier(op: Operation) -> Action:
     first, _, second = (text_of(op, "kind") or "").partition("_")
     pairs = list(product(*map(_ROLES.__getitem__, first))) if second == "ALL" else [(first, second)]
-    return lambda core: core.fences.update(dict.fromkeys(pairs, core.launch.time))
+    return lambda core: core.scope.fence(pairs, core.launch.time)
 
 
 def _finish_scalar_accesses(core: Core) -> None:

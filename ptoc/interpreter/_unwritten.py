@@ -16,7 +16,7 @@ from ptoc.interpreter._machine import Core
 from ptoc.interpreter._ports import Port
 from ptoc.semantics._execute import gatherer
 from ptoc.semantics._floats import Array
-from ptoc.semantics._kinds import CELLS, Lanes, Lanewise, Move, Reduction, Semantics
+from ptoc.semantics._kinds import CELLS, Lanes, Lanewise, Move, Reduction, Semantics, Whole
 
 _MOST_REGISTERS = 1 << 14
 _CLEAN = np.zeros(CELLS, np.bool_)
@@ -54,8 +54,9 @@ def follow(core: Core, op: Semantics, operands: Sequence[Any], results: Sequence
         reached = _through_lanes(op, operands, cells)
     elif isinstance(op, Reduction):
         reached = [_through_reduction(op, operands, cells)]
+    elif isinstance(op, Whole) and op.permutes:
+        reached = [op.function(cells[0] * np.uint8(255), *operands[1:])[0] != 0]
     else:
-        # Which lanes vsqz or vselr take depends on data. Stay silent rather than guess.
         return
     for register, result_cells in zip(results, reached, strict=True):
         _keep(core, replace(origin, register=register, cells=result_cells))

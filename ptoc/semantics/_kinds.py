@@ -123,6 +123,8 @@ class Whole:
     """A pure function of whole operands, for ops with no simpler form, such as `vci` or `vsqz`."""
 
     function: Callable[..., Sequence[Any]]
+    permutes: bool = False
+    """Each result cell is zero or a cell of operand 0, which the other operands choose."""
 
 
 Semantics = Move | Lanewise | Reduction | Access | Whole

@@ -69,7 +69,7 @@ def _permute(form: Form) -> Whole:
         lanes = vector.view(storage)
         return (lanes[indices.view(storage) & (len(lanes) - 1)].view(np.uint8),)
 
-    return Whole(function)
+    return Whole(function, permutes=True)
 
 
 def _squeeze(form: Form) -> Whole:
@@ -80,7 +80,7 @@ def _squeeze(form: Form) -> Whole:
         result[: len(kept)] = kept
         return (result,)
 
-    return Whole(function)
+    return Whole(function, permutes=True)
 
 
 def _count_before(form: Form) -> Whole:
