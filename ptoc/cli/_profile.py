@@ -1,0 +1,188 @@
+"""`ptoc profile QUESTION PROFILE`."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from ptoc.profile import _api as api
+from ptoc.profile._answer import Answer
+from ptoc.profile._dictionary import CORE_NAMES
+from ptoc.profile._top import GROUPINGS, ORDERS
+from ptoc.report._profile import format_answer, format_notes, format_sql
+from ptoc.report._table import format_csv, format_json
+from ptoc.support._errors import InputError
+from ptoc.support._files import write_atomically
+from ptoc.support._progress import progress_bar
+
+_QUESTIONS = {
+    "top": "the kernels that take most time",
+    "comm": "collectives, the part not overlapped with compute, and the slowest rank",
+    "dispatch": "PyTorch, CANN and device time, and the device's idle gaps",
+    "steps": "time by training step",
+    "memory": "memory peaks, and the operators behind them",
+    "schema": "tables and fields, and how the file differs from the documented ones",
+    "ask": "answer a question in English or Chinese",
+    "sql": "run your own read-only query",
+    "diagnose": "what bounds each heavy operator, and what to fix first",
+    "compare": "what changed between two captures, or a simulator log beside the cost model",
+}
+_LISTS = ("top", "sql")
+"""Questions whose JSON is a plain list of rows."""
+
+_OPTIONS = (
+    "by",
+    "sort",
+    "reverse",
+    "match",
+    "exclude",
+    "core",
+    "step",
+    "tables",
+    "timeout",
+    "chip",
+    "limit",
+)
+"""Flags that are handed to the question's method under their own names."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    questions = parser.add_subparsers(dest="question", required=True, metavar="QUESTION")
+    parsers = {}
+    for name, summary in _QUESTIONS.items():
+        parsers[name] = questions.add_parser(name, help=summary, description=summary)
+        parsers[name].set_defaults(usage_error=parsers[name].error)
+        _add_common(parsers[name], name)
+    _add_top(parsers["top"])
+    _add_compare(parsers["compare"])
+    parsers["comm"].add_argument(
+        "--match", action="append", metavar="TEXT", help="only collectives or groups so named"
+    )
+    parsers["steps"].add_argument("--step", type=_natural, metavar="N", help="only this step")
+    parsers["schema"].add_argument("tables", nargs="*", metavar="TABLE", help="only these tables")
+    parsers["ask"].add_argument("text", metavar="QUESTION")
+    parsers["sql"].add_argument("text", metavar="QUERY")
+    parsers["sql"].add_argument(
+        "--timeout", type=float, metavar="SECONDS", help=f"default: {api.DEFAULT_TIMEOUT:g}"
+    )
+    parsers["diagnose"].add_argument("--chip", help="a chip's name or file (default: inferred)")
+    parsers["diagnose"].add_argument("--html", metavar="FILE", help="also write a page to FILE")
+
+
+def _add_common(parser: argparse.ArgumentParser, question: str) -> None:
+    add = parser.add_argument
+    add("profile", metavar="PROFILE", help="a database, a CSV, a simulator log or a directory")
+    add("--rank", type=_natural, metavar="N", help="only this rank")
+    if question not in ("sql", "schema"):
+        add("--device", type=_natural, metavar="N", help="only this device")
+    if question not in ("ask", "schema"):
+        add("--limit", type=_natural, metavar="N", help="rows to show; 0 for all")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--csv", action="store_true", help="print the main table as CSV")
+    add("--table", metavar="NAME", help="print only this table of the answer")
+    add("--show-sql", action="store_true", help="also show the queries")
+    add("-o", "--output", metavar="FILE", help="write to FILE")
+
+
+def _add_top(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--by", choices=GROUPINGS, help="how to group kernels (default: name)")
+    add("--sort", choices=ORDERS, help="default: total")
+    add("--reverse", action="store_true", help="the least first")
+    add("--match", action="append", metavar="TEXT", help="only names or types that hold TEXT")
+    add("--exclude", action="append", metavar="TEXT", help="no names or types that hold TEXT")
+    add("--core", choices=CORE_NAMES, help="only kernels on this kind of core")
+    add("--step", type=_natural, metavar="N", help="only kernels that start in this step")
+
+
+def _add_compare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("after", nargs="?", metavar="AFTER", help="the later capture")
+    add("--by", choices=GROUPINGS, help="how to match kernels (default: name)")
+    add("--kernel", metavar="FILE", help="compare a simulator log with this kernel's model")
+    add("--chip", help="the chip to model the kernel on (default: A5)")
+    add("--arg", action="append", default=[], metavar="NAME=N", help="as for `ptoc cost`")
+
+
+def _natural(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    _settle(arguments)
+    paths = filter(None, (arguments.profile, getattr(arguments, "after", None)))
+    place = {"rank": arguments.rank, "device": getattr(arguments, "device", None)}
+    with progress_bar(arguments.question) as progress, ExitStack() as stack:
+        profiles = [stack.enter_context(api.open(p, progress=progress, **place)) for p in paths]
+        _protect([file for profile in profiles for file in profile.files], arguments)
+        answer = _answer(profiles, arguments)
+    if arguments.table:
+        answer = replace(answer, tables=(answer.table(arguments.table),))
+    if getattr(arguments, "html", None):
+        from ptoc.report._profile_html import diagnosis_page
+
+        write_atomically(arguments.html, diagnosis_page(answer))
+    _print(answer, arguments)
+    return 0
+
+
+def _settle(arguments: argparse.Namespace) -> None:
+    """Checks what argparse cannot, and lets a question or a query come before its profile."""
+    if arguments.question == "compare" and bool(arguments.after) == bool(arguments.kernel):
+        arguments.usage_error("give two captures, or a simulator log and --kernel FILE")
+    text = getattr(arguments, "text", "")
+    if os.path.exists(text) and not os.path.exists(arguments.profile):
+        arguments.profile, arguments.text = text, arguments.profile
+
+
+def _protect(inputs: list[Path], arguments: argparse.Namespace) -> None:
+    inputs += map(Path, filter(None, [getattr(arguments, "kernel", None)]))
+    for output in filter(None, (arguments.output, getattr(arguments, "html", None))):
+        if os.path.exists(output) and any(
+            path.exists() and path.samefile(output) for path in inputs
+        ):
+            raise InputError(f"{output} is an input, and would be overwritten")
+
+
+def _answer(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> Answer:
+    given = {name: getattr(arguments, name, None) for name in _OPTIONS}
+    options = {name: value for name, value in given.items() if value is not None}
+    if options.get("limit") == 0 or (arguments.question == "sql" and arguments.csv):
+        options["limit"] = options.get("limit") or None
+    profile, *after = profiles
+    if getattr(arguments, "kernel", None):
+        from ptoc.cli._cost import parse_arg
+
+        values = dict(map(parse_arg, arguments.arg))
+        return profile.compare_model(
+            Path(arguments.kernel), chip=options.get("chip", "A5"), args=values
+        )
+    if after:
+        options.pop("chip", None)
+    text = [arguments.text] if hasattr(arguments, "text") else []
+    answer: Answer = getattr(profile, arguments.question)(*after, *text, **options)
+    return answer
+
+
+def _print(answer: Answer, arguments: argparse.Namespace) -> None:
+    """Plain rows have no room for notes and queries, which then go to stderr."""
+    if arguments.csv or (arguments.json and (arguments.table or arguments.question in _LISTS)):
+        text = (format_csv if arguments.csv else format_json)(*answer.table()._data())
+        aside = format_notes(answer) + (format_sql(answer) if arguments.show_sql else "")
+        print(aside, end="", file=sys.stderr)
+    elif arguments.json:
+        text = json.dumps(answer.to_json(), indent=2, default=repr) + "\n"
+    else:
+        text = format_answer(answer, show_sql=arguments.show_sql)
+    if arguments.output:
+        write_atomically(arguments.output, text)
+    else:
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))

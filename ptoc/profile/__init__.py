@@ -1,0 +1,12 @@
+"""From an Ascend profile to the kernel worth fixing, and why.
+
+with ptoc.profile.open("ascend_pytorch_profiler_0.db") as profile:
+    for row in profile.top(by="type").records():
+        print(row["name"], row["total_ns"])
+"""
+
+from ptoc.profile._answer import Answer, Table
+from ptoc.profile._api import Profile, open
+from ptoc.profile._shapes import MatmulShape
+
+__all__ = ["Answer", "MatmulShape", "Profile", "Table", "open"]

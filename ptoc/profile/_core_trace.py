@@ -1,0 +1,97 @@
+"""Questions about the trace of a core, which has instructions or pipes in place of kernels."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptoc.profile._answer import Answer, Row, make_table
+from ptoc.profile._capture import Capture, all_of, literal
+from ptoc.profile._top import Ranking, name_conditions
+from ptoc.profile._units import share
+
+
+class VectorFunction(NamedTuple):
+    core: str
+    end_tick: int
+    cycles: int | None
+    instructions: int
+
+
+def top(capture: Capture, ranking: Ranking) -> Answer:
+    """By cycles if every row has them, and by count if not: a log times only vector functions."""
+    [(is_timed,)] = capture.lookup("SELECT COUNT(cycles) = COUNT(*) FROM CORE_EVENT")
+    order = "cycles" if is_timed and ranking.sort != "calls" else "calls"
+    rows = capture.query(f"""
+        SELECT {"unit" if ranking.by == "type" else "name"} AS name, MIN(unit) AS unit,
+          SUM(calls) AS calls, SUM(cycles) AS cycles
+        FROM CORE_EVENT WHERE {all_of(name_conditions("name || ' ' || unit", ranking))}
+        GROUP BY 1 ORDER BY {order}{"" if ranking.reverse else " DESC"}, 1
+        LIMIT {ranking.limit or -1}
+    """)
+    return Answer(
+        tables=(make_table("top", f"Instructions by {order}", "name unit calls cycles", rows),),
+        suggestions=("`ptoc profile compare --kernel` sets a log beside ptoc's model.",),
+    )
+
+
+def diagnose(capture: Capture, limit: int | None) -> Answer:
+    units = capture.query("""
+        SELECT core, unit, SUM(calls), SUM(cycles), MIN(name LIKE '%busy') AS is_pipe, span
+        FROM CORE_EVENT JOIN (
+          SELECT core, MAX(tick + IIF(name = 'VF', 0, IFNULL(cycles, 0))) - MIN(tick) AS span
+          FROM CORE_EVENT GROUP BY 1
+        ) USING (core)
+        GROUP BY 1, 2 ORDER BY 1, is_pipe * SUM(cycles) DESC, 3 DESC
+    """)
+    functions = vector_functions(capture)
+    slowest = sorted(functions, key=lambda function: -(function.cycles or 0))[:limit]
+    unit_rows = [
+        (*figures, share(figures[3], span) if is_pipe else None)
+        for *figures, is_pipe, span in units
+    ]
+    return Answer(
+        tables=(
+            make_table("units", "Units", "core unit calls cycles active_share", unit_rows),
+            make_table(
+                "functions",
+                "Vector functions",
+                f"{' '.join(VectorFunction._fields)} per_cycle",
+                ((*f, round(f.instructions / f.cycles, 2) if f.cycles else None) for f in slowest),
+            ),
+        ),
+        findings=tuple(_findings(units, functions)),
+        suggestions=("`ptoc cost` on the kernel says what limits each of its loops.",),
+        notes=(
+            "efficiency unknown: a trace counts neither bytes nor operations; `msprof op` does",
+        ),
+    )
+
+
+def vector_functions(capture: Capture) -> list[VectorFunction]:
+    """A `VF` line follows its body, so the body is what was logged since the `VF` before it."""
+    functions = []
+    for (core,) in capture.lookup("SELECT DISTINCT core FROM CORE_EVENT WHERE name = 'VF'"):
+        events = f"FROM CORE_EVENT WHERE core = {literal(core)} AND tick IS NOT NULL"
+        body = capture.query(f"SELECT tick {events} AND name GLOB 'RV_*' ORDER BY 1")
+        done = 0
+        for tick, cycles in capture.query(
+            f"SELECT tick, cycles {events} AND name = 'VF' ORDER BY 1"
+        ):
+            before, done = done, bisect_right(body, (tick,))
+            functions.append(VectorFunction(core, tick, cycles, done - before))
+    return functions
+
+
+def _findings(units: list[Row], functions: list[VectorFunction]) -> Iterator[str]:
+    if not units:
+        return
+    core, unit, calls, cycles, is_pipe, span = units[0]
+    if is_pipe:
+        yield f"The busiest pipe is {unit}: active for {share(cycles, span):.0%} of {span} ticks."
+    else:
+        total = sum(row[2] for row in units if row[0] == core)
+        during = "" if span is None else f" in {span} ticks"
+        yield f"{core} ran {total} instructions{during}, {calls} of them on {unit}."
+    if functions:
+        cycles = sum(function.cycles or 0 for function in functions)
+        yield f"{len(functions)} vector function(s) take {cycles} cycles."

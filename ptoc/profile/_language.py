@@ -1,0 +1,203 @@
+"""Reads a question in English or Chinese as a request for one of the fixed answers.
+
+Every word has to be accounted for: as a concept, a number, a name from the profile or a filler.
+A question with a word that could change its meaning is declined.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from ptoc.profile import _vocabulary as words
+from ptoc.profile._dictionary import TABLES
+from ptoc.support._errors import InputError
+
+TOPICS = {
+    "top": "Which operators are most time-consuming? Top 5 MatMul kernels in step 3. 最耗时的算子",
+    "comm": "Analyze HCCL communication time. Which rank is slowest? AllReduce 通信耗时",
+    "dispatch": "PyTorch vs CANN dispatch time. When is the device idle? 下发耗时",
+    "steps": "How long does each training step take? 每个 step 的耗时",
+    "memory": "What is the peak memory usage? 显存峰值",
+    "schema": "Show the table schema for operator data. TASK 表有哪些字段",
+    "diagnose": "What is the performance bottleneck? 性能瓶颈在哪里",
+}
+
+_MAX_LENGTH = 500
+_CHINESE = "一-鿿"
+_NUMBER = (
+    rf"(\d{{1,9}}|(?:{'|'.join(words.NUMBER_WORDS)})(?![a-z])|[{''.join(words.CHINESE_DIGITS)}十]+)"
+)
+_PLACES = {
+    "step": rf"(?:step|iteration)\s*#?\s*{_NUMBER}|第\s*{_NUMBER}\s*(?:个\s*)?(?:step|步|次?迭代)",
+    "rank": rf"(?<!^)rank[\s_#]*(\d{{1,6}})|^rank[\s_#]*(\d{{1,6}})(?=\s*[{_CHINESE}:,])",
+    "device": r"(?:device|npu|设备)[\s_#]*(\d{1,6})|(\d{1,6})\s*号?卡",
+}
+_COUNT = (
+    rf"(?:top|first|bottom|前)[\s-]*{_NUMBER}|(?<![a-z0-9_.])(?!one\b|一){_NUMBER}"
+    r"(?=\s*(?:个|名|条|种|类)|\s+(?!ms|us|ns|s\b|sec|mill|micro|percent|[kmg]i?b\b|times)[a-z])"
+)
+_FILLERS = frozenset(words.ENGLISH_FILLER.split())
+_CHINESE_FILLER = "|".join(sorted(words.CHINESE_FILLER.split(), key=len, reverse=True))
+# Any of these marks a question as one about a profile, whatever else it says.
+_TECHNICAL = {"communication_api", "collective", "layer", "device", "database", "aicpu", "bound"}
+
+
+class NotUnderstood(InputError):
+    def __init__(self, reason: str) -> None:
+        examples = "".join(f"\n  {topic + ':':10}{text}" for topic, text in TOPICS.items())
+        super().__init__(f"I do not understand the question: {reason}. I can answer:{examples}")
+
+
+@dataclass
+class Request:
+    topic: str = ""
+    concepts: Counter[str] = field(default_factory=Counter)
+    count: int | None = None
+    places: dict[str, int] = field(default_factory=dict)
+    """The step, rank and device that were named."""
+    collectives: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    """Parts of operators' names."""
+    ignored: list[str] = field(default_factory=list)
+
+    def has(self, *concepts: str) -> bool:
+        return any(self.concepts[concept] for concept in concepts)
+
+
+def understand(
+    question: str, tables: Collection[str], is_operator: Callable[[str], bool]
+) -> Request:
+    if not isinstance(question, str) or not question.strip() or len(question) > _MAX_LENGTH:
+        raise NotUnderstood(f"a question is text of 1 to {_MAX_LENGTH} characters")
+    reader = _Reader(unicodedata.normalize("NFKC", question).replace("’", "'").strip())
+    request = reader.read({*TABLES, *tables})
+    request.topic = _topic(request)
+    for word in reader.leftovers():
+        takes_names = request.topic in ("", "top") and word.isascii() and not word.isdigit()
+        is_name = takes_names and (_looks_like_a_name(word) or is_operator(word.removesuffix("s")))
+        (request.names if is_name else request.ignored).append(word.removesuffix("s" * is_name))
+    if request.names:
+        request.concepts["operator"] += 1
+        request.topic = _topic(request)
+    _check(request)
+    return request
+
+
+class _Reader:
+    """Takes what it knows out of the text, so that only the unknown is left."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._request = Request()
+
+    def read(self, tables: Collection[str]) -> Request:
+        request = self._request
+        for table in sorted(tables):
+            # TASK and HBM are words too: they name a table only in capitals, or beside "table".
+            plain = "" if "_" in table else rf"(?=\s*(?:table|表))|(?-i:{table.upper()})"
+            if table.isidentifier() and self._take(_whole(f"{table}{plain}")):
+                request.tables.append(table)
+        for place, pattern in _PLACES.items():
+            if (number := self._number(pattern, place)) is not None:
+                request.places[place] = number
+        is_ranking = re.search(r"top|bottom|前", self._text, re.IGNORECASE)
+        request.concepts["least"] += bool(re.search("bottom", self._text, re.IGNORECASE))
+        request.count = self._number(_COUNT, "count")
+        request.concepts["ranking"] += bool(is_ranking and request.count)
+        request.collectives = [n for n, p in words.COLLECTIVES.items() if self._take(_whole(p))]
+        request.concepts["collective"] = len(request.collectives)
+        for concept, (english, chinese) in words.CONCEPTS.items():
+            request.concepts[concept] += len(self._take(f"{_whole(english)}|{chinese}"))
+        return request
+
+    def leftovers(self) -> list[str]:
+        self._take(_CHINESE_FILLER)
+        found = re.findall(r"[a-zA-Z0-9_][a-zA-Z0-9_':]*|[^\W\x00-\x7f]{1,2}|[<>=]", self._text)
+        found = [word.strip(":'") for word in found]
+        return [word for word in found if word.lower() not in _FILLERS]
+
+    def _take(self, pattern: str) -> list[re.Match[str]]:
+        matches = list(re.finditer(pattern, self._text, re.IGNORECASE))
+        self._text = re.sub(pattern, " ", self._text, flags=re.IGNORECASE)
+        return matches
+
+    def _number(self, pattern: str, what: str) -> int | None:
+        numbers = {_value(next(filter(None, found.groups()))) for found in self._take(pattern)}
+        if len(numbers) > 1:
+            raise NotUnderstood(f"it gives more than one {what}")
+        return min(numbers, default=None)
+
+
+def _whole(pattern: str) -> str:
+    return rf"(?<![a-z0-9_])(?:{pattern})(?![a-z0-9_])"
+
+
+def _value(text: str) -> int:
+    if text.isdecimal():
+        return int(text)
+    if text.isascii():
+        return words.NUMBER_WORDS[text.lower()]
+    tens, ten, units = text.rpartition("十")
+    return words.CHINESE_DIGITS.get(tens, 1) * 10 * bool(ten) + words.CHINESE_DIGITS.get(units, 0)
+
+
+def _looks_like_a_name(word: str) -> bool:
+    """MatMul, aten::add and add_custom do; an ordinary word does not."""
+    return bool(re.search(r"[A-Za-z][a-z][A-Z]|\w::\w|[a-zA-Z]_[a-zA-Z]|[A-Za-z]\d", word))
+
+
+def _topic(request: Request) -> str:
+    has = request.has
+    measures = has("time", "calls", "mean", "hotspot")
+    of_tables = has("table") and not (measures or has("ranking"))
+    of_data = has("structure") and has("operator", "database", "communication", "memory")
+    if (
+        has("schema")
+        or of_tables
+        or of_data
+        or (request.tables and not measures and not has("peak"))
+    ):
+        return "schema"
+    if has("bound"):
+        return "diagnose"
+    if has("communication", "communication_api", "collective", "rank", "overlap"):
+        return "comm"
+    if has("dispatch", "idle") or (has("layer") and not (has("operator") and has("ranking"))):
+        return "dispatch" if measures or has("dispatch", "idle", "bottleneck") else ""
+    if has("memory") or "HBM" in request.tables:
+        return "memory"
+    if has("diagnosis") or (has("bottleneck") and not has("operator", "computation")):
+        return "diagnose"
+    if has("hotspot") or has(
+        "operator", "computation", "aicpu", "vector", "cube", "by_type", "by_shape"
+    ):
+        ranks = measures or has("ranking", "least", "bottleneck", "aicpu", "vector", "cube")
+        return "top" if ranks else ""
+    if has("step") or "step" in request.places:
+        return "steps" if measures or has("training", "ranking") else ""
+    return "top" if has("time") and has("ranking", "device", "training") else ""
+
+
+def _check(request: Request) -> None:
+    """Declines what would otherwise be answered with something that was not asked."""
+    if request.has("unsupported"):
+        raise NotUnderstood("it asks for something that a profile query does not do")
+    unknown = f"I do not know {', '.join(map(repr, request.ignored[:5]))}"
+    if not request.topic:
+        raise NotUnderstood(unknown if request.ignored else "it fits none of my topics")
+    # A stray word is passed over only where the rest leaves no doubt, and the answer says so.
+    cues = len(+request.concepts) + len(request.tables)
+    allowed = cues // 2 if request.has(*_TECHNICAL) else int(cues >= 3)
+    if len(request.ignored) > allowed or any(not word.isalpha() for word in request.ignored):
+        raise NotUnderstood(unknown)
+    if request.has("negation") or (request.has("exclude") and not request.names):
+        raise NotUnderstood("I can leave out only operators, named after `except`")
+    if request.has("least") and request.topic != "top":
+        raise NotUnderstood("I list the least only of operators")
+    if "step" in request.places and request.topic not in ("top", "steps"):
+        raise NotUnderstood("only operators and step times can be asked of one step")
+    if request.count == 0:
+        raise NotUnderstood("it asks for no rows")

@@ -1,0 +1,139 @@
+"""Reads kernel_details.csv and op_summary*.csv, which name the same columns differently."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ptoc.profile._builder import TENSOR_FIELDS, Builder, Kernel, metric_of
+from ptoc.profile._capture import Capture, Kind
+from ptoc.support._csv import CsvRow, CsvTable, read_csv
+from ptoc.support._progress import Progress
+
+NAME = ("Name", "Op Name")
+TYPE = ("Type", "OP Type")
+DURATION = ("Duration(us)", "Task Duration(us)")
+START = ("Start Time(us)", "Task Start Time(us)")
+CORE = ("Accelerator Core", "Task Type")
+BLOCKS = ("Block Num", "Block Dim")
+MIX_BLOCKS = ("Mix Block Num", "Mix Block Dim")
+DEVICE = ("Device_id",)
+
+_MAX_BYTES = 2 << 30
+_LATEST_NS = 2**63 - 1
+_COLLECTIVE_CORES = ("HCCL", "COMMUNICATION")
+_METRIC = re.compile(r"(ai[cv]|mac|vec|scalar|mte\d|fixpipe|cube|vector|total)_")
+_NO_VALUE = frozenset({"0", "0.0", "0.000", "N/A", ""})
+_ROWS_PER_REPORT = 2000
+
+
+def read_kernel_csvs(paths: Sequence[Path], progress: Progress | None) -> Capture:
+    """Several files are slices of one export."""
+    export = _Export()
+    for path in paths:
+        export.add_file(read_csv(path, [NAME, DURATION], _MAX_BYTES), progress)
+    return export.finish(paths)
+
+
+def nanoseconds(row: CsvRow, column: int | None) -> int | None:
+    """A cell of microseconds. A start time has 19 digits, which a float would round."""
+    value = row.decimal(column)
+    if value is not None and not 0 <= value * 1000 <= _LATEST_NS:
+        raise row.cell_error(column, "is out of range")
+    return None if value is None else round(value * 1000)
+
+
+def count(row: CsvRow, column: int | None) -> int | None:
+    value = row.integer(column)
+    if value is not None and not -1 <= value <= 2**32:
+        raise row.cell_error(column, "is out of range")
+    return value
+
+
+class _Columns:
+    def __init__(self, table: CsvTable) -> None:
+        self.name, self.op_type = table.column(*NAME), table.column(*TYPE)
+        self.core, self.device = table.column(*CORE), table.column(*DEVICE)
+        self.start, self.duration = table.column(*START), table.column(*DURATION)
+        self.blocks, self.mix_blocks = table.column(*BLOCKS), table.column(*MIX_BLOCKS)
+        self.step = table.column("Step Id")
+        self.tensors = [table.column(name) for name in TENSOR_FIELDS]
+        metrics = ((column, *metric_of(name)) for column, name in enumerate(table.header))
+        self.metrics = [metric for metric in metrics if _METRIC.match(metric[1])]
+
+
+class _Export:
+    def __init__(self) -> None:
+        self._builder = Builder()
+        self._steps: dict[int, tuple[int, int]] = {}
+        self._notes: list[str] = []
+        self._timed = True
+        self._last_end = 0
+
+    def add_file(self, table: CsvTable, progress: Progress | None) -> None:
+        columns = _Columns(table)
+        if columns.start is None or _has_rounded_times(table, columns.start):
+            problem = "missing" if columns.start is None else "rounded, as by a spreadsheet"
+            self._notes.append(f"start times are {problem}, so overlap and idle time are unknown")
+            self._timed, columns.start = False, None
+        skipped = []
+        for row in table:
+            if not self._add_row(row, columns):
+                skipped.append(row.line)
+            if progress and row.line % _ROWS_PER_REPORT == 0:
+                progress(row.line, table.line_count)
+        if skipped:
+            self._notes.append(
+                f"left out {len(skipped)} row(s) without a name or a time, "
+                f"the first at {Path(table.name).name}:{skipped[0]}"
+            )
+
+    def finish(self, paths: Sequence[Path]) -> Capture:
+        for step, (start, end) in self._steps.items():
+            self._builder.add("STEP_TIME", step, start, end)
+        for table in ("TASK", "COMPUTE_TASK_INFO"):
+            self._builder.create(table)
+        connection = self._builder.finish()
+        return Capture(connection, Kind.KERNEL_CSV, paths, self._notes, timed=self._timed)
+
+    def _add_row(self, row: CsvRow, columns: _Columns) -> bool:
+        name, duration = row.text(columns.name), nanoseconds(row, columns.duration)
+        start = self._last_end if columns.start is None else nanoseconds(row, columns.start)
+        if name is None or duration is None or start is None:
+            return False
+        end = self._last_end = start + duration
+        if end > _LATEST_NS:
+            raise row.cell_error(columns.duration, "is out of range")
+        if (step := count(row, columns.step)) is not None:
+            first, last = self._steps.get(step, (start, end))
+            self._steps[step] = min(first, start), max(last, end)
+        core = (row.text(columns.core) or "").upper()
+        kernel = Kernel(
+            name=name,
+            op_type=row.text(columns.op_type),
+            core=core,
+            start_ns=start,
+            end_ns=end,
+            device=count(row, columns.device) or 0,
+            blocks=count(row, columns.blocks),
+            mix_blocks=count(row, columns.mix_blocks),
+            tensors=[row.text(column) for column in columns.tensors],
+            metrics=dict(_metrics(row, columns)),
+        )
+        if core in _COLLECTIVE_CORES or (not core and name.startswith("hcom_")):
+            texts = map(self._builder.string, (name, kernel.op_type, None))
+            self._builder.add("COMMUNICATION_OP", start, end, kernel.device, *texts)
+        else:
+            self._builder.add_kernel(kernel)
+        return True
+
+
+def _metrics(row: CsvRow, columns: _Columns) -> Iterator[tuple[str, float]]:
+    for column, name, scale in columns.metrics:
+        if row.cells[column] not in _NO_VALUE and (value := row.number(column)):
+            yield name, value * scale
+
+
+def _has_rounded_times(table: CsvTable, column: int) -> bool:
+    """A spreadsheet saves 1764246877073569.640 as 1.76425E+15, the same for every row."""
+    first = next(filter(None, (row.decimal(column) for row in table)), None)
+    return first is not None and int(first.as_tuple().exponent) > 1

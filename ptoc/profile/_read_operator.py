@@ -1,0 +1,94 @@
+"""Reads what `msprof op` writes: a folder for each launch, a CSV for each group of metrics."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+
+from ptoc.profile import _read_kernels as columns
+from ptoc.profile._builder import Builder, Kernel, metric_of
+from ptoc.profile._capture import Capture, Kind
+from ptoc.support._csv import CsvTable, read_csv
+
+BLOCK_ID = ("sub_block_id", "block_id")
+CLOCK = ("Current Freq", "Rated Freq", "Pid")
+
+_CORES = {"vector": "AI_VECTOR_CORE", "cube": "AI_CORE", "mix": "MIX_AIC"}
+_SUMMED = ("cycles", "fops", "datas", "instructions", "number")
+_LONGEST_NS = 10**15
+
+
+def read_operator_folders(paths: Sequence[Path]) -> Capture:
+    builder, notes, start = Builder(), [], 0
+    for _, files in groupby(sorted(paths), key=lambda path: path.parent):
+        tables = [read_csv(path, [BLOCK_ID + CLOCK]) for path in files]
+        summary = next((table for table in tables if table.column(*BLOCK_ID) is None), None)
+        metrics: dict[str, float] = {}
+        for table in tables:
+            metrics |= {} if table is summary else _over_blocks(table)
+        kernel = summary and _described(summary, metrics, start, builder)
+        if not kernel:
+            notes.append(
+                "OpBasicInfo.csv is missing: the mean time of a core stands for the task's"
+            )
+            kernel = _undescribed(metrics, start)
+        builder.add_kernel(kernel)
+        start = kernel.end_ns
+    return Capture(builder.finish(), Kind.OPERATOR, paths, notes, timed=False)
+
+
+def _over_blocks(table: CsvTable) -> dict[str, float]:
+    """Work is summed over the blocks; times and ratios are those of the mean block."""
+    metrics = [
+        (column, *metric_of(heading))
+        for column, heading in enumerate(table.header)
+        if heading and metric_of(heading)[0] not in BLOCK_ID
+    ]
+    values = defaultdict(list)
+    for row in table:
+        for column, name, scale in metrics:
+            if (value := row.number(column)) is not None:
+                values[name].append(value * scale)
+    return {name: (sum if name.endswith(_SUMMED) else fmean)(v) for name, v in values.items()}
+
+
+def _described(
+    summary: CsvTable, metrics: dict[str, float], start: int, builder: Builder
+) -> Kernel | None:
+    row = next(iter(summary), None)
+    duration = row and columns.nanoseconds(row, summary.column(*columns.DURATION))
+    if row is None or duration is None:
+        return None
+    if duration > _LONGEST_NS:
+        raise row.error("the task's duration is out of range")
+    device = columns.count(row, summary.column(*columns.DEVICE)) or 0
+    if clock := row.number(summary.column(*CLOCK[:2])):
+        builder.add("AICORE_FREQ", device, start, clock)
+    name = row.text(summary.column(*columns.NAME)) or "kernel"
+    return Kernel(
+        name=name,
+        op_type=name,
+        core=_CORES.get((row.text(summary.column(*columns.TYPE)) or "").lower()),
+        start_ns=start,
+        end_ns=start + duration,
+        device=device,
+        blocks=columns.count(row, summary.column(*columns.BLOCKS)),
+        mix_blocks=columns.count(row, summary.column(*columns.MIX_BLOCKS)),
+        metrics=metrics,
+    )
+
+
+def _undescribed(metrics: dict[str, float], start: int) -> Kernel:
+    cube, vector = metrics.get("aic_total_time", 0), metrics.get("aiv_total_time", 0)
+    return Kernel(
+        name="kernel",
+        op_type=None,
+        core=_CORES["mix" if cube and vector else "cube" if cube else "vector"],
+        start_ns=start,
+        end_ns=start + round(min(max(cube, vector, 0), _LONGEST_NS)),
+        device=0,
+        blocks=None,
+        mix_blocks=None,
+        metrics=metrics,
+    )

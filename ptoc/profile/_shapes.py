@@ -1,0 +1,118 @@
+"""Tensors as the profiler spells them, and the matrix products that they imply."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import product, zip_longest
+
+_PRECISIONS = {
+    "float": "f32",
+    "float32": "f32",
+    "float16": "f16",
+    "bfloat16": "bf16",
+    "double": "f64",
+    "bool": "bool8",
+}
+_MATMUL = re.compile(r"matmul|gemm|addmm|bmm|^aclnnmm", re.IGNORECASE)
+# These multiply matrices too, but their first two inputs are not one plain product.
+_IRREGULAR = re.compile(r"group|sparse|allgather|reducescatter|alltoall", re.IGNORECASE)
+_SIZES = re.compile(r"\d{1,12}(,\d{1,12}){0,15}", re.ASCII)
+_FRACTAL_EDGE = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatmulShape:
+    """`batch` products of an M x K and a K x N matrix."""
+
+    m: int
+    n: int
+    k: int
+    dtype: str
+    transpose_a: bool = False
+    """Whether A is stored K x M. False where equal sizes hide it."""
+    transpose_b: bool = False
+    """Whether B is stored N x K. False where equal sizes hide it."""
+    batch: int = 1
+    calls: int = 0
+    total_ns: int = 0
+
+
+@dataclass(frozen=True)
+class Tensor:
+    shape: tuple[int, ...]
+    dtype: str
+    layout: str
+
+    @property
+    def elements(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def bits(self) -> int:
+        """Of one element; 0 if the type is unknown."""
+        width = re.search(r"\d{1,3}", self.dtype)
+        return int(width[0]) if width else 0
+
+    @property
+    def size(self) -> int:
+        return self.elements * self.bits // 8
+
+    @property
+    def logical_shape(self) -> tuple[int, ...]:
+        """Undoes FRACTAL_NZ, which stores rows x columns as [columns/c, rows/16, 16, c]."""
+        is_fractal = len(self.shape) >= 4 and self.shape[-2] == _FRACTAL_EDGE
+        if not (is_fractal and self.layout.endswith("FRACTAL_NZ")):
+            return self.shape
+        *batch, column_blocks, row_blocks, rows, columns = self.shape
+        return (*batch, row_blocks * rows, column_blocks * columns)
+
+
+def parse_tensors(shapes: str | None, dtypes: str | None, layouts: str | None) -> list[Tensor]:
+    """From `"2,3;3"`, `FLOAT;DT_BF16` and `ND;ND`. A scalar or absent tensor has one element."""
+    sizes = _parts(shapes)
+    if not any(map(_SIZES.fullmatch, sizes)):
+        return []
+    described = list(zip_longest(sizes, _parts(dtypes), _parts(layouts), fillvalue=""))
+    return [
+        Tensor(_shape(shape), _precision(dtype), layout.upper())
+        for shape, dtype, layout in described[: len(sizes)]
+    ]
+
+
+def is_matmul(op_type: str) -> bool:
+    return bool(_MATMUL.search(op_type)) and not _IRREGULAR.search(op_type)
+
+
+def matmul_of(inputs: list[Tensor], outputs: list[Tensor]) -> MatmulShape | None:
+    """The profile does not record transposes: they are those under which the sizes agree."""
+    shapes = [tensor.logical_shape for tensor in inputs[:2] + outputs[:1]]
+    if len(inputs) < 2 or any(len(shape) < 2 or 0 in shape for shape in shapes):
+        return None
+    a, b, *result = shapes
+    for transpose_a, transpose_b in product((False, True), repeat=2):
+        m, k = a[-2:][:: -1 if transpose_a else 1]
+        depth, n = b[-2:][:: -1 if transpose_b else 1]
+        if depth == k and all(shape[-2:] == (m, n) for shape in result):
+            return MatmulShape(
+                m=m,
+                n=n,
+                k=k,
+                dtype=inputs[0].dtype,
+                transpose_a=transpose_a,
+                transpose_b=transpose_b,
+                batch=max(math.prod(shape[:-2]) for shape in shapes),
+            )
+    return None
+
+
+def _parts(text: str | None) -> list[str]:
+    return re.sub(r'["\s]', "", str(text or "")).split(";")
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(","))) if _SIZES.fullmatch(text) else ()
+
+
+def _precision(dtype: str) -> str:
+    name = dtype.lower().removeprefix("dt_")
+    return "fp8" if name.startswith(("float8", "hifloat8")) else _PRECISIONS.get(name, name)
