@@ -36,12 +36,15 @@ def create(
     if spec.has_segments:
         attributes[SEGMENTS] = segment_sizes([*groups, *[()] * (len(spec.operands) - len(groups))])
     values = [value for group in groups for value in group]
-    return op_type.create(
+    op = op_type.create(
         operands=values,
         result_types=result_types,
         properties=attributes,
         regions=[Region(Block(arg_types=[value.type for value in values]))] if spec.region else (),
     )
+    if spec.normalize:
+        spec.normalize(op)
+    return op
 
 
 def text_of(op: Operation, property: str) -> str | None:

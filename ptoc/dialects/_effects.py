@@ -19,6 +19,7 @@ STATE = (
     "ub_mask",  # The mask register of A2 and A3.
     "thread",  # Which SIMT threads run.
     "stack",  # Structs and tiles.
+    "registers",  # Which register holds a value.
 )
 EVERYTHING = frozenset(SPACES + STATE)
 

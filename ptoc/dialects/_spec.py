@@ -187,3 +187,13 @@ def ops(
         )
         for name in names.split()
     ]
+
+
+def values(names: str) -> str:
+    """The template for a list of operands: `$a, $b` for "a,b"."""
+    return ", ".join(f"${name}" for name in names.split(","))
+
+
+def types(names: str) -> str:
+    """The template for their types: `@a, @b`."""
+    return values(names).replace("$", "@")

@@ -105,10 +105,8 @@ class MaskType(ParametrizedAttribute, TypeAttribute):
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
         with parser.in_angle_brackets():
-            for width in (1, 2, 4):
-                if parser.parse_optional_keyword(f"b{8 * width}"):
-                    return (IntAttr(width),)
-            parser.raise_error("a mask's granularity is b8, b16 or b32")
+            granularity = parser.parse_keyword_in(("b8", "b16", "b32"), " as a mask's granularity")
+        return (IntAttr(int(granularity[1:]) // 8),)
 
     def print_parameters(self, printer: Printer) -> None:
         printer.print_string(f"<b{8 * self.width}>")

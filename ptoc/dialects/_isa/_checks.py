@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import IntegerAttr, IntegerType, Signedness
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
+from ptoc.dialects._attributes import EnumAttr
 from ptoc.dialects._constraints import is_low_precision, matches_scalar, one_of, pointee_of
 from ptoc.dialects._spec import Form, FormCheck, PlaceCheck
 from ptoc.dialects._types import REGISTER_BYTES, VRegType, element_bits
@@ -94,6 +95,16 @@ def property_in(name: str, *choices: int) -> FormCheck:
     return check
 
 
+def operand(op: Operation, name: str) -> SSAValue | None:
+    value: SSAValue | None = getattr(op, name)
+    return value
+
+
+def word_of(op: Operation, name: str) -> str | None:
+    attr = op.properties.get(name)
+    return attr.data if isinstance(attr, EnumAttr) else None
+
+
 def constant_of(value: SSAValue | None) -> int | None:
     if isinstance(value, OpResult) and value.op.name == "arith.constant":
         attr = value.op.properties.get("value")
@@ -106,8 +117,8 @@ def in_range(names: str, low: int, high: int = 2**63 - 1, *, immediate: bool = F
     """Operands lie in a range if they are constants, as an immediate must be."""
 
     def check(op: Operation) -> None:
-        for name in names.split():
-            value = constant_of(getattr(op, name))
+        for name in names.split(","):
+            value = constant_of(operand(op, name))
             if value is None:
                 require(not immediate, f"'{name}' must be a constant")
             elif not low <= value <= high:
@@ -117,11 +128,24 @@ def in_range(names: str, low: int, high: int = 2**63 - 1, *, immediate: bool = F
     return check
 
 
+def multiple_of(name: str, factor: int) -> PlaceCheck:
+    def check(op: Operation) -> None:
+        value = constant_of(operand(op, name)) or 0
+        require(value % factor == 0, f"'{name}' must be a multiple of {factor}, got {value}")
+
+    return check
+
+
 def ancestors(op: Operation) -> Iterator[Operation]:
     parent = op.parent_op()
     while parent is not None:
         yield parent
         parent = parent.parent_op()
+
+
+def enclosing_attributes(op: Operation) -> dict[str, Attribute]:
+    """The attributes of the function and modules around an op; the innermost wins."""
+    return {k: v for outer in reversed(list(ancestors(op))) for k, v in outer.attributes.items()}
 
 
 def is_simt_code(op: Operation) -> bool:

@@ -4,7 +4,7 @@ from functools import partial
 
 from ptoc.dialects._constraints import pointee_of
 from ptoc.dialects._isa._checks import in_range, require, together
-from ptoc.dialects._spec import Form, ops
+from ptoc.dialects._spec import Form, ops, types, values
 from ptoc.dialects._types import element_bits
 
 copy_ops = partial(ops, reads="source dma", writes="destination")
@@ -14,9 +14,8 @@ mte_ops = partial(ops, reads="source dma", writes="destination dma")
 
 def same_element_size(form: Form) -> None:
     source, destination = pointee_of(form["source"]), pointee_of(form["destination"])
-    bits = element_bits(source), element_bits(destination)
     require(
-        bits[0] // 8 == bits[1] // 8,
+        0 < element_bits(source) // 8 == element_bits(destination) // 8,
         f"copies between elements of one size, not from {source} to {destination}",
     )
 
@@ -25,19 +24,17 @@ def _padding(form: Form) -> None:
     require("pad_value" in form or "left_padding_count" not in form, "padding needs a pad value")
 
 
-def _any_loop_keyword(clause: str) -> str:
-    return "{" + "|".join(clause.replace("loop ", f"loop{n} ") for n in ("", 1, 2)) + "}*"
+def _loop_clauses(lead: str, rest: str) -> str:
+    return "{" + "|".join(f"{lead}{word}{rest}" for word in ("loop", "loop1", "loop2")) + "}*"
 
 
-BURSTS = "len_burst,n_burst,nburst_src_stride,nburst_dst_stride:i64"
+BURSTS = "len_burst,n_burst,nburst_src_stride,nburst_dst_stride"
 BURSTS_SYNTAX = "$len_burst nburst($n_burst, $nburst_src_stride, $nburst_dst_stride)"
-BURSTS_TYPES = "@len_burst, @n_burst, @nburst_src_stride, @nburst_dst_stride"
-LOOPS = "loop_counts,loop_src_strides,loop_dst_strides:i64*"
-LOOPS_SYNTAX = _any_loop_keyword(
-    " loop ($loop_counts, $loop_src_strides, $loop_dst_strides)"
-).replace(" (", "(")
-LOOPS_TYPES = _any_loop_keyword(", loop @loop_counts, @loop_src_strides, @loop_dst_strides")
-whole_loops = together("loop_counts", "loop_src_strides", "loop_dst_strides")
+_LOOP_FIELDS = "loop_counts,loop_src_strides,loop_dst_strides"
+LOOPS = f"{_LOOP_FIELDS}:i64*"
+LOOPS_SYNTAX = _loop_clauses(" ", f"({values(_LOOP_FIELDS)})")
+LOOPS_TYPES = _loop_clauses(", ", f" {types(_LOOP_FIELDS)}")
+whole_loops = together(*_LOOP_FIELDS.split(","))
 
 STRIDED = "n_burst,len_burst,src_stride,dst_stride:i64"
 STRIDED_SYNTAX = (
@@ -79,7 +76,7 @@ OPS = [
     *copy_ops("copy_ubuf_to_ubuf", f"source,destination:ptr(ub) sid,{STRIDED}", pipe="PIPE_V"),
     *mte_ops(
         "mte_gm_ub",
-        f"source:buffer(gm) destination:buffer(local) l2_cache_ctl,{BURSTS} {LOOPS} "
+        f"source:buffer(gm) destination:buffer(local) l2_cache_ctl,{BURSTS}:i64 {LOOPS} "
         f"pad_value:{_PAD_TYPES}? left_padding_count,right_padding_count:i64?",
         same_element_size,
         whole_loops,
@@ -87,18 +84,18 @@ OPS = [
         _padding,
         syntax=f" $source, $destination, $l2_cache_ctl, {BURSTS_SYNTAX}{LOOPS_SYNTAX}"
         "{ pad($pad_value{, $left_padding_count, $right_padding_count})}$attrs"
-        f" : @source, @destination, @l2_cache_ctl, {BURSTS_TYPES}{LOOPS_TYPES}"
+        f" : @source, @destination, @l2_cache_ctl, {types(BURSTS)}{LOOPS_TYPES}"
         "{, pad @pad_value{, @left_padding_count, @right_padding_count}}",
         pipe="PIPE_MTE2",
     ),
     *mte_ops(
         "mte_ub_gm",
-        f"source:buffer(ub) destination:buffer(gm) {BURSTS} l2_cache_ctl:i64? {LOOPS}",
+        f"source:buffer(ub) destination:buffer(gm) {BURSTS}:i64 l2_cache_ctl:i64? {LOOPS}",
         same_element_size,
         whole_loops,
         place=[in_range("l2_cache_ctl", 0, 15)],
         syntax=f" $source, $destination, {BURSTS_SYNTAX}{{ l2_cache_ctl($l2_cache_ctl)}}"
-        f"{LOOPS_SYNTAX}$attrs : @source, @destination, {BURSTS_TYPES}{{, @l2_cache_ctl}}"
+        f"{LOOPS_SYNTAX}$attrs : @source, @destination, {types(BURSTS)}{{, @l2_cache_ctl}}"
         f"{LOOPS_TYPES}",
         reads="source destination dma ctrl",
         pipe="PIPE_MTE3",

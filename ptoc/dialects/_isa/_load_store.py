@@ -137,7 +137,8 @@ OPS = [
         "vldsx2",
         f'{_SOURCE} #dist:"BDINTLV|DINTLV_B8|DINTLV_B16|DINTLV_B32" '
         f"-> low:vreg high:=low {_NEXT_SOURCE}",
-        syntax=' $source[$offset], "$dist"$attrs : @source, @offset -> @low, @high{, @updated_base}',
+        syntax=' $source[$offset], "$dist"$attrs : @source, @offset'
+        " -> @low, @high{, @updated_base}",
         infer=partial(_pointee_vectors, 2),
     ),
     *_load(
@@ -148,7 +149,8 @@ OPS = [
     ),
     *_load(
         "vsldb",
-        f"source:buffer(local) block_stride,repeat_stride:i16 mask:mask -> result:vreg {_NEXT_SOURCE}",
+        f"source:buffer(local) block_stride,repeat_stride:i16 mask:mask "
+        f"-> result:vreg {_NEXT_SOURCE}",
         late=[mask_fits("result")],
         infer=partial(_pointee_vectors, 1),
     ),
@@ -163,14 +165,16 @@ OPS = [
     ),
     *_store(
         "vstsx2",
-        f'low:vreg high:=low {_DESTINATION} offset:index mask:mask #dist:"INTLV_B8|INTLV_B16|INTLV_B32"',
+        f"low:vreg high:=low {_DESTINATION} offset:index mask:mask "
+        '#dist:"INTLV_B8|INTLV_B16|INTLV_B32"',
         late=[mask_fits("low")],
         syntax=' $low, $high, $destination[$offset], "$dist", $mask$attrs : '
         "@low, @high, @destination, @offset, @mask",
     ),
     *_store(
         "vsstb",
-        f"value:vreg {_DESTINATION} block_stride,repeat_stride:i16 mask:mask -> {_NEXT_DESTINATION}",
+        f"value:vreg {_DESTINATION} block_stride,repeat_stride:i16 mask:mask "
+        f"-> {_NEXT_DESTINATION}",
         late=[mask_fits("value")],
     ),
     *_load(

@@ -58,6 +58,8 @@ OPS = [
         scalar_fits("index", "result"),
         infer=lambda form: [vreg_of(form["index"])],
     ),
+    # Newer than PTOAS 0.60. It is there to force a copy, so it must never be merged or deleted.
+    *ops("vmov", "input:vreg mask:mask? -> result:=input", writes="registers"),
     *ops("vintlv vdintlv", "lhs:vreg rhs:=lhs -> low,high:=lhs"),
     *ops("vintlvv2 vdintlvv2", 'lhs:vreg rhs:=lhs #part:"LOWER|HIGHER" -> result:=lhs'),
     *ops("vselr vselrv2", "src0:vreg src1:vreg(int) -> result:=src0", _index_per_lane),

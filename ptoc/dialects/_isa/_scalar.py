@@ -3,10 +3,18 @@
 from xdsl.dialects.builtin import DenseArrayBase, IndexType, IntegerType
 from xdsl.ir import Attribute, Operation
 
-from ptoc.dialects._constraints import is_buffer, space_of
-from ptoc.dialects._isa._checks import accesses_pointee, is_simt_code, points_to, require
+from ptoc.dialects._constraints import is_buffer, one_of, space_of
+from ptoc.dialects._isa._checks import (
+    accesses_pointee,
+    enclosing_attributes,
+    is_simt_code,
+    points_to,
+    require,
+)
 from ptoc.dialects._spec import Form, ops
 from ptoc.dialects._types import PtrType, StructType
+
+KERNEL_MARKS = ("pto.entry", "pto.kernel", "pto.aicore", "hacc.entry")
 
 
 def _pointer_cast(form: Form) -> None:
@@ -36,7 +44,9 @@ def _body_takes_operands(op: Operation) -> None:
     require(tuple(arguments) == tuple(op.operand_types), f"its body must take ({expected})")
 
 
-def _not_simt(op: Operation) -> None:
+def _in_plain_kernel(op: Operation) -> None:
+    is_kernel = not enclosing_attributes(op).keys().isdisjoint(KERNEL_MARKS)
+    require(is_kernel, f"must be in a function marked {one_of(KERNEL_MARKS)}")
     require(not is_simt_code(op), "must be outside SIMT code; use pto.ldg and pto.stg there")
 
 
@@ -74,7 +84,12 @@ OPS = [
         syntax=" $ptr, $offset$attrs : ^ptr -> ^result",
     ),
     *ops("ptrtoint", "ptr:ptr -> result:i64", syntax=" $ptr$attrs : ^ptr -> @result"),
-    *ops("inttoptr", "addr:int -> result:ptr", syntax=" $addr$attrs : @addr -> ^result"),
+    *ops(
+        "inttoptr",
+        "addr:int64 -> result:ptr",
+        points_to("result", "int8|int16|int32|int64|f16|bf16|f32|f64"),
+        syntax=" $addr$attrs : @addr -> ^result",
+    ),
     *ops(
         "load_scalar",
         "ptr:ptr offset:index -> value:any",
@@ -93,7 +108,7 @@ OPS = [
         "ld_dev",
         f"ptr:ptr(gm) offset:index -> value:{_DEVICE_SCALAR}",
         accesses_pointee,
-        place=[_not_simt],
+        place=[_in_plain_kernel],
         syntax=" $ptr[$offset]$attrs : @ptr -> @value",
         reads="ptr",
     ),
@@ -101,7 +116,7 @@ OPS = [
         "st_dev",
         f"value:{_DEVICE_SCALAR} ptr:ptr(gm) offset:index",
         accesses_pointee,
-        place=[_not_simt],
+        place=[_in_plain_kernel],
         syntax=" $value, $ptr[$offset]$attrs : @ptr, @value",
         writes="ptr",
     ),
@@ -114,7 +129,11 @@ OPS = [
     *ops("set_ctrl", "value:i64", writes="ctrl"),
     *ops("sbitset0 sbitset1", "first,second:i64 -> result:i64"),
     *ops(
-        "set_ffts", "ffts:ptr", points_to("ffts", "int"), syntax=" $ffts$attrs : ^ffts", writes="*"
+        "set_ffts",
+        "ffts:ptr",
+        points_to("ffts", "int8|int64"),
+        syntax=" $ffts$attrs : ^ffts",
+        writes="*",
     ),
     *ops("trap", reads="*", writes="*"),
     *ops(

@@ -1,13 +1,15 @@
 """Ops that each thread of a SIMT function runs on scalars."""
 
+from collections.abc import Callable
 from functools import partial
 
-from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.builtin import IntegerType, VectorType
 from xdsl.ir import Operation
 
-from ptoc.dialects._constraints import pointee_of, space_of
+from ptoc.dialects._constraints import one_of, pointee_of, space_of
 from ptoc.dialects._isa._checks import accesses_pointee, is_simt_code, property_in, require
-from ptoc.dialects._spec import Form, OpSpec, ops
+from ptoc.dialects._spec import Form, OpSpec, PlaceCheck, ops
+from ptoc.dialects._types import element_name
 
 
 def _in_simt_code(op: Operation) -> None:
@@ -30,13 +32,43 @@ def _atomic(form: Form) -> None:
     _signed_only_if_integer(form)
 
 
+def _packed_atomic(op: Operation) -> None:
+    if isinstance(op.results[0].type, VectorType):
+        _in_simt_code(op)
+        require(not op.results[0].first_use, "gives no usable old value for a packed pair")
+
+
 def _conversion(form: Form) -> None:
-    integers = sum(isinstance(form[name], IntegerType) for name in ("src", "dst"))
-    require(integers < 2, "does not convert between integers")
+    source, target = (element_name(form[name]) for name in ("src", "dst"))
+    roundings = _CONVERSIONS.get((source, target))
+    require(roundings, f"cannot convert {source} to {target}")
+    legal = tuple(roundings or "")
+    require(form.properties["rounding"] in legal, f"rounds {source} to {target} by {one_of(legal)}")
+    to_integer = isinstance(form["dst"], IntegerType)
     require(
-        bool(integers) == ("signedness" in form),
+        (to_integer or isinstance(form["src"], IntegerType)) == ("signedness" in form),
         "takes `signed` or `unsigned` exactly when one side is an integer",
     )
+    require(not to_integer or form.properties["saturation"] == "sat", "to an integer needs `sat`")
+
+
+def _in_host_code(op: Operation) -> None:
+    require(not is_simt_code(op), "must be outside SIMT code")
+
+
+def _unbroken_run(step: Callable[[Operation], Operation | None], *allowed: str) -> PlaceCheck:
+    """Up to the block's edge, there are only ops of the same name, and then `allowed` ones."""
+
+    def check(op: Operation) -> None:
+        other = step(op)
+        while other is not None and other.name == op.name:
+            require(other.properties["slot"] != op.properties["slot"], "uses a slot twice")
+            other = step(other)
+        while other is not None and other.name in allowed:
+            other = step(other)
+        require(other is None, f"may have only {one_of(allowed)} between it and its block's edge")
+
+    return check
 
 
 def _slot_fits(form: Form) -> None:
@@ -47,6 +79,28 @@ def _slot_fits(form: Form) -> None:
         "needs a slot in 0..122, and an even one for 64 bits",
     )
 
+
+_FP8_PAIRS = "vector<2xf8E4M3FN> vector<2xf8E5M2>"
+# Sources, targets and their rounding modes.
+_CONVERSIONS = {
+    (source, target): roundings
+    for sources, targets, roundings in (
+        ("i32 f16 bf16", "f16 bf16 f32", "rafcz"),
+        ("f16 bf16 f32", "i32", "rafcz"),
+        ("f32", "i64 bf16 f32", "rafcz"),
+        ("f32", "f16", "rafczo"),
+        ("i64", "f32", "rafcz"),
+        ("vector<2xf32>", "vector<2xf16>", "rafczo"),
+        ("vector<2xf32> f4E1M2x2 f4E2M1x2", "vector<2xbf16>", "rafcz"),
+        ("vector<2xf16> vector<2xbf16>", "vector<2xf32>", "rafcz"),
+        ("vector<2xbf16>", "f4E1M2x2 f4E2M1x2", "rafcz"),
+        ("vector<2xf32>", _FP8_PAIRS, "r"),
+        ("vector<2xf32> vector<2xf16>", "hif8x2", "ah"),
+        (f"{_FP8_PAIRS} hif8x2", "vector<2xf32> vector<2xf16>", "rafcz"),
+    )
+    for source in sources.split()
+    for target in targets.split()
+}
 
 _HALF_PAIR = "vector<2xf16>"
 _PAIRS = f"{_HALF_PAIR}|vector<2xbf16>"
@@ -62,7 +116,9 @@ _SIGNED_SYNTAX = " $lhs, $rhs $signedness$attrs : @lhs, @rhs -> @result"
 
 # What these give depends on the thread, the time, or the other threads that are active.
 _per_thread = partial(ops, reads="thread")
-_atomic_ops = partial(ops, syntax=" $ptr, $value" + _ATOMIC_TAIL, reads="ptr", writes="ptr")
+_atomic_ops = partial(
+    ops, place=[_packed_atomic], syntax=" $ptr, $value" + _ATOMIC_TAIL, reads="ptr", writes="ptr"
+)
 
 
 def _shuffle(names: str, control: str) -> list[OpSpec]:
@@ -75,16 +131,18 @@ OPS = [
         "section.simt",
         "#dimX,#dimY,#dimZ:i32",
         region="open",
+        place=[_in_host_code],
         syntax="<<<$dimX, $dimY, $dimZ>>> $body$attrs",
     ),
     *ops(
         "simt_launch",
         "#callee:symbol dimX,dimY,dimZ:i32 args:any*",
+        place=[_in_host_code],
         syntax=" $callee<<<$dimX, $dimY, $dimZ>>>($args...)$attrs : (@args...) -> ()",
         reads="*",
         writes="*",
     ),
-    *ops("store_vfsimt_info", "dimZ,dimY,dimX:i32", writes="thread"),
+    *ops("store_vfsimt_info", "dimZ,dimY,dimX:i32", place=[_in_host_code], writes="thread"),
     *_per_thread(
         " ".join(
             f"get_{name}_{axis}"
@@ -116,13 +174,20 @@ OPS = [
         scope="outside",
     ),
     *ops(
-        "keep", "payload:int|f16|bf16|f32 #slot:i64", _slot_fits, place=[_in_simt_code], writes="*"
+        "keep",
+        "payload:int|f16|bf16|f32 #slot:i64",
+        _slot_fits,
+        place=[
+            _in_simt_code,
+            _unbroken_run(lambda op: op.next_op, "pto.syncthreads", "func.return"),
+        ],
+        writes="*",
     ),
     *ops(
         "resume",
         "#slot:i64 -> result:int|f16|bf16|f32",
         _slot_fits,
-        place=[_in_simt_code],
+        place=[_in_simt_code, _unbroken_run(lambda op: op.prev_op, "arith.constant")],
         writes="*",
     ),
     *ops(

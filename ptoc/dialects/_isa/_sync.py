@@ -2,15 +2,43 @@
 
 from functools import partial
 
-from ptoc.dialects._isa._checks import require
-from ptoc.dialects._spec import Form, ops
+from xdsl.dialects.builtin import IntegerAttr, StringAttr
+from xdsl.ir import Operation
+
+from ptoc.dialects._constraints import one_of, space_of
+from ptoc.dialects._isa._checks import enclosing_attributes, property_in, require, word_of
+from ptoc.dialects._spec import Form, PlaceCheck, ops
 
 # Nothing may move across one of these, and all but `mem_bar` end a vecscope.
 _fence = partial(ops, reads="*", writes="*", scope="outside")
 
 
+_SIGNALLING = ("PIPE_FIX", "PIPE_MTE1", "PIPE_MTE2", "PIPE_MTE3", "PIPE_V")
+
+
 def _one_event(form: Form) -> None:
     require(("event_id" in form) != ("event_id_dyn" in form), "takes exactly one event id")
+    require(form.properties.get("ffts_mode", 0) in range(3), "ffts_mode must be 0, 1 or 2")
+
+
+def _event_fits(a5_events: int, older_events: int | None) -> PlaceCheck:
+    """Checks the event's number and pipe. None stands for no check."""
+
+    def check(op: Operation) -> None:
+        arch = enclosing_attributes(op).get("pto.target_arch")
+        events = older_events if arch in (StringAttr("a2"), StringAttr("a3")) else a5_events
+        if events is not None:
+            number = op.properties.get("event_id")
+            in_reach = not isinstance(number, IntegerAttr) or 0 <= number.value.data < events
+            require(in_reach, f"the event id must be in 0..{events - 1}")
+            require(word_of(op, "pipe") in _SIGNALLING, f"the pipe must be {one_of(_SIGNALLING)}")
+
+    return check
+
+
+def _invalidates_gm(form: Form) -> None:
+    in_gm = "addr" not in form or space_of(form["addr"]) in ("gm", None)
+    require(in_gm and form.properties["space"] in ("gm", "zero"), "works only on GM")
 
 
 def _buffer_token(form: Form) -> None:
@@ -58,18 +86,35 @@ OPS = [
         _buffer_token,
         syntax=_buffer_syntax("$buf_id"),
     ),
-    *_fence("sync.set sync.wait", f"{_EVENT} #ffts_mode:i32?", _one_event, syntax=_EVENT_SYNTAX),
+    *_fence(
+        "sync.set sync.wait",
+        f"{_EVENT} #ffts_mode:i32?",
+        _one_event,
+        place=[_event_fits(16, None)],
+        syntax=_EVENT_SYNTAX,
+    ),
     *_fence(
         "set_cross_block",
         f"{_EVENT} #ffts_mode:i32=0",
         _one_event,
+        property_in("ffts_mode", 0),
+        place=[_event_fits(16, 16)],
         syntax=_EVENT_SYNTAX,
         scope=None,
     ),
     *_fence(
-        "wait_cross_block set_intra_block wait_intra_block",
+        "wait_cross_block",
         _EVENT,
         _one_event,
+        place=[_event_fits(16, 16)],
+        syntax=_EVENT_SYNTAX,
+        scope=None,
+    ),
+    *_fence(
+        "set_intra_block wait_intra_block",
+        _EVENT,
+        _one_event,
+        place=[_event_fits(32, 16)],
         syntax=_EVENT_SYNTAX,
         scope=None,
     ),
@@ -89,7 +134,11 @@ OPS = [
     *_fence(
         "cmo.cacheinvalid",
         "addr:any? #space:address_space=gm",
+        _invalidates_gm,
         syntax="{ $addr single_cache_line : @addr| all #$space}$attrs",
     ),
     *_fence("fence.barrier_all", "#scope:fence_scope", syntax=" <$scope>$attrs"),
+    # The manual has these, but PTOAS 0.60 does not read them.
+    *_fence("pipe_barrier", "#pipe:pipe", syntax=' "$pipe"$attrs'),
+    *_fence("set_cross_core wait_flag_dev wait_intra_core", "core_id,event_id:i64"),
 ]
