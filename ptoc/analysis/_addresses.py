@@ -1,0 +1,211 @@
+"""Which bytes of UB a vector load or store can touch, and whether two of them can meet.
+
+scf.for %i = %c0 to %c256 step %c64
+  %v = pto.vlds %p[%i]        # p + 256*loop, for 256 bytes
+  pto.vsts %v, %p[%i], %all   # meets that load in the same iteration, and in no other
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import gcd
+
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Operation, SSAValue
+
+from ptoc.analysis._affine import Affine, Bounds, Unknown, can_reach
+from ptoc.analysis._scalars import Scalars
+from ptoc.analysis._structure import constant_int, definition
+from ptoc.dialects._types import MaskType, PtrType, VRegType, element_bytes
+from ptoc.semantics._describe import describe
+from ptoc.semantics._kinds import ALL_CELLS, CELLS, NOWHERE, Access
+
+_BLOCK = 32
+_WORD = 1 << 64
+_INDEXED = {"pto.vgather2": 0, "pto.vgather2_bc": 0, "pto.vscatter": 1}
+_BLOCK_STRIDED = {"pto.vsldb": 0, "pto.vsstb": 1}
+_PREDICATE = {"pto.plds": 0, "pto.psts": 1}
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The bytes from `start` up to `start + size`. Not every one of them need be touched."""
+
+    start: Affine
+    size: int
+
+
+class Addresses(Scalars):
+    """`possible(mask)` may give the bits that a mask can have, to narrow masked accesses."""
+
+    def __init__(self, possible: Callable[[SSAValue], int] = lambda mask: ALL_CELLS) -> None:
+        super().__init__()
+        self._possible = possible
+        self._footprints: dict[Operation, Footprint | None] = {}
+
+    def address(self, pointer: SSAValue, offset: SSAValue) -> Affine:
+        """The byte address of `pointer[offset]`."""
+        assert isinstance(pointer.type, PtrType)
+        return self.of(pointer) + self.of(offset) * element_bytes(pointer.type.element)
+
+    def start(self, op: Operation, access: Access) -> Affine:
+        """The address that `access.places` count from."""
+        pointer = self.of(op.operands[access.pointer])
+        if access.post_update:
+            return pointer
+        return pointer + self.of(op.operands[access.offset]) * access.unit
+
+    @staticmethod
+    def alignment(address: Affine) -> int:
+        """The greatest power of two, up to 4096, that is sure to divide `address`."""
+        return gcd(4096, address.constant, *address.terms.values())
+
+    def footprint(self, op: Operation) -> Footprint | None:
+        """None if `op` may touch anything."""
+        if op not in self._footprints:
+            self._footprints[op] = self._find_footprint(op)
+        return self._footprints[op]
+
+    def may_alias(self, first: Operation, second: Operation) -> bool:
+        """Within one iteration of every loop that holds both."""
+        return self.may_overlap(self.footprint(first), self.footprint(second))
+
+    def may_alias_across(
+        self, first: Operation, second: Operation, loop: Operation, distance: int | None = None
+    ) -> bool:
+        """When `second` runs in a later iteration of `loop`: `distance` later, or any number."""
+        one, other = self.footprint(first), self.footprint(second)
+        last = self.bounds_of_unknown(loop)[1]
+        if last < (distance or 1):
+            return False
+        if one is None or other is None:
+            return True
+        shared = dict((one.start - other.start).terms)
+        terms = [(-other.start.terms.get(loop, 0), (distance or 1, distance or last))]
+        for sign, footprint in ((1, one), (-1, other)):
+            for unknown, coefficient in footprint.start.terms.items():
+                if unknown is not loop and varies_in(unknown, loop):
+                    shared.pop(unknown, None)
+                    terms.append((sign * coefficient, self.bounds_of_unknown(unknown)))
+        terms += [(c, self.bounds_of_unknown(unknown)) for unknown, c in shared.items()]
+        return _can_meet(one, other, terms)
+
+    def may_overlap(self, one: Footprint | None, other: Footprint | None) -> bool:
+        if one is None or other is None:
+            return True
+        terms = {} if one.start.terms == other.start.terms else (one.start - other.start).terms
+        return _can_meet(one, other, [(c, self.bounds_of_unknown(u)) for u, c in terms.items()])
+
+    def _find_footprint(self, op: Operation) -> Footprint | None:
+        access = describe(op)
+        if isinstance(access, Access):
+            return self._of_access(op, access)
+        for table, find in (
+            (_INDEXED, self._of_indexed),
+            (_BLOCK_STRIDED, self._of_blocks),
+            (_PREDICATE, self._of_predicate),
+        ):
+            if op.name in table and isinstance(op.operands[table[op.name]].type, PtrType):
+                return find(op, table[op.name])
+        return None
+
+    def _of_access(self, op: Operation, access: Access) -> Footprint:
+        start = self.start(op, access)
+        if access.mask is None or access.mask_bits is None:
+            return Footprint(start, access.size)
+        bits = self._possible(op.operands[access.mask])
+        if bits & 1 and bits >> int(access.mask_bits[-1]) & 1:
+            return Footprint(start, access.size)
+        places = [
+            place
+            for place, bit in zip(access.places[0].tolist(), access.mask_bits.tolist(), strict=True)
+            if place != NOWHERE and bits >> bit & 1
+        ]
+        if not places:
+            return Footprint(start, 0)
+        return Footprint(start + min(places), max(places) + 1 - min(places))
+
+    def _of_indexed(self, op: Operation, position: int) -> Footprint:
+        """Indices are unsigned, so nothing lies below the pointer."""
+        pointer, indices, mask = op.operands[position : position + 3]
+        assert isinstance(pointer.type, PtrType) and isinstance(indices.type, VRegType)
+        width = element_bytes(indices.type.element)
+        lanes = CELLS // width
+        if isinstance(mask.type, MaskType) and mask.type.width == width:
+            lanes = -(-self._possible(mask).bit_length() // width)
+        greatest = self._greatest_lane(indices, lanes, depth=6) if lanes else -1
+        count = 1 << 8 * width if greatest is None else greatest + 1
+        return Footprint(self.of(pointer), count * element_bytes(pointer.type.element))
+
+    def _greatest_lane(self, vector: SSAValue, lanes: int, depth: int) -> int | None:
+        """A bound on the first `lanes` of an index vector, if none of them can be negative."""
+        op = definition(vector)
+        if op is None or not depth or not isinstance(vector.type, VRegType):
+            return None
+        parts = []
+        for operand in op.operands:
+            if isinstance(operand.type, VRegType):
+                same = operand.type.lanes == vector.type.lanes
+                parts.append(self._greatest_lane(operand, lanes, depth - 1) if same else None)
+            elif not isinstance(operand.type, MaskType):
+                low, high = self.bounds(self.of(operand))
+                parts.append(high if low >= 0 else None)
+        greatest = _combine_greatest(op, parts, lanes)
+        fits = greatest is not None and greatest < 1 << 8 * CELLS // vector.type.lanes - 1
+        return greatest if fits else None
+
+    def _of_blocks(self, op: Operation, position: int) -> Footprint | None:
+        pointer, *strides = op.operands[position : position + 3]
+        block, repeat = map(constant_int, strides)
+        if block is None or repeat is None or min(block, repeat) < 0:
+            return None
+        post_update = any(isinstance(result.type, PtrType) for result in op.results)
+        start = self.of(pointer) + (0 if post_update else repeat * _BLOCK)
+        return Footprint(start, (7 * block + 1) * _BLOCK)
+
+    def _of_predicate(self, op: Operation, position: int) -> Footprint:
+        """The offset is in bytes, and a down-sampling load reads two blocks."""
+        pointer, offset = op.operands[position : position + 2]
+        post_update = any(isinstance(result.type, PtrType) for result in op.results)
+        start = self.of(pointer) if post_update else self.of(pointer) + self.of(offset)
+        return Footprint(start, 2 * _BLOCK)
+
+
+def varies_in(unknown: Unknown, loop: Operation) -> bool:
+    """Whether `unknown` can differ between iterations of `loop`."""
+    return loop.is_ancestor(unknown if isinstance(unknown, Operation) else unknown.owner)
+
+
+def _combine_greatest(op: Operation, parts: list[int | None], lanes: int) -> int | None:
+    known = [part for part in parts if part is not None]
+    name = op.name.removeprefix("pto.")
+    if name == "vand" and known:
+        return min(known)
+    if len(known) < len(parts) or not known:
+        return None
+    if name in ("vbitcast", "vbr", "vshr", "vshrs"):
+        return known[0]
+    if name == "vdup" and not isinstance(op.operands[0].type, VRegType):
+        return known[0]
+    if name == "vci" and "DESC" not in str(op.properties.get("order")):
+        return known[0] + lanes - 1 if _holds_integers(op) else None
+    if name in ("vadd", "vadds", "vmul", "vmuls") and _holds_integers(op):
+        return sum(known) if name.startswith("vadd") else known[0] * known[1]
+    return None
+
+
+def _holds_integers(op: Operation) -> bool:
+    result = op.results[0].type
+    return isinstance(result, VRegType) and isinstance(result.element, IntegerType)
+
+
+def _can_meet(one: Footprint, other: Footprint, terms: list[tuple[int, Bounds]]) -> bool:
+    """Whether the starts can be near enough, if their difference has these `terms`."""
+    if not one.size or not other.size:
+        return False
+    gap = one.start.constant - other.start.constant
+    least, most = 1 - one.size - gap, other.size - 1 - gap
+    if not terms and abs(gap) < _WORD // 2:
+        return least <= 0 <= most
+    if abs(gap) + sum(abs(c) * max(map(abs, bounds)) for c, bounds in terms) >= _WORD // 2:
+        terms = [*terms, (_WORD, (-_WORD, _WORD))]
+    return can_reach(terms, (least, most))

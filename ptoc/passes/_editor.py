@@ -1,0 +1,136 @@
+"""Edits that can be taken back, so that a pass can try a change and then judge it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from ptoc.analysis._structure import enclosing_scope, walk
+from ptoc.passes._pass import Remarks
+from ptoc.passes._rewrite import Inserter, is_removable, is_unused
+
+
+class Editor:
+    """Makes edits at once, and keeps what it needs to undo them until `finish`."""
+
+    def __init__(self) -> None:
+        self._undo: list[Callable[[], object]] = []
+        self._remarks: list[tuple[Operation, str]] = []
+
+    def mark(self) -> int:
+        """A point that `undo` can return to."""
+        return len(self._undo)
+
+    def undo(self, mark: int = 0) -> None:
+        while len(self._undo) > mark:
+            self._undo.pop()()
+
+    def finish(self, remarks: Remarks | None = None) -> None:
+        if remarks is not None:
+            for op, message in self._remarks:
+                remarks.add(op, message)
+        self._undo, self._remarks = [], []
+
+    def remark(self, op: Operation, message: str) -> None:
+        self._remarks.append((op, message))
+        self._undo.append(self._remarks.pop)
+
+    def before(self, anchor: Operation, origin: Operation | None = None) -> Inserter:
+        return _Inserter(anchor, origin, self._undo.append)
+
+    def move(self, op: Operation, anchor: Operation) -> None:
+        """Puts `op` in front of `anchor`."""
+        assert op.parent is not None and anchor.parent is not None
+        self._undo.append(partial(_place, op, op.parent, op.next_op))
+        _place(op, anchor.parent, anchor)
+
+    def reorder(self, run: Sequence[Operation], order: Sequence[Operation]) -> None:
+        """Puts a run of neighbouring ops in another order."""
+        block, anchor = run[-1].parent, run[-1].next_op
+        assert block is not None
+        self._undo.append(partial(_place_all, run, block, anchor))
+        _place_all(order, block, anchor)
+
+    def replace(self, old: SSAValue, new: SSAValue) -> None:
+        for use in list(old.uses):
+            self.set_operand(use.operation, use.index, new)
+
+    def set_operand(self, op: Operation, position: int, value: SSAValue) -> None:
+        self._undo.append(partial(op.operands.__setitem__, position, op.operands[position]))
+        op.operands[position] = value
+
+    def remove(self, op: Operation) -> None:
+        assert op.parent is not None
+        self._undo.append(partial(_restore, op, op.parent, op.next_op, _take_out(op)))
+
+    def remove_unused(self, candidates: Iterable[Operation]) -> list[Operation]:
+        """Removes those of `candidates` that nothing uses, then what only they used.
+
+        It stops at the edge of a vecscope.
+        """
+        pending, removed = list(candidates), []
+        while pending:
+            op = pending.pop()
+            if op.parent is not None and is_unused(op) and is_removable(op):
+                pending += _sources(op)
+                self.remove(op)
+                removed.append(op)
+        return removed
+
+    def remove_with_inputs(self, op: Operation) -> None:
+        sources = _sources(op)
+        self.remove(op)
+        self.remove_unused(sources)
+
+
+def _sources(op: Operation) -> list[Operation]:
+    scope = enclosing_scope(op)
+    sources = [value.op for value in op.operands if isinstance(value, OpResult)]
+    return [source for source in sources if enclosing_scope(source) is scope]
+
+
+class _Inserter(Inserter):
+    def __init__(
+        self,
+        anchor: Operation,
+        origin: Operation | None,
+        on_undo: Callable[[Callable[[], object]], None],
+    ) -> None:
+        super().__init__(anchor, origin)
+        self._on_undo = on_undo
+
+    def insert(self, op: Operation) -> Operation:
+        self._on_undo(partial(_take_out, op))
+        return super().insert(op)
+
+
+_Operands = list[tuple[Operation, Sequence[SSAValue]]]
+
+
+def _take_out(op: Operation) -> _Operands:
+    """Detaches `op`, and stops it and the ops inside it from counting as users."""
+    operands: _Operands = [(each, tuple(each.operands)) for each in (op, *walk(op))]
+    for each, _ in operands:
+        each.operands = ()
+    op.detach()
+    return operands
+
+
+def _restore(op: Operation, block: Block, anchor: Operation | None, operands: _Operands) -> None:
+    _place(op, block, anchor)
+    for each, values in operands:
+        each.operands = values
+
+
+def _place(op: Operation, block: Block, anchor: Operation | None) -> None:
+    if op.parent is not None:
+        op.detach()
+    if anchor is None:
+        block.add_op(op)
+    else:
+        block.insert_op_before(op, anchor)
+
+
+def _place_all(ops: Sequence[Operation], block: Block, anchor: Operation | None) -> None:
+    for op in ops:
+        _place(op, block, anchor)

@@ -1,0 +1,104 @@
+"""Loop-invariant code motion that stays inside the vecscope."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ptoc.analysis._access_set import AccessSet
+from ptoc.analysis._addresses import Addresses, varies_in
+from ptoc.analysis._cells import is_register
+from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_movable, is_opaque, reads_ctrl
+from ptoc.analysis._structure import walk
+from ptoc.passes._limits import CheckedEditor, rewrite_scopes
+from ptoc.passes._pass import Pass, Remarks
+
+
+@dataclass(frozen=True)
+class HoistInvariants(Pass):
+    """Move work and loads that no iteration changes out of loops, where the registers allow."""
+
+    name = "hoist-invariants"
+
+    def run(self, module: ModuleOp, remarks: Remarks) -> None:
+        rewrite_scopes(module, remarks, _hoist_in_scope)
+
+
+def _hoist_in_scope(scope: Operation, editor: CheckedEditor) -> None:
+    memory = _ScopeMemory(scope)
+    for loop in reversed([op for op in walk(scope) if op.name == "scf.for"]):
+        body = _Body(loop, memory)
+        for op in body.ops:
+            if not op.regions and body.is_invariant(op):
+                mark = editor.mark()
+                editor.move(op, loop)
+                if any(map(is_register, op.results)):
+                    editor.remark(op, f"moved '{op.name}' out of the loop")
+                    editor.keep(mark)
+
+
+@dataclass
+class _ScopeMemory:
+    scope: Operation
+
+    @cached_property
+    def addresses(self) -> Addresses:
+        masks = KnownMasks(self.scope)
+        return Addresses(lambda mask: masks.of(mask).possible)
+
+    @cached_property
+    def writers(self) -> AccessSet:
+        return self.writers_among(walk(self.scope))
+
+    def writers_among(self, ops: list[Operation]) -> AccessSet:
+        return AccessSet(
+            self.addresses, [op for op in ops if op.name in VECTOR_STORES or is_opaque(op)]
+        )
+
+
+class _Body:
+    def __init__(self, loop: Operation, memory: _ScopeMemory) -> None:
+        self.ops = walk(loop)
+        self._loop = loop
+        self._memory = memory
+
+    def is_invariant(self, op: Operation) -> bool:
+        if not op.results or any(varies_in(value, self._loop) for value in op.operands):
+            return False
+        if op.parent_op() is not self._loop:
+            # Vector work in a branch may be rare. Scalar work is cheap, and `ptoas` leaves it.
+            return is_movable(op) and not any(map(is_register, op.results)) and self._in_scf(op)
+        if op.name in VECTOR_LOADS:
+            return self._runs and not self._is_opaque and not self._may_be_written(op)
+        return is_movable(op) and not (reads_ctrl(op) and self._is_opaque)
+
+    def _in_scf(self, op: Operation) -> bool:
+        parent = op.parent_op()
+        if parent is None or parent is self._loop:
+            return True
+        return parent.name.startswith("scf.") and self._in_scf(parent)
+
+    def _may_be_written(self, load: Operation) -> bool:
+        # A barrier in the loop may be what orders the load after a store before the loop.
+        if self._has_barrier and self._memory.writers.near(load):
+            return True
+        return self._stores.meets(load)
+
+    @cached_property
+    def _runs(self) -> bool:
+        """A load that would not have run may be out of range."""
+        return self._memory.addresses.trips(self._loop)[0] > 0
+
+    @cached_property
+    def _is_opaque(self) -> bool:
+        return any(map(is_opaque, self.ops))
+
+    @cached_property
+    def _has_barrier(self) -> bool:
+        return any(op.name == "pto.mem_bar" for op in self.ops)
+
+    @cached_property
+    def _stores(self) -> AccessSet:
+        return self._memory.writers_among(self.ops)

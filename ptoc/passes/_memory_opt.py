@@ -1,0 +1,54 @@
+"""Keeps values in registers that would take a trip through UB."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ptoc.analysis._structure import vector_scopes
+from ptoc.cost_model._scope import scope_cycles
+from ptoc.passes._limits import CheckedEditor, rewrite_within_limits
+from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes.memory._barriers import drop_idle_barriers
+from ptoc.passes.memory._dead_stores import drop_overwritten_stores
+from ptoc.passes.memory._facts import Facts
+from ptoc.passes.memory._forwarding import forward_values
+from ptoc.passes.memory._promotion import promote_accumulators
+
+
+@dataclass(frozen=True)
+class MemoryOpt(Pass):
+    """Forward stores to loads; drop repeated loads, overwritten stores and idle barriers."""
+
+    name = "memory-opt"
+
+    def run(self, module: ModuleOp, remarks: Remarks) -> None:
+        for scope in vector_scopes(module):
+            wanted_moves: list[Operation] = []
+            plain = partial(_improve, refused_moves=wanted_moves)
+            rewrite_within_limits(scope, plain).finish(remarks)
+            if wanted_moves:
+                _try_moves(scope, remarks)
+
+
+def _try_moves(scope: Operation, remarks: Remarks) -> None:
+    """A shuffle is dearer than a load, so it only pays where it takes a barrier with it."""
+    before = scope_cycles(scope)
+    editor = rewrite_within_limits(scope, partial(_improve, refused_moves=None))
+    if editor.mark() and scope_cycles(scope) > before:
+        editor.undo()
+    editor.finish(remarks)
+
+
+def _improve(
+    scope: Operation, editor: CheckedEditor, refused_moves: list[Operation] | None
+) -> None:
+    mark = -1
+    while mark != editor.mark():
+        mark = editor.mark()
+        facts = Facts(scope)
+        forward_values(facts, editor, refused_moves)
+        drop_overwritten_stores(facts, editor)
+        promote_accumulators(facts, editor)
+        drop_idle_barriers(facts if mark == editor.mark() else Facts(scope), editor)

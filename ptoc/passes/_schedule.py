@@ -1,0 +1,29 @@
+"""Instruction scheduling. `ptoas` keeps the order that it is given."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ptoc.analysis._structure import vector_scopes
+from ptoc.cost_model._scope import scope_cycles
+from ptoc.passes._editor import Editor
+from ptoc.passes._limits import Load
+from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes.scheduling._reorder import LEAST_GAIN, reorder_best
+
+
+@dataclass(frozen=True)
+class Schedule(Pass):
+    """Reorder instructions to hide latency and avoid spills, where the model gains 3%."""
+
+    name = "schedule"
+
+    def run(self, module: ModuleOp, remarks: Remarks) -> None:
+        for scope in vector_scopes(module):
+            editor, load = Editor(), Load.of(scope)
+            first = cycles = scope_cycles(scope)
+            while faster := reorder_best(scope, editor, cycles * (1 - LEAST_GAIN), load):
+                cycles = faster
+            if cycles < first:
+                editor.remark(scope, f"reordered: {first:.0f} modelled cycles became {cycles:.0f}")
+            editor.finish(remarks)

@@ -1,0 +1,3 @@
+"""Private. The parts of `--memory-opt`."""
+
+__all__: list[str] = []

@@ -1,0 +1,120 @@
+"""Drops a `mem_bar` between vector accesses that orders no two that can alias.
+
+The hardware finishes one vecscope before it starts the next, so only pairs within one count.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from xdsl.ir import Operation
+
+from ptoc.analysis._access_set import AccessSet
+from ptoc.analysis._feeding import feeders
+from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES
+from ptoc.analysis._structure import ancestors, walk
+from ptoc.dialects._build import text_of
+from ptoc.passes._editor import Editor
+from ptoc.passes.memory._facts import Facts, may_read, may_write
+
+_ORDERS = {
+    "VST_VLD": (may_write, may_read),
+    "VLD_VST": (may_read, may_write),
+    "VST_VST": (may_write, may_write),
+}
+_EVERY_ORDER = "VV_ALL"
+_MOST_OPS = 2048
+"""How far a search goes. A barrier that would need more stays."""
+
+
+def drop_idle_barriers(facts: Facts, editor: Editor) -> None:
+    for barrier in [op for op in walk(facts.scope) if op.name == "pto.mem_bar"]:
+        kind = text_of(barrier, "kind") or ""
+        orders = list(_ORDERS) if kind == _EVERY_ORDER else [kind]
+        if all(order in _ORDERS and _is_idle(barrier, order, facts) for order in orders):
+            editor.remark(barrier, "dropped a barrier that orders nothing")
+            editor.remove(barrier)
+
+
+@dataclass
+class _Reach:
+    """The accesses on one side of a barrier, up to the next barrier that does the same job."""
+
+    accesses: dict[Operation | None, list[Operation]] = field(default_factory=dict)
+    """By the loop whose back edge leads to them; under None if no back edge does."""
+    is_complete: bool = True
+
+
+def _is_idle(barrier: Operation, order: str, facts: Facts) -> bool:
+    is_earlier, is_later = _ORDERS[order]
+    before = _reach(barrier, order, is_earlier, facts.scope, forwards=False)
+    after = _reach(barrier, order, is_later, facts.scope, forwards=True)
+    if not (before.is_complete and after.is_complete):
+        return False
+    loops = [None, *ancestors(barrier)]
+    for first_edge, firsts in before.accesses.items():
+        earlier = AccessSet(facts.addresses, firsts)
+        for second_edge, seconds in after.accesses.items():
+            outermost = max(first_edge, second_edge, key=loops.index)
+            if any(earlier.meets(op, partial(_races, op, outermost, facts)) for op in seconds):
+                return False
+    return True
+
+
+def _races(second: Operation, loop: Operation | None, facts: Facts, first: Operation) -> bool:
+    if loop is not None:
+        return facts.addresses.may_alias_across(first, second, loop)
+    if first.name in VECTOR_LOADS and second.name in VECTOR_STORES and _feeds(first, second):
+        return False
+    return facts.addresses.may_alias(first, second)
+
+
+def _reach(
+    barrier: Operation,
+    order: str,
+    counts: Callable[[Operation], bool],
+    scope: Operation,
+    *,
+    forwards: bool,
+) -> _Reach:
+    reach, budget = _Reach(), _MOST_OPS
+
+    def follow(op: Operation | None, edge: Operation | None) -> bool:
+        """Collects from `op` to the end of its block, and says whether it got there."""
+        nonlocal budget
+        for each in _onwards(op, forwards):
+            if each.name == "pto.mem_bar":
+                if each is not barrier and text_of(each, "kind") in (order, _EVERY_ORDER):
+                    return False
+                continue
+            inside = [each, *walk(each)]
+            reach.accesses.setdefault(edge, []).extend(filter(counts, inside))
+            if (budget := budget - len(inside)) < 0:
+                reach.is_complete = False
+                return False
+        return True
+
+    op = barrier
+    while follow(op.next_op if forwards else op.prev_op, None):
+        parent, block = op.parent_op(), op.parent
+        if parent is scope or parent is None or block is None:
+            break
+        if parent.name == "scf.for":
+            follow(block.first_op if forwards else block.last_op, parent)
+        elif parent.name != "scf.if":
+            reach.is_complete = False
+        op = parent
+    return reach
+
+
+def _onwards(op: Operation | None, forwards: bool) -> Iterator[Operation]:
+    while op is not None:
+        yield op
+        op = op.next_op if forwards else op.prev_op
+
+
+def _feeds(load: Operation, store: Operation) -> bool:
+    """Whether the stored data must wait for `load`, which makes a barrier needless."""
+    return load.parent is store.parent and not set(load.results).isdisjoint(
+        feeders(store.operands[0])
+    )

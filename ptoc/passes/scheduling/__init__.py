@@ -1,0 +1,3 @@
+"""Private. The parts of `--schedule`, which `--unroll` also uses."""
+
+__all__: list[str] = []
