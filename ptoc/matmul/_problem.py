@@ -60,11 +60,11 @@ class Form:
     ) -> "Form":
         source = type_name(dtype)
         if source not in OUTPUT_TYPES:
-            raise InputError(f"unknown dtype '{dtype}'; choose from {', '.join(OUTPUT_TYPES)}")
+            raise InputError(f"unknown dtype {dtype!r}; choose from {', '.join(OUTPUT_TYPES)}")
         results = OUTPUT_TYPES[source]
         result = results[0] if out_dtype is None else type_name(out_dtype)
         if result not in results:
-            raise InputError(f"{source} operands give {' or '.join(results)}, not '{out_dtype}'")
+            raise InputError(f"{source} operands give {' or '.join(results)}, not {out_dtype!r}")
         return cls(source, result, bool(transpose_a), bool(transpose_b))
 
     @property

@@ -13,6 +13,7 @@ from ptoc.support._errors import InputError
 _TRUE = frozenset({"1", "1.0", "true", "yes", "y", "t", "x", "wahr", "vrai", "是"})
 _FALSE = frozenset({"0", "0.0", "false", "no", "n", "f", "falsch", "faux", "否"})
 _TYPES = re.compile(r"(.+?)\s*(?:->|→)\s*(\w+).*")
+_POINT_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _LIKE = Shape(1, 1, 1)
 
 
@@ -41,7 +42,10 @@ class ShapeColumns:
         return Problem.of(Shape(m, n, k, *types, transpose_a, transpose_b))
 
     def _size(self, row: CsvRow, name: str) -> int:
-        size = row.integer(self._sizes[name])
+        column = self._sizes[name]
+        if _POINT_GROUPED.fullmatch(row.text(column) or "") and row.table.decimal_mark != ",":
+            raise row.cell_error(column, "is ambiguous: write sizes without a point")
+        size = row.integer(column)
         if size is None:
             raise row.error(f"{name} is missing")
         return size

@@ -121,6 +121,7 @@ def test_shapes_are_read_as_spreadsheets_save_them(tmp_path, text, encoding):
         ("1,two,3,,", "'two' in column 'N' is not a number"),
         ("1,2,,,", "K is missing"),
         ("1,2,3.5,,", "not a whole number"),
+        ("1,2,3.000,,", "ambiguous"),
         ("1,2,3,f64,", "unknown dtype"),
         ("1,2,3,,maybe", "neither true nor false"),
     ],
