@@ -1,0 +1,116 @@
+"""Makes up a kernel's arguments, given values for those that steer it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Attribute
+
+from ptoc.dialects._types import PtrType
+from ptoc.equivalence._counts import constants_in
+from ptoc.equivalence._data import STYLES, Source, Style
+from ptoc.equivalence._index_data import UB, IndexData
+from ptoc.equivalence._steering import COUNT, Steering
+from ptoc.equivalence._subject import Subject
+from ptoc.interpreter._arguments import is_buffer
+from ptoc.interpreter._case import Case
+from ptoc.interpreter._inputs import numpy_type
+from ptoc.interpreter._memory import UB_BYTES, on_chip_sizes
+from ptoc.semantics._elements import Element, element_of, signed, wrap
+from ptoc.semantics._floats import Array
+
+BLOCKS, LOADED = "blocks", "loaded counts"
+Knob = int | str
+"""What steers: a scalar argument, the number of BLOCKS, or the counts that are LOADED."""
+
+Settings = Mapping[Knob, int]
+
+_FIRST_SIZE = 4096
+_BLOCK_QUERIES = ("pto.get_block_idx", "pto.get_block_num")
+
+
+class Inputs:
+    def __init__(
+        self,
+        subject: Subject,
+        pins: Mapping[int, Any],
+        blocks: int | None,
+        random: np.random.Generator,
+    ) -> None:
+        self.pins, self._blocks, self._random = pins, blocks, random
+        self._kernel, ops = subject.kernel, subject.ops
+        steering = Steering(ops)
+        self.index_data = IndexData(steering)
+        loaded = [role for op in ops if (role := steering.loaded_by(op))]
+        self.loads_steer = bool(loaded)
+        self.constants = constants_in(ops)
+        free = {k: arg for k, arg in enumerate(self._kernel.arguments) if k not in pins}
+        self.sizes = {k: _FIRST_SIZE for k, arg in free.items() if is_buffer(arg.type)}
+        """Of the buffers that are made up, in bytes. They grow as runs reach further."""
+        self.knobs: list[Knob] = [
+            k
+            for k, arg in free.items()
+            if arg in steering.steps and not isinstance(arg.type, PtrType)
+        ]
+        if blocks is None and any(op.name in _BLOCK_QUERIES for op in ops):
+            self.knobs.append(BLOCKS)
+        if any(step == COUNT for _, step in loaded):
+            self.knobs.append(LOADED)
+        pointers = (t for op in ops for t in op.result_types if isinstance(t, PtrType))
+        self._views = [element_of(type_) for type_ in dict.fromkeys(t.element for t in pointers)]
+
+    def draw(self, style: Style, settings: Settings, *, cautious: bool = False) -> Case:
+        """`style` sets the tone. Unless `cautious`, some arguments depart from it."""
+        args = [
+            self._argument(position, type_, style, settings, cautious)
+            for position, type_ in enumerate(self._kernel.argument_types)
+        ]
+        ub = self._noise(style)
+        for input_ in self.index_data.inputs() - set(self.pins):
+            array = ub if input_ == UB else args[input_]
+            self.index_data.fill(input_, array, self._random, settings.get(LOADED, 1), cautious)
+        return Case(self._kernel.name, self._blocks or settings.get(BLOCKS, 1), tuple(args), ub)
+
+    def _argument(
+        self, position: int, type_: Attribute, style: Style, settings: Settings, cautious: bool
+    ) -> Any:
+        if position in self.pins:
+            return self.pins[position]
+        if position in settings:
+            return signed(wrap(settings[position], type_), type_)
+        if not cautious and style in STYLES and self._random.random() < 0.25:
+            style = STYLES[self._random.integers(len(STYLES))]
+        if not isinstance(type_, PtrType):
+            return self._scalar(type_, style)
+        if is_buffer(type_):
+            return self._buffer(element_of(type_.element), self.sizes[position], style)
+        return self._on_chip_address(position, type_.space)
+
+    def _scalar(self, type_: Attribute, style: Style) -> int | float:
+        element = element_of(type_)
+        data = Source(self._random, element, self.constants).draw(style, element.width)
+        number = element.decode(data.view(element.storage))[0].item()
+        return float(number) if element.format else signed(wrap(number, type_), type_)
+
+    def _buffer(self, declared: Element, size: int, style: Style) -> Array:
+        """A kernel may read a buffer as another type, above all one that is declared as bytes."""
+        element, is_bytes = declared, declared.name in ("i8", "ui8")
+        if self._views and style in STYLES and self._random.random() < (0.5 if is_bytes else 0.1):
+            element = self._views[self._random.integers(len(self._views))]
+        size += -size % declared.width
+        data = Source(self._random, element, self.constants).draw(style, size)
+        return data.view(numpy_type(declared))
+
+    def _on_chip_address(self, position: int, space: str) -> int:
+        """Spreads the pointers into one memory evenly over it, clear of address 0."""
+        types = self._kernel.argument_types
+        peers = [k for k, t in enumerate(types) if isinstance(t, PtrType) and t.space == space]
+        spacing = on_chip_sizes(self._kernel.architecture)[space] // (len(peers) + 1)
+        return (peers.index(position) + 1) * (spacing - spacing % 512)
+
+    def _noise(self, style: Style) -> Array:
+        if style is Source.zeros:
+            return np.zeros(UB_BYTES, np.uint8)
+        noise = self._random.bit_generator.random_raw(UB_BYTES // 8).view(np.uint8)
+        # Bytes 0x3C to 0x3F are numbers near 1 in every float format.
+        return noise & 3 | 0x3C if style is Source.moderate else noise

@@ -1,0 +1,172 @@
+"""Finds inputs on which a kernel runs to its end, with buffers of the size that it touches."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ptoc.equivalence._counts import BLOCK_COUNTS, counts_for
+from ptoc.equivalence._data import Source, Style
+from ptoc.equivalence._inputs import BLOCKS, Inputs, Knob, Settings
+from ptoc.equivalence._subject import Run, Subject, with_buffer
+from ptoc.interpreter._case import Case
+from ptoc.interpreter._hazards import Fault, UnsupportedError
+from ptoc.interpreter._program import STEP_LIMIT
+from ptoc.support._diagnostics import Diagnostic
+from ptoc.support._errors import Error
+
+_FIRST_GUESSES = (2, 1, 32, 64, 0, 8, 128, 256)
+_RANDOM_GUESSES = 40
+_GUESSED_STEPS = 200_000
+_TRIAL_STEPS = 20_000
+_LARGEST_BUFFER = 1 << 28
+_TRIAL_BUFFER = 1 << 22
+_GROWTH = 8
+"""How much longer a trial may run, or further it may reach, than the first input that worked."""
+_ROUNDS = 5
+
+
+class Sample(NamedTuple):
+    case: Case
+    run: Run
+    settings: Settings
+
+
+class _DiscardError(Exception):
+    def __init__(self, reason: str, diagnostic: Diagnostic) -> None:
+        self.reason, self.diagnostic = reason, diagnostic
+
+
+class Sampler:
+    def __init__(
+        self,
+        subject: Subject,
+        pins: Mapping[int, Any],
+        blocks: int | None,
+        random: np.random.Generator,
+    ) -> None:
+        self._subject, self._random = subject, random
+        self.inputs = Inputs(subject, pins, blocks, random)
+        self.discarded: Counter[str] = Counter()
+        self.first_failure: Diagnostic | None = None
+        self._proposals: dict[Knob, Iterator[int]] = {
+            knob: cycle(BLOCK_COUNTS)
+            if knob == BLOCKS
+            else counts_for(subject.ops, self.inputs.constants, random)
+            for knob in self.inputs.knobs
+        }
+        self._good: Settings | None = None
+        guesses_counts = bool(set(self._proposals) - {BLOCKS})
+        self.step_limit = _GUESSED_STEPS if guesses_counts else STEP_LIMIT
+        self._size_limit = _LARGEST_BUFFER
+
+    def sample(self, style: Style) -> Sample | None:
+        """Tries new values for all that steers, then for one at a time, then for none."""
+        if self._good is None:
+            self._good = self._first_settings()
+            if self._good is None:
+                return None
+        good, proposed = self._good, self._propose()
+        attempts = [proposed]
+        if len(proposed) > 1:
+            knobs = self._random.permutation(len(proposed))[:2]
+            attempts += [{**good, k: proposed[k]} for k in map(list(proposed).__getitem__, knobs)]
+        elif proposed:
+            attempts.append(self._propose())
+        for settings in attempts:
+            if found := self._attempt(style, settings, cautious=False):
+                self._good = settings
+                return found
+        if not proposed and self.discarded["limit"]:
+            return None
+        found = self._attempt(style, good, cautious=True)
+        return found or self._attempt(Source.moderate, good, cautious=True)
+
+    def rerun(self, case: Case) -> Run | None:
+        """The run of a changed case, if it still goes to its end."""
+        with suppress(_DiscardError):
+            return self._checked(self._launch(case))
+        return None
+
+    def _propose(self) -> Settings:
+        return {knob: next(proposals) for knob, proposals in self._proposals.items()}
+
+    def _first_settings(self) -> Settings | None:
+        """Small values, which show how long the kernel runs and how far it reaches."""
+        if not set(self._proposals) - {BLOCKS}:
+            return dict.fromkeys(self._proposals, 1)
+        alike = ({k: 1 if k == BLOCKS else n for k in self._proposals} for n in _FIRST_GUESSES)
+        for guess in range(len(_FIRST_GUESSES) + _RANDOM_GUESSES):
+            settings = next(alike) if guess < len(_FIRST_GUESSES) else self._propose()
+            if found := self._attempt(Source.moderate, settings, cautious=True):
+                self.step_limit = max(_TRIAL_STEPS, _GROWTH * found.run.result.steps)
+                reach = found.run.result.reach.values()
+                self._size_limit = max(_TRIAL_BUFFER, _GROWTH * max(reach, default=0))
+                return settings
+            if self.discarded["limit"] > len(_FIRST_GUESSES):
+                break
+        return None
+
+    def _attempt(self, style: Style, settings: Settings, *, cautious: bool) -> Sample | None:
+        try:
+            if self.inputs.loads_steer:
+                self._learn_index_data(settings)
+            for _ in range(_ROUNDS):
+                case = self.inputs.draw(style, settings, cautious=cautious)
+                run = self._launch(case)
+                if not self._grow(run):
+                    break
+            return self._trimmed(Sample(case, self._checked(run), settings))
+        except _DiscardError as discard:
+            self.discarded[discard.reason] += 1
+            self.first_failure = self.first_failure or discard.diagnostic
+            return None
+
+    def _launch(self, case: Case) -> Run:
+        try:
+            return self._subject.run(case, self.step_limit)
+        except Fault as fault:
+            raise _DiscardError(fault.kind, fault.diagnostic) from None
+        except UnsupportedError as error:
+            raise _DiscardError("an op without semantics", error.diagnostic) from None
+
+    def _checked(self, run: Run) -> Run:
+        """Overrunning a pinned buffer is the user's choice. Overrunning ours is our bad guess."""
+        pinned = {f"argument {position}" for position in self.inputs.pins}
+        for hazard in run.result.hazards:
+            strays = any(name not in pinned for name, _, _ in hazard.ranges)
+            if hazard.kind == "undefined" or (hazard.kind == "out-of-bounds" and strays):
+                raise _DiscardError(hazard.kind, hazard.diagnostic)
+        return run
+
+    def _learn_index_data(self, settings: Settings) -> None:
+        """Zeros are safe as indices and as counts, and each round may uncover further loads."""
+        data = self.inputs.index_data
+        for _ in range(_ROUNDS):
+            known, grown = data.extent(), False
+            case = self.inputs.draw(Source.zeros, settings, cautious=True)
+            with suppress(Error):
+                grown = self._grow(self._subject.run(case, self.step_limit, data.watcher()))
+            if data.extent() == known and not grown:
+                return
+
+    def _grow(self, run: Run) -> bool:
+        sizes, reach = self.inputs.sizes, run.result.reach
+        larger = {k: reach[k] for k in sizes if sizes[k] < reach[k] <= self._size_limit}
+        sizes.update(larger)
+        return bool(larger)
+
+    def _trimmed(self, sample: Sample) -> Sample:
+        """With no room to spare, an access that only the other kernel makes is out of bounds."""
+        case, run, settings = sample
+        memories = dict(run.memories)
+        for position in self.inputs.sizes:
+            array = np.asarray(case.args[position])
+            array = array[: -(-run.result.reach[position] // array.itemsize)]
+            case = with_buffer(case, position, array)
+            memories["gm", (position,)] = memories["gm", (position,)][: array.nbytes]
+        return Sample(case, replace(run, memories=memories), settings)

@@ -1,0 +1,1 @@
+"""Random well-typed programs, put through every pass and checked in the interpreter."""

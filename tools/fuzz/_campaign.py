@@ -1,0 +1,66 @@
+"""Runs a range of seeds, and reduces what they find."""
+
+from collections.abc import Callable
+from random import Random
+from typing import NamedTuple
+
+from tools.fuzz._check import Finding, Outcome, Pipeline, check, flags, random_order
+from tools.fuzz._program import generate
+from tools.fuzz._shrink import shrink
+
+Chooser = Callable[[int], Pipeline]
+
+
+class Trial(NamedTuple):
+    """All of it follows from the seed and the options."""
+
+    seed: int
+    text: str
+    pipeline: Pipeline
+    inputs: int
+
+    def check(self) -> Outcome:
+        return check(self.text, self.pipeline, seed=self.seed, trials=self.inputs)
+
+    def fails_as(self, finding: Finding) -> bool:
+        found = self.check().finding
+        return found is not None and found.kind == finding.kind
+
+
+def alternating(seed: int) -> Pipeline:
+    """-O for even seeds, and a random order of passes for odd ones."""
+    return shuffled(seed) if seed % 2 else None
+
+
+def shuffled(seed: int) -> Pipeline:
+    return random_order(Random(f"order {seed}"))
+
+
+def trial_for(seed: int, choose: Chooser, inputs: int) -> Trial:
+    random = Random(seed)
+    return Trial(seed, generate(random, trees_only=random.random() < 0.15), choose(seed), inputs)
+
+
+def reduced(trial: Trial, finding: Finding) -> Trial:
+    """The same failure from fewer passes and a smaller program."""
+    if finding.kind.startswith("ill-formed"):
+        return trial
+    trial = _fewer_passes(trial, finding)
+    text = shrink(trial.text, lambda text: trial._replace(text=text).fails_as(finding))
+    return _fewer_passes(trial._replace(text=text), finding)
+
+
+def _fewer_passes(trial: Trial, finding: Finding) -> Trial:
+    for index in reversed(range(len(trial.pipeline or ()))):
+        passes = trial.pipeline or ()
+        shorter = trial._replace(pipeline=passes[:index] + passes[index + 1 :])
+        if shorter.fails_as(finding):
+            trial = shorter
+    return trial
+
+
+def report(trial: Trial, finding: Finding) -> str:
+    """The program, and then what went wrong in comments, so that line numbers hold."""
+    heading = [f"seed {trial.seed}: {finding.kind}", f"ptoc-opt {flags(trial.pipeline)} --verify"]
+    comments = [f"// {line}".rstrip() for line in (*heading, "", *finding.story.splitlines())]
+    return "\n".join([trial.text.rstrip(), "", *comments, ""])
