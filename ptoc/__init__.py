@@ -4,10 +4,10 @@ The public interface is `__all__`, here and in each subpackage. Modules whose na
 underscore are private.
 """
 
-from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from ptoc._version import __version__
+from ptoc.support import _lazy
 from ptoc.support._errors import Error, InputError
 
 if TYPE_CHECKING:
@@ -35,21 +35,17 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `import ptoc` costs a DSL next to nothing.
-_FUNCTION_HOMES = {
-    "cost": "cost_model",
-    "optimize": "passes",
-    "parse": "dialects",
-    "run": "interpreter",
-    "verify": "equivalence",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name in _FUNCTION_HOMES:
-        return getattr(_import_module(f"ptoc.{_FUNCTION_HOMES[name]}._api"), name)
-    if name in __all__:
-        return _import_module(f"ptoc.{name}")
-    raise AttributeError(f"module 'ptoc' has no attribute {name!r}")
+__getattr__ = _lazy.lazy_exports(
+    __name__,
+    {
+        "cost": "cost_model._api",
+        "optimize": "passes._api",
+        "parse": "dialects._api",
+        "run": "interpreter._api",
+        "verify": "equivalence._api",
+        **{name: name for name in ("analysis", "frontend", "matmul", "passes", "profile")},
+    },
+)
 
 
 def __dir__() -> list[str]:

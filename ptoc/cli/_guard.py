@@ -11,7 +11,6 @@ _PIPE_CLOSED = 141
 
 
 def guarded(command: Callable[[], int]) -> int:
-    """Runs `command`. `PTOC_TRACEBACK=1` lets an internal error through, for bug reports."""
     try:
         status = command()
         sys.stdout.flush()
@@ -29,13 +28,18 @@ def guarded(command: Callable[[], int]) -> int:
     except MemoryError:
         return _fail("error: out of memory")
     except Exception as error:
-        if os.environ.get("PTOC_TRACEBACK"):
-            raise
-        return _fail(
-            f"error: internal error ({type(error).__name__}: {error}); this is a bug in ptoc, "
-            "and PTOC_TRACEBACK=1 shows where"
-        )
+        return _fail(internal_error(error))
     return status
+
+
+def internal_error(error: Exception) -> str:
+    """The message for a bug. `PTOC_TRACEBACK=1` lets the error through instead, for bug reports."""
+    if os.environ.get("PTOC_TRACEBACK"):
+        raise error
+    return (
+        f"error: internal error ({type(error).__name__}: {error}); this is a bug in ptoc, "
+        "and PTOC_TRACEBACK=1 shows where"
+    )
 
 
 def _fail(message: str) -> int:

@@ -15,7 +15,9 @@ from ptoc.support._diagnostics import Diagnostic
 class Remarks:
     """Collects what a pass changed, and what it had to keep, with source positions."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, wanted: bool = True) -> None:
+        self.wanted = wanted
+        """False if nobody will read them, so that a pass can skip the work of explaining."""
         self.diagnostics: list[Diagnostic] = []
 
     def add(
@@ -35,4 +37,4 @@ class Pass(ModulePass):
         """Changes `module` in place."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        self.run(op, Remarks())
+        self.run(op, Remarks(wanted=False))

@@ -6,8 +6,8 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
+from ptoc.analysis._purity import VECTOR_LOADS, is_expression
 from ptoc.dialects._build import create
-from ptoc.dialects._effects import is_pure
 
 
 class Inserter:
@@ -40,13 +40,7 @@ class Inserter:
 
 def is_removable(op: Operation) -> bool:
     """Whether `op` may go once nothing uses its results."""
-    return op.name != "pto.vmov" and bool(op.results) and (is_pure(op) or op.name in _LOADS)
-
-
-_LOADS = frozenset(
-    f"pto.{name}"
-    for name in ("vlds", "vldsx2", "vsldb", "vgather2", "vgather2_bc", "vgatherb", "plds", "pldi")
-)
+    return op.name in VECTOR_LOADS or is_expression(op)
 
 
 def is_unused(op: Operation) -> bool:

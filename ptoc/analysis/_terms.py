@@ -1,0 +1,308 @@
+"""What each cell of each register holds, as an id that shuffles and merges leave alone.
+
+%p0 = pto.vcvt %x, %all {part = "P0"}   # byte 4i holds vcvt(lane i of %x), the rest zero
+%p1 = pto.vcvt %x, %all {part = "P1"}   # byte 4i+1 holds that same term
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Operation, SSAValue
+
+from ptoc.analysis._bounds import TAIL_OPS, constant_scalar, integer_bounds
+from ptoc.analysis._cells import is_mask, is_register, lane_cells, lane_width, to_flags
+from ptoc.analysis._control import Ctrl
+from ptoc.analysis._flow import arguments_of
+from ptoc.analysis._identities import UNKNOWN, Ids, simplify
+from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail, origin_numbers
+from ptoc.analysis._structure import definition, walk
+from ptoc.dialects._types import VRegType
+from ptoc.semantics._arithmetic import lane_maker
+from ptoc.semantics._describe import describe, properties_of
+from ptoc.semantics._elements import Element, element_of
+from ptoc.semantics._evaluate import evaluate
+from ptoc.semantics._form import CELL, dense, lane_starts, mask_lanes
+from ptoc.semantics._kinds import CELLS, NOWHERE, Access, Lanewise, Move, Reduction, Whole
+
+LoadedCells = Callable[[Operation, Access, Origins], Sequence[Ids] | None]
+"""Gives a load's results the ids of the memory that they came from."""
+
+GATHERS = ("pto.vgather2", "pto.vgather2_bc")
+
+# On floats, ptoc does not assume that its arithmetic is the device's to the last bit.
+_EXACT_ON_FLOATS = frozenset(
+    f"pto.{name}"
+    for name in ("vdup", "vbr", "vsel", "vabs", "vneg", "vmax", "vmin", "vcmp", "vand", "vor")
+)
+
+
+class Terms:
+    """The ids of the cells of every register inside `root`."""
+
+    def __init__(
+        self, root: Operation, masks: KnownMasks, ctrl: Ctrl, loaded: LoadedCells | None = None
+    ) -> None:
+        self.origins = Origins()
+        self._masks, self._ctrl, self._loaded = masks, ctrl, loaded
+        self._cells: dict[SSAValue, Ids] = {}
+        self._opaque: dict[SSAValue, Ids] = {}
+        self._tails: dict[SSAValue, Ids] = {}
+        self._functions: dict[Hashable, Function] = {}
+        self._holders: dict[tuple[int, bool], dict[bytes, list[SSAValue]]] = {}
+        self._transparent: set[Operation] = set()
+        for op in walk(root):
+            self.update(op)
+
+    def of(self, value: SSAValue) -> Ids:
+        if value not in self._cells:
+            self._record(value, self._unexplained(value))
+        return self._cells[value]
+
+    def is_transparent(self, op: Operation) -> bool:
+        """Whether the ids of the results of `op` say all that it does."""
+        return op in self._transparent
+
+    def holders(self, cell: int, of_masks: bool) -> Iterator[tuple[Ids, list[SSAValue]]]:
+        """Registers with cells from the origin of `cell`, grouped by content. Some may be erased.
+
+        For a constant, these are the registers that are wholly constant.
+        """
+        for content, values in self._holders.get((cell // CELLS, of_masks), {}).items():
+            yield np.frombuffer(content, np.int64), values
+
+    def update(self, op: Operation) -> bool:
+        """Takes in an op that is new, or whose operands changed. True if its results changed."""
+        if op.regions:
+            for value in filter(is_register, (*arguments_of(op), *op.results)):
+                self.of(value)
+            return False
+        registers = list(filter(is_register, op.results))
+        if not registers:
+            return False
+        found = self._explain(op)
+        if found is None:
+            self._transparent.discard(op)
+            found = [self._partly_explained(op, value) for value in registers]
+        else:
+            self._transparent.add(op)
+        return any([self._record(*pair) for pair in zip(registers, found, strict=True)])  # noqa: C419
+
+    def tail(self, count: SSAValue, width: int) -> Ids:
+        """The mask that `plt` gives."""
+        if count not in self._tails:
+            self._tails[count] = self.origins.add(Tail(count))
+        low, high = integer_bounds(count)
+        bits, lane = self._tails[count], CELL // width
+        if low >= 0:
+            bits = np.where(low > CELL, 1, np.where(high > CELL, bits, 0))
+        return np.where(CELL % width == 0, bits[lane], 0)
+
+    def _record(self, value: SSAValue, cells: Ids) -> bool:
+        content, old = cells.tobytes(), self._cells.get(value)
+        if old is not None:
+            if old.tobytes() == content:
+                return False
+            for group in self._groups(value, old):
+                group.remove(value)
+        self._cells[value] = cells
+        for group in self._groups(value, cells):
+            group.append(value)
+        return True
+
+    def _groups(self, value: SSAValue, cells: Ids) -> Iterator[list[SSAValue]]:
+        content, of_masks = cells.tobytes(), is_mask(value)
+        for number in [number for number in origin_numbers(cells) if number] or [0]:
+            yield self._holders.setdefault((number, of_masks), {}).setdefault(content, [])
+
+    def _unexplained(self, value: SSAValue) -> Ids:
+        if value not in self._opaque:
+            self._opaque[value] = self.origins.add(Opaque(value))
+        cells = self._opaque[value]
+        if is_mask(value) and not (isinstance(value.owner, Operation) and not value.owner.regions):
+            ones, possible = map(to_flags, self._masks.of(value))
+            return np.where(ones, 1, np.where(possible, cells, 0))
+        return cells
+
+    def _partly_explained(self, op: Operation, value: SSAValue) -> Ids:
+        cells, semantics = self._unexplained(value), describe(op)
+        if isinstance(semantics, Reduction):
+            return np.where(semantics.group_of == NOWHERE, 0, cells)
+        if op.name in GATHERS and lane_width(value) == lane_width(op.operands[2]):
+            guards = self.of(op.operands[2])[lane_starts(lane_width(value))]
+            self.origins.guards[cells] = guards
+            return np.where(guards == 0, 0, cells)
+        return cells
+
+    def _explain(self, op: Operation) -> Sequence[Ids] | None:
+        semantics = describe(op)
+        if isinstance(semantics, Move):
+            if semantics.otherwise is not None:
+                width = 1 if is_mask(op.results[0]) else lane_width(op.results[0])
+                return [self._lanewise(op, selection(width))]
+            return self._move(op, semantics)
+        if isinstance(semantics, Lanewise):
+            return [self._lanewise(op, semantics)] if self._is_plain(op, semantics) else None
+        if isinstance(semantics, Reduction):
+            return self._empty_reduction(op, semantics)
+        if isinstance(semantics, Whole):
+            return self._whole(op)
+        if isinstance(semantics, Access) and self._loaded:
+            return self._loaded(op, semantics, self.origins)
+        return None
+
+    def _move(self, op: Operation, move: Move) -> list[Ids] | None:
+        # NOWHERE picks the zero at the end.
+        joined = np.concatenate([*(self.of(op.operands[at]) for at in move.operands), [0]])
+        moved = [joined[sources] for sources in move.sources]
+        if move.mask is None:
+            return moved
+        bits = self.of(op.operands[move.mask])[move.mask_bits]
+        return [cells * bits for cells in moved] if bits.max() <= 1 else None
+
+    def _whole(self, op: Operation) -> list[Ids] | None:
+        if op.name in TAIL_OPS:
+            return [self.tail(op.operands[0], lane_width(op.results[0]))]
+        if op.name == "pto.vselr":
+            width, indices = lane_width(op.results[0]), self.of(op.operands[1])
+            lanes = indices[::width]
+            if lanes.max() >= CELLS // width or np.count_nonzero(indices) > np.count_nonzero(lanes):
+                return None
+            return [self.of(op.operands[0])[lanes.repeat(width) * width + CELL % width]]
+        if any(map(is_register, op.operands)) or not _is_exact(op):
+            return None
+        return self._evaluate(op)
+
+    def _empty_reduction(self, op: Operation, reduction: Reduction) -> list[Ids] | None:
+        if self.of(op.operands[reduction.mask.position])[:: reduction.mask.stride].any():
+            return None
+        accumulates = reduction.data.position > 0
+        return [self.of(op.operands[0])] if accumulates else self._evaluate(op)
+
+    def _evaluate(self, op: Operation) -> list[Ids] | None:
+        """Runs `op` with whatever is not constant in its registers taken as zero."""
+        operands: list[Any] = []
+        for operand in op.operands:
+            if is_register(operand):
+                cells = self.of(operand)
+                known = np.where(cells < CELLS, cells, 0)
+                operands.append(known.astype(np.bool_ if is_mask(operand) else np.uint8))
+            elif (scalar := constant_scalar(operand)) is not None:
+                operands.append(scalar)
+            else:
+                return None
+        return [result.astype(np.int64) for result in evaluate(op, operands)]
+
+    def _is_plain(self, op: Operation, semantics: Lanewise) -> bool:
+        if len(op.results) > 1 or (semantics.reads_ctrl and self._ctrl is Ctrl.VARYING):
+            return False
+        if op.name == "pto.vadds" and definition(op.operands[0], "pto.vci"):
+            # This form works around a fault in the vendor's toolchain, and must stay as it is.
+            return False
+        return semantics.zeroes_inactive or all(
+            (self.of(op.operands[mask.position])[:: mask.stride] == 1).all()
+            for mask in semantics.masks
+        )
+
+    def _lanewise(self, op: Operation, semantics: Lanewise) -> Ids:
+        count, output = semantics.count, lane_cells(semantics.outputs[0], semantics.count)
+        columns = [
+            self.of(op.operands[lanes.position])[lane_cells(lanes, count)]
+            for lanes in (*semantics.inputs, *semantics.masks)
+        ]
+        arguments = np.hstack(columns) if columns else np.zeros((count, 1), np.int64)
+        bits = arguments[:, arguments.shape[1] - len(semantics.masks) :]
+        lanes = self._simplified(op, semantics, columns)
+        if lanes is None:
+            lanes = np.full(output.shape, UNKNOWN)
+        elif semantics.masks:
+            lanes = np.where((bits == 1).all(axis=1, keepdims=True) | (lanes == 0), lanes, UNKNOWN)
+        if semantics.masks:
+            lanes[~bits.any(axis=1)] = 0
+        constant = (arguments < CELLS).all(axis=1) & (lanes == UNKNOWN).any(axis=1)
+        foldable = self._ctrl is Ctrl.DEFAULT or not semantics.reads_ctrl
+        if constant.any() and foldable and _is_exact(op) and (folded := self._evaluate(op)):
+            lanes[constant] = folded[0][output[constant]]
+        if (lanes == UNKNOWN).any():
+            self._name_lanes(Computed(self._function(op, semantics), semantics, arguments, lanes))
+        cells = np.zeros(CELLS, np.int64)
+        cells[output] = lanes
+        return cells
+
+    def _simplified(self, op: Operation, semantics: Lanewise, columns: list[Ids]) -> Ids | None:
+        if semantics.copies and (self._ctrl is Ctrl.DEFAULT or not semantics.reads_ctrl):
+            copies = np.array(semantics.copies)
+            return np.where(copies == NOWHERE, 0, columns[0][:, copies])
+        if op.name in ("pto.vsel", "pto.psel"):
+            first, second, bit = columns
+            same = (first == second) | ((second == 0) & (self.origins.guards[first] == bit))
+            return np.where((bit == 1) | same, first, np.where(bit == 0, second, UNKNOWN))
+        if len(semantics.inputs) + len(semantics.scalars) != 2 or op.name.startswith("pto.vcmp"):
+            return None
+        element = vector_element(op.operands[0])
+        if not semantics.scalars:
+            return simplify(op.name, element, columns[0], columns[1])
+        scalar = op.operands[semantics.scalars[0]]
+        if element is None or (number := constant_scalar(scalar)) is None:
+            return None
+        lane = lane_maker(element_of(scalar.type), element)(number).view(np.uint8)
+        return simplify(op.name, element, columns[0], np.broadcast_to(lane, columns[0].shape))
+
+    def _function(self, op: Operation, semantics: Lanewise) -> Function:
+        scalars = {at: value for at, value in enumerate(op.operands) if not is_register(value)}
+        key = (op.name, semantics.key, *map(_scalar_key, scalars.values()))
+        if key not in self._functions:
+            types = tuple(op.operand_types), op.results[0].type
+            self._functions[key] = Function(op.name, *types, properties_of(op), scalars)
+        return self._functions[key]
+
+    def _name_lanes(self, origin: Computed) -> None:
+        """Fills the unknown cells with the ids that these terms have, or are given now."""
+        semantics, arguments = origin.semantics, np.ascontiguousarray(origin.arguments)
+        output = lane_cells(semantics.outputs[0], semantics.count)
+        keys = arguments.view(f"V{arguments.strides[0]}").ravel().tolist()
+        fresh = self.origins.next_ids()[output[:, 0]].tolist()
+        firsts = np.array(list(map(origin.function.lanes.setdefault, keys, fresh)))
+        within = np.arange(output.shape[1])
+        np.copyto(origin.lanes, firsts[:, None] + within, where=origin.lanes == UNKNOWN)
+        if firsts.max() < fresh[0]:
+            return
+        homes = np.full(CELLS, -1)
+        data = self.origins.homes[arguments[:, : sum(lanes.width for lanes in semantics.inputs)]]
+        if data.size:
+            first = data[np.arange(len(data)), (data >= 0).argmax(axis=1), None]
+            homes[output] = np.where(first >= 0, first + within, -1)
+        ids = self.origins.add(origin, homes)
+        if len(semantics.masks) == 1:
+            self.origins.guards[ids[output]] = arguments[:, -1:]
+
+
+@cache
+def selection(width: int) -> Lanewise:
+    """`vsel` as a function of three inputs, which is what it is under a run-time mask."""
+    inputs = (dense(0, width), dense(1, width), mask_lanes(2, width))
+    return Lanewise(
+        lambda a, b, bit: np.where(bit, a, b), width, CELLS // width, inputs, (dense(0, width),)
+    )
+
+
+def vector_element(value: SSAValue) -> Element | None:
+    return element_of(value.type.element) if isinstance(value.type, VRegType) else None
+
+
+def _is_exact(op: Operation) -> bool:
+    if op.name in _EXACT_ON_FLOATS:
+        return True
+    vectors = [each for each in (*op.operand_types, *op.result_types) if isinstance(each, VRegType)]
+    return op.name != "pto.vdiv" and all(isinstance(each.element, IntegerType) for each in vectors)
+
+
+def _scalar_key(value: SSAValue) -> Hashable:
+    """By bits, since 0.0 equals -0.0."""
+    number = constant_scalar(value)
+    if number is None:
+        return value
+    return value.type, number if isinstance(number, int) else number.tobytes()

@@ -1,0 +1,112 @@
+"""Removes what has no effect, including values that only go round a loop."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.rewriter import Rewriter
+
+from ptoc.analysis._flow import STRUCTURED, first_passed_operand, incoming
+from ptoc.analysis._structure import walk
+from ptoc.passes._rewrite import is_removable
+
+
+def remove_dead_code(root: Operation) -> bool:
+    """True if anything inside `root` went."""
+    ops = walk(root)
+    live_ops, live_values = _mark(ops)
+    dead = [op for op in ops if op not in live_ops]
+    for op in dead:
+        op.operands = ()
+    changed = bool(dead)
+    # All dead uses go first, since loops may feed each other.
+    structured = [op for op in ops if op.name in STRUCTURED and op in live_ops]
+    unused = {op: [v for v in _joined(op) if v not in live_values] for op in structured}
+    dropped: dict[Operation, set[int]] = {}
+    for value in (value for values in unused.values() for value in values):
+        for user, position in incoming(value) or ():
+            dropped.setdefault(user, set()).add(position)
+    for user, positions in dropped.items():
+        user.operands = [each for at, each in enumerate(user.operands) if at not in positions]
+    for op in reversed(dead):
+        op.detach()
+    for op, values in unused.items():
+        if values:
+            _shrink(op, values)
+            changed = True
+    return changed
+
+
+def _joined(op: Operation) -> list[SSAValue]:
+    """The results and the carried arguments of an `scf` op."""
+    arguments = [arg for region in op.regions for block in region.blocks for arg in block.args]
+    return [*arguments[op.name == "scf.for" :], *op.results]
+
+
+def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
+    """The values that come and go together with `value`, as they share a yielded operand."""
+    index = value.index  # type: ignore[attr-defined]
+    if op.name == "scf.for":
+        index -= not isinstance(value, OpResult)
+        return op.results[index], op.regions[0].block.args[index + 1]
+    if op.name == "scf.while" and value.owner is not op.regions[0].block:
+        return op.results[index], op.regions[1].block.args[index]
+    return ()
+
+
+def _mark(ops: list[Operation]) -> tuple[set[Operation], set[SSAValue]]:
+    inside = set(ops)
+    live_ops: set[Operation] = set()
+    live_values: set[SSAValue] = set()
+    pending: list[Operation | SSAValue] = [op for op in ops if _has_effect(op)]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Operation):
+            if item in inside and item not in live_ops:
+                live_ops.add(item)
+                pending += item.operands[: first_passed_operand(item)]
+                blocks = [block for region in item.regions for block in region.blocks]
+                pending += filter(
+                    None,
+                    [
+                        item.parent_op(),
+                        *(block.last_op for block in blocks if item.name in STRUCTURED),
+                    ],
+                )
+        elif item not in live_values:
+            live_values.add(item)
+            owner = item.owner.parent_op() if isinstance(item.owner, Block) else item.owner
+            if owner in inside and owner is not None:
+                pending.append(owner)
+                if slots := incoming(item):
+                    pending += [user.operands[position] for user, position in slots]
+                    pending += _twins(item, owner)
+    return live_ops, live_values
+
+
+def _has_effect(op: Operation) -> bool:
+    """An `scf.while` stays, since it might never end."""
+    if op.name in ("scf.yield", "scf.condition"):
+        return first_passed_operand(op) is None
+    return not (is_removable(op) or op.name in ("scf.for", "scf.if"))
+
+
+def _shrink(op: Operation, unused: list[SSAValue]) -> None:
+    """Rebuilds `op` without those results and arguments. Their operands have gone already."""
+    regions = list(op.regions)
+    for block in (block for region in regions for block in region.blocks):
+        for argument in reversed(block.args):
+            if argument in unused:
+                block.erase_arg(argument)
+    kept = [result for result in op.results if result not in unused]
+    smaller = type(op).create(
+        operands=op.operands,
+        result_types=[result.type for result in kept],
+        properties=op.properties,
+        attributes=op.attributes,
+        regions=[op.detach_region(region) for region in regions],
+        location=op.location,
+    )
+    replacements = dict(zip(kept, smaller.results, strict=True))
+    for old, new in replacements.items():
+        new.name_hint = old.name_hint
+    Rewriter.replace_op(op, smaller, [replacements.get(result) for result in op.results])

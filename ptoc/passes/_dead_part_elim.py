@@ -1,0 +1,105 @@
+"""`--dead-part-elim`."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from ptoc.analysis._cells import format_cells, is_mask, is_register
+from ptoc.analysis._control import Ctrl, CtrlStates
+from ptoc.analysis._demand import DemandedBytes
+from ptoc.analysis._flow import first_passed_operand
+from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._structure import definition, walk
+from ptoc.dialects._effects import is_vector_instruction
+from ptoc.dialects._names import name_of
+from ptoc.passes._dead_code import remove_dead_code
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import Keep, rewrite_safely, vector_units
+from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._rewrite import erase_unused
+from ptoc.passes.synthesis._resynthesis import Policy
+from ptoc.passes.synthesis._sweeps import Sweeper, rearranges
+from ptoc.semantics._describe import describe
+from ptoc.semantics._kinds import Access
+
+_POLICY = Policy(fewer_instructions=True)
+
+
+@dataclass(frozen=True)
+class DeadPartElim(Pass):
+    """Remove vector work whose bytes nothing reads, and collapse split, cast and merge trees."""
+
+    name = "dead-part-elim"
+
+    def run(self, module: ModuleOp, remarks: Remarks) -> None:
+        ctrl = CtrlStates(module)
+        for unit in vector_units(module):
+            before = walk(unit)
+            inputs = [op for each in before for value in each.operands if (op := definition(value))]
+            remove_dead_code(unit)
+            # Each round leaves fewer vector instructions or fewer dead operands, so this ends.
+            while rewrite_safely(unit, partial(_one_round, ctrl.within(unit))).mark():
+                remove_dead_code(unit)
+            erase_unused(inputs)
+            if remarks.wanted:
+                _explain(unit, before, remarks)
+
+
+def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor, keep: Keep) -> None:
+    start = editor.mark()
+    masks = KnownMasks(unit)
+    demand = DemandedBytes(unit, masks=masks)
+    for op in walk(unit):
+        _drop_dead_store(op, demand, editor)
+        _drop_dead_operands(op, demand, editor, keep)
+    if editor.mark() == start:
+        sweeper = Sweeper(unit, ctrl, _POLICY, editor, keep, masks=masks, demand=demand)
+        if not sweeper.by_readers():
+            sweeper.by_ops(
+                lambda op: is_vector_instruction(op) and (rearranges(op) or sweeper.is_constant(op))
+            )
+
+
+def _drop_dead_store(op: Operation, demand: DemandedBytes, editor: Editor) -> None:
+    store = describe(op) if op.name == "pto.vsts" and not op.results else None
+    if isinstance(store, Access) and not demand.of_operand(op, store.registers[0]):
+        editor.remove(op)
+
+
+def _drop_dead_operands(op: Operation, demand: DemandedBytes, editor: Editor, keep: Keep) -> None:
+    """Where an op reads nothing of one operand, it may as well read another twice."""
+    if first_passed_operand(op) is not None or not any(map(demand.of, op.results)):
+        return
+    vectors = [each for each in op.operands if is_register(each) and not is_mask(each)]
+    for position, operand in enumerate(op.operands):
+        if operand in vectors and not demand.of(operand):
+            others = (each for each in vectors if demand.of(each) and each.type == operand.type)
+            if (other := next(others, None)) is not None:
+                mark = editor.mark()
+                editor.set_operand(op, position, other)
+                editor.remove_unused(filter(None, [definition(operand)]))
+                keep(mark)
+
+
+def _explain(unit: Operation, before: list[Operation], remarks: Remarks) -> None:
+    old, now, demand = set(before), set(walk(unit)), DemandedBytes(unit)
+    for op in filter(is_vector_instruction, before):
+        label = f"{op.name} {name_of(op.results[0])}" if op.results else op.name
+        if op not in now:
+            why = "no reader needs its result" if op.results else "its mask is never true"
+            remarks.add(op, f"removed {label}: {why}")
+        elif op.results and (rearranges(op) or "part" in op.properties):
+            _explain_kept(op, next(filter(demand.of, op.results), op.results[0]), demand, remarks)
+    for op in filter(is_vector_instruction, walk(unit)):
+        if op not in old:
+            remarks.add(op, f"added {op.name}, which gives the demanded bytes for less")
+
+
+def _explain_kept(op: Operation, value: SSAValue, demand: DemandedBytes, remarks: Remarks) -> None:
+    if (reader := demand.reader(value)) is not None:
+        message = (
+            f"kept {op.name} {name_of(value)}: demanded bytes: {format_cells(demand.of(value))}"
+        )
+        remarks.add(op, message, because=(reader, f"needed by {reader.name}"))

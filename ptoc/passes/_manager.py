@@ -1,0 +1,141 @@
+"""Runs passes in order, and checks and scores each one if asked."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ptoc.analysis._structure import vector_scopes, walk
+from ptoc.dialects._api import new_context, verify_module
+from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._registry import PASSES
+from ptoc.passes._scores import Score, Scorer
+from ptoc.support._diagnostics import Diagnostic
+from ptoc.support._errors import Error, InputError
+
+ALL_OPTIMIZATIONS = "O"
+"""The name of `-O` in a list of passes."""
+
+PassLike = str | ModulePass | type[ModulePass]
+
+
+class PassError(Error):
+    """A pass left invalid IR, or changed what a kernel computes."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    verify: bool = False
+    fast_math: bool = False
+    rules: tuple[str | PathLike[str], ...] = ()
+    remarks: bool = False
+    scores: bool = False
+
+
+@dataclass
+class Outcome:
+    remarks: list[Diagnostic] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    slower: list[Diagnostic] = field(default_factory=list)
+    """Those of the remarks that say that a pass is modelled slower."""
+
+
+def make_pass(wanted: PassLike, settings: Settings) -> ModulePass:
+    if isinstance(wanted, ModulePass):
+        return wanted
+    if isinstance(wanted, type) and issubclass(wanted, ModulePass):
+        return wanted()
+    if not isinstance(wanted, str) or wanted.lstrip("-") not in PASSES:
+        raise InputError(f"unknown pass {wanted!r}; the passes are {', '.join(PASSES)}")
+    if wanted.lstrip("-") == "peephole":
+        from ptoc.passes._peephole import Peephole
+
+        return Peephole(tuple(map(str, settings.rules)), settings.fast_math)
+    return PASSES[wanted.lstrip("-")]()
+
+
+def is_all_optimizations(wanted: PassLike) -> bool:
+    return isinstance(wanted, str) and wanted.lstrip("-") == ALL_OPTIMIZATIONS
+
+
+class PassManager:
+    """Changes `module` in place. `after_each` is told the name of every pass that is reported."""
+
+    def __init__(
+        self, module: ModuleOp, settings: Settings, after_each: Callable[[str], None] | None = None
+    ) -> None:
+        self.module, self.settings, self._after_each = module, settings, after_each
+        self.remarks = Remarks(wanted=settings.remarks)
+        self._scorer = Scorer(module) if settings.scores else None
+        self._outcome = Outcome(self.remarks.diagnostics)
+        self._state = _fingerprint(module)
+        self._changed = False
+
+    def run(self, passes: Iterable[PassLike]) -> Outcome:
+        steps = [None if is_all_optimizations(p) else make_pass(p, self.settings) for p in passes]
+        for step in steps:
+            if step is None:
+                from ptoc.passes._pipeline import optimize_fully
+
+                optimize_fully(self)
+            else:
+                self.apply(step, always_reported=True)
+                self._remark_if_slower()
+        if self._changed:
+            self._check_valid("the passes")
+        return self._outcome
+
+    def apply(self, step: ModulePass, *, always_reported: bool = False) -> bool:
+        """Runs one pass, and says whether it changed anything."""
+        before = self.module.clone() if self.settings.verify else None
+        if isinstance(step, Pass):
+            step.run(self.module, self.remarks)
+        else:
+            step.apply(new_context(), self.module)
+        # A user's pass may change what a fingerprint leaves out, such as a type.
+        is_foreign = not type(step).__module__.startswith("ptoc.")
+        previous, self._state = self._state, _fingerprint(self.module)
+        changed = is_foreign or previous != self._state
+        self._changed |= changed
+        if is_foreign or (changed and before):
+            self._check_valid(f"pass '{step.name}'")
+        if changed and before:
+            self._check_same(before, step.name)
+        if changed or always_reported:
+            self.report(step.name, changed)
+        return changed
+
+    def report(self, name: str, changed: bool) -> None:
+        if self._scorer:
+            self._outcome.scores.append(self._scorer.score(name, self.module, changed))
+        if self._after_each:
+            self._after_each(name)
+
+    def _remark_if_slower(self) -> None:
+        score = self._outcome.scores[-1] if self._outcome.scores else None
+        if score and score.after.cycles > score.before.cycles:
+            place = next(iter(vector_scopes(self.module)), self.module)
+            cycles = f"{score.before.cycles:.0f} to {score.after.cycles:.0f} cycles"
+            self.remarks.add(place, f"pass '{score.name}' is modelled slower: {cycles}")
+            self._outcome.slower.append(self.remarks.diagnostics[-1])
+
+    def _check_valid(self, culprit: str) -> None:
+        try:
+            verify_module(self.module)
+        except InputError as error:
+            found = error.diagnostic
+            raise PassError(f"{culprit} left invalid IR: {found.message}", found.location) from None
+
+    def _check_same(self, before: ModuleOp, name: str) -> None:
+        from ptoc.equivalence._api import ROUNDING_TOLERANCE, verify
+
+        rounds = self.settings.fast_math and name == "peephole"
+        verdict = verify(before, self.module, tolerance=ROUNDING_TOLERANCE if rounds else 0.0)
+        if not verdict.same:
+            raise PassError(f"pass '{name}' changed what a kernel computes\n{verdict}")
+
+
+def _fingerprint(module: ModuleOp) -> Sequence[object]:
+    return [(op, op.parent, *op.operands, *op.properties.values()) for op in walk(module)]

@@ -1,0 +1,37 @@
+"""A goal is a register's 256 cell ids, with ANY where nothing reads the cell."""
+
+import numpy as np
+
+from ptoc.analysis._cells import to_flags
+from ptoc.analysis._identities import Ids
+from ptoc.semantics._kinds import CELLS, NOWHERE, CellMap
+
+ANY = -1
+
+
+def anything() -> Ids:
+    return np.full(CELLS, ANY)
+
+
+def demanded(cells: Ids, demand: int) -> Ids:
+    return np.where(to_flags(demand), cells, ANY)
+
+
+def all_true(width: int) -> Ids:
+    goal = anything()
+    goal[::width] = 1
+    return goal
+
+
+def is_met(goal: Ids, cells: Ids) -> bool:
+    return bool(((cells == goal) | (goal == ANY)).all())
+
+
+def pulled_back(goal: Ids, sources: CellMap, size: int = CELLS) -> Ids | None:
+    """What `size` cells must hold for the move `sources` to meet `goal`; None if nothing will do."""
+    wanted = goal != ANY
+    places, ids = sources[wanted], goal[wanted]
+    before = np.full(size + 1, ANY)
+    before[places] = ids
+    before[NOWHERE] = 0
+    return before[:size] if (before[places] == ids).all() else None

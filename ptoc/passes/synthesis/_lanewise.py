@@ -1,0 +1,119 @@
+"""What a lanewise op's operands must hold, for its result to meet a goal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from xdsl.ir import Attribute
+
+from ptoc.analysis._cells import lane_cells
+from ptoc.analysis._identities import Ids
+from ptoc.analysis._origins import Computed, Function, Origins, origin_numbers
+from ptoc.passes.synthesis._goals import ANY, all_true, anything
+from ptoc.semantics._describe import describe_form
+from ptoc.semantics._form import CELL, Properties
+from ptoc.semantics._kinds import CELLS, Lanewise
+
+_PART_FAMILIES = (("EVEN", "ODD"), ("P0", "P1", "P2", "P3"))
+
+
+@dataclass(frozen=True)
+class Application:
+    """One use of a function, with a goal for each register operand."""
+
+    function: Function
+    properties: Properties
+    operands: dict[int, Ids]
+
+
+def applications(goal: Ids, outermost: Computed, origins: Origins) -> Iterator[list[Application]]:
+    """Ways to meet `goal` with the function of `outermost`. Several uses are to be or-ed together."""
+    function, semantics = outermost.function, outermost.semantics
+    located = _locate(goal, outermost, origins)
+    if located is None:
+        return
+    starts, arguments, results = located
+    stride = semantics.outputs[0].stride
+    variants = _variants(function, semantics)
+    offsets = sorted(set((starts % stride).tolist()))
+    covered = np.isin(CELL % stride - CELL % semantics.outputs[0].width, offsets)
+    if (goal[~covered] > 0).any():
+        return
+    choices = []
+    for offset in offsets:
+        here = starts % stride == offset
+        lanes = starts[here] // stride, arguments[here], results[here]
+        fitting = [each for each in variants if each[1].outputs[0].offset == offset]
+        found = [(how, _operands(goal, variant, *lanes)) for how, variant in fitting]
+        choices.append([Application(function, how, needs) for how, needs in found if needs])
+    if len(choices) == 1:
+        yield from ([choice] for choice in choices[0])
+    elif all(choices):
+        yield [choice[0] for choice in choices]
+
+
+def _locate(goal: Ids, outermost: Computed, origins: Origins) -> tuple[Ids, Ids, Ids] | None:
+    """For each cell that the function gives: where its lane starts, and its arguments and cells."""
+    starts, arguments, results = [], [], []
+    for number in origin_numbers(goal[goal >= CELLS]):
+        origin = origins.of(number * CELLS)
+        if isinstance(origin, Computed) and origin.function is outermost.function:
+            positions = np.flatnonzero(goal // CELLS == number)
+            output = origin.semantics.outputs[0]
+            lanes, within = np.divmod(goal[positions] % CELLS - output.offset, output.stride)
+            starts.append(positions - within)
+            arguments.append(origin.arguments[lanes])
+            results.append(origin.lanes[lanes])
+    joined = np.concatenate(starts)
+    if (joined % outermost.semantics.outputs[0].width).any():
+        return None
+    return joined, np.concatenate(arguments), np.concatenate(results)
+
+
+def _operands(
+    goal: Ids, semantics: Lanewise, lanes: Ids, arguments: Ids, results: Ids
+) -> dict[int, Ids] | None:
+    count = semantics.count
+    wanted = goal[lane_cells(semantics.outputs[0], count)]
+    given, rows = np.zeros_like(wanted), np.full((count, arguments.shape[1]), ANY)
+    given[lanes], rows[lanes] = results, arguments
+    if not ((wanted == given) | (wanted == ANY)).all():
+        return None
+    zeroed = (wanted != ANY).any(axis=1)
+    zeroed[lanes] = False
+    if zeroed.any():
+        if not (semantics.masks and semantics.zeroes_inactive):
+            return None
+        rows[zeroed, -len(semantics.masks) :] = 0
+    operands: dict[int, Ids] = {}
+    column = 0
+    for place in (*semantics.inputs, *semantics.masks):
+        cells = operands.setdefault(place.position, anything())
+        cells[lane_cells(place, count)] = rows[:, column : column + place.width]
+        column += place.width
+    if not semantics.zeroes_inactive:
+        operands[semantics.masks[0].position] = all_true(semantics.masks[0].stride)
+    return operands
+
+
+def _variants(function: Function, semantics: Lanewise) -> list[tuple[Properties, Lanewise]]:
+    """The same function in each of its parts."""
+    if all(lanes.width == lanes.stride for lanes in (*semantics.inputs, *semantics.outputs)):
+        return [(function.properties, semantics)]
+    types = function.operand_types, (function.result_type,)
+    return _parts(function.name, *types, function.properties) or [(function.properties, semantics)]
+
+
+@cache
+def _parts(
+    name: str,
+    operand_types: tuple[Attribute, ...],
+    result_types: tuple[Attribute, ...],
+    properties: Properties,
+) -> list[tuple[Properties, Lanewise]]:
+    given = dict(properties)
+    family = next((parts for parts in _PART_FAMILIES if given.get("part") in parts), ())
+    spellings = [tuple(sorted({**given, "part": part}.items())) for part in family]
+    described = [(how, describe_form(name, operand_types, result_types, how)) for how in spellings]
+    return [(how, semantics) for how, semantics in described if isinstance(semantics, Lanewise)]

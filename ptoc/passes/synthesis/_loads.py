@@ -1,0 +1,185 @@
+"""Names the bytes that loads read, and finds the load that puts them where a goal wants them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Attribute, Block, Operation
+
+from ptoc.analysis._addresses import Addresses
+from ptoc.analysis._identities import Ids
+from ptoc.analysis._origins import Origins, Page, home_spaces
+from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_expression
+from ptoc.dialects._types import PtrType, element_bytes
+from ptoc.passes.synthesis._goals import ANY
+from ptoc.passes.synthesis._plans import Address, Plan, Workbench, unsigned_vector, vector_of
+from ptoc.semantics._describe import describe, describe_form
+from ptoc.semantics._form import CELL
+from ptoc.semantics._kinds import CELLS, NOWHERE, Access
+
+_MOST_LOADS = 128
+_MOST_STORES = 64
+_FARTHEST = 1 << 24
+
+# Each with the width of the elements that it takes; 0 for any.
+_MODES = (
+    ("NORM", 0),
+    *((f"DINTLV_B{8 * width}", width) for width in (4, 2, 1)),
+    *((f"UNPK_B{8 * width}", width) for width in (2, 1)),
+    ("UNPK4", 1),
+    *((f"BRC_B{8 * width}", width) for width in (4, 2, 1)),
+    *((f"E2B_B{8 * width}", width) for width in (4, 2)),
+)
+
+
+@dataclass(eq=False)
+class _Image:
+    """Loads of one block at known distances, with no store to any of their bytes among them.
+
+    So a new load of those bytes may stand beside any one of them.
+    """
+
+    loads: dict[Operation, tuple[int, Access]] = field(default_factory=dict)
+    stores_passed: list[Operation] = field(default_factory=list)
+    pages: dict[int, Ids] = field(default_factory=dict)
+    home: int = 0
+
+    def covers(self, start: int, size: int) -> bool:
+        reached = start
+        for first, access in sorted(self.loads.values(), key=lambda load: load[0]):
+            if first <= reached:
+                reached = max(reached, first + access.size)
+        return reached >= start + size
+
+    def is_aligned(self, start: int, alignment: int) -> bool:
+        """A load that is there already would fault if it were not aligned."""
+        return any(
+            access.alignment >= alignment and (start - first) % alignment == 0
+            for first, access in self.loads.values()
+        )
+
+
+class LoadedMemory:
+    """Groups the loads inside `root` into images."""
+
+    def __init__(self, root: Operation, addresses: Addresses) -> None:
+        self._addresses = addresses
+        self._images: dict[Operation, _Image] = {}
+        self._scan_regions(root)
+
+    def cells(self, load: Operation, access: Access, origins: Origins) -> Sequence[Ids] | None:
+        """The ids of a load's results."""
+        image = self._images.get(load)
+        if image is None:
+            return None
+        first, skipped = divmod(image.loads[load][0], CELLS)
+        last = first + (skipped + access.size - 1) // CELLS
+        for page in range(first, last + 1):
+            if page not in image.pages:
+                image.home = image.home or origins.new_home()
+                homes = image.home + page * CELLS + CELL
+                image.pages[page] = origins.add(Page(image, page * CELLS), homes)
+        span = np.concatenate([image.pages[page] for page in range(first, last + 1)])
+        return [np.where(places == NOWHERE, 0, span[skipped + places]) for places in access.places]
+
+    def adopt(self, load: Operation, address: Address) -> None:
+        """Takes in a load that was made from a plan."""
+        image, access = self._images[address.beside], describe(load)
+        assert isinstance(access, Access)
+        image.loads[load] = image.loads[address.beside][0] + address.distance, access
+        self._images[load] = image
+
+    def plans(self, goal: Ids, origins: Origins, bench: Workbench) -> Iterator[Plan]:
+        """Loads that meet `goal`, are aligned, and read no byte that the kernel does not read."""
+        wanted = goal >= CELLS
+        page, homes = origins.of(int(goal[wanted][0])), origins.homes[goal[wanted]]
+        if not isinstance(page, Page) or (home_spaces(homes) != home_spaces(homes[:1])).any():
+            return
+        if any(not isinstance(origins.of(each), Page) for each in set(goal[wanted].tolist())):
+            return
+        image, zeros = page.image, (goal != ANY) & ~wanted
+        assert isinstance(image, _Image)
+        if goal[zeros].any():
+            return
+        for dist, width, access in _load_modes():
+            for index, places in enumerate(access.places):
+                starts = homes - image.home - places[wanted]
+                if (starts != starts[0]).any() or (places[wanted] == NOWHERE).any():
+                    continue
+                address = _address(image, int(starts[0]), access, width)
+                if address is not None and (places[zeros] == NOWHERE).all():
+                    name = "pto.vlds" if len(access.places) == 1 else "pto.vldsx2"
+                    types = [vector_of(address.element)] * len(access.places)
+                    properties = () if dist == "NORM" else (("dist", dist),)
+                    yield bench.step(name, [address], types, properties, index=index)
+
+    def _scan_regions(self, op: Operation) -> None:
+        for region in op.regions:
+            for block in region.blocks:
+                self._scan(block)
+
+    def _scan(self, block: Block) -> None:
+        images: dict[object, tuple[int, _Image]] = {}
+        for op in block.ops:
+            access = describe(op) if op.name in ("pto.vlds", "pto.vldsx2") else None
+            if isinstance(access, Access) and not access.post_update:
+                self._add_load(op, access, images)
+            elif op.name in VECTOR_STORES:
+                for key, (_, image) in list(images.items()):
+                    image.stores_passed.append(op)
+                    if len(image.stores_passed) > _MOST_STORES or self._meets(op, image.loads):
+                        del images[key]
+            elif op.name not in VECTOR_LOADS and not is_expression(op):
+                images.clear()
+                self._scan_regions(op)
+
+    def _add_load(
+        self, load: Operation, access: Access, images: dict[object, tuple[int, _Image]]
+    ) -> None:
+        start = self._addresses.start(load, access)
+        key = frozenset(start.terms.items())
+        base, image = images.get(key, (0, None))
+        if (
+            image is None
+            or len(image.loads) >= _MOST_LOADS
+            or abs(start.constant - base) > _FARTHEST
+            or self._meets(load, image.stores_passed)
+        ):
+            base, image = images[key] = start.constant, _Image()
+        image.loads[load] = start.constant - base, access
+        self._images[load] = image
+
+    def _meets(self, op: Operation, others: Iterable[Operation]) -> bool:
+        return any(self._addresses.may_alias(op, other) for other in others)
+
+
+def _address(image: _Image, start: int, access: Access, width: int) -> Address | None:
+    if not image.covers(start, access.size) or not image.is_aligned(start, access.alignment):
+        return None
+    for load, (first, its) in image.loads.items():
+        overlaps = first < start + access.size and start < first + its.size
+        if overlaps and load.parent is not None:
+            pointer = load.operands[its.pointer].type
+            assert isinstance(pointer, PtrType)
+            element = pointer.element
+            if width not in (0, element_bytes(element)):
+                element = unsigned_vector(width).element
+            if (start - first) % element_bytes(element) == 0:
+                return Address(load, start - first, element)
+    return None
+
+
+@cache
+def _load_modes() -> list[tuple[str, int, Access]]:
+    modes = []
+    for dist, width in _MODES:
+        vector = unsigned_vector(width or 1)
+        pair = dist.startswith("DINTLV")
+        operands: tuple[Attribute, ...] = (PtrType(vector.element, "ub"), IndexType())
+        name = "pto.vldsx2" if pair else "pto.vlds"
+        access = describe_form(name, operands, (vector,) * (1 + pair), (("dist", dist),))
+        assert isinstance(access, Access)
+        modes.append((dist, width, access))
+    return modes

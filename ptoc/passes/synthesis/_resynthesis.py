@@ -1,0 +1,146 @@
+"""Replaces the ops that feed some readers, if a cheaper sequence gives them the same bytes."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from xdsl.ir import Operation, OpResult
+
+from ptoc.analysis._flow import STRUCTURED
+from ptoc.analysis._purity import VIEWS
+from ptoc.analysis._structure import ancestors
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import Keep
+from ptoc.passes._rewrite import is_removable
+from ptoc.passes.synthesis._emit import Emitter
+from ptoc.passes.synthesis._goals import is_met
+from ptoc.passes.synthesis._plans import Needs, Plan, Prices, Step, Workbench, by_count
+from ptoc.passes.synthesis._readers import Option, Reader
+from ptoc.passes.synthesis._search import Facts, Search
+
+_DEEPEST = 32
+_MOST_DOOMED = 256
+
+
+@dataclass(frozen=True)
+class Policy:
+    prices: Prices = by_count
+    fewer_instructions: bool = False
+    """Every rewrite must leave fewer vector instructions to run, even in a loop that runs never."""
+
+
+@dataclass(frozen=True)
+class _Choice:
+    option: Option
+    plans: list[Plan]
+    needs: Needs
+    cost: int
+
+
+class Resynthesis:
+    def __init__(self, facts: Facts, policy: Policy, editor: Editor, keep: Keep) -> None:
+        self.facts = facts
+        self._policy, self._editor, self._keep = policy, editor, keep
+
+    def doomed(self, readers: Sequence[Reader]) -> dict[Operation, int]:
+        """The ops of the readers' block that only they need, each with its distance from them."""
+        block, rank = readers[0].anchor.parent, self.facts.dominance.rank
+        replaced = {slot for reader in readers for slot in reader.uses}
+        doomed: dict[Operation, int] = {}
+        depths: dict[Operation, int] = {}
+        queue: list[tuple[float, int, Operation]] = []
+
+        def consider(ops: Iterable[Operation], depth: int) -> None:
+            for op in ops:
+                if op.parent is block and self._may_go(op):
+                    if op not in depths:
+                        heapq.heappush(queue, (-rank(op), len(depths), op))
+                    depths[op] = max(depth, depths.get(op, 0))
+
+        for reader in readers:
+            consider(_definitions(user.operands[position] for user, position in reader.uses), 1)
+        # Latest first, so that an op's users are settled before it is.
+        while queue and len(doomed) < _MOST_DOOMED:
+            op = heapq.heappop(queue)[-1]
+            uses = (use for result in op.results for use in result.uses)
+            if depths[op] <= _DEEPEST and all(
+                use.operation in doomed or (use.operation, use.index) in replaced for use in uses
+            ):
+                doomed[op] = depths[op]
+                consider(_definitions(op.operands), depths[op] + 1)
+        return doomed
+
+    def improve(self, readers: Sequence[Reader], doomed: dict[Operation, int]) -> bool:
+        """`readers` stand in one block, in program order. True if they are now served for less."""
+        hoists = not self._policy.fewer_instructions and _is_in_loop(readers[0].anchor)
+        bench = Workbench(self._policy.prices, hoists)
+        search = Search(self.facts, bench, doomed)
+        choices = []
+        for reader in readers:
+            weighed = (self._weigh(option, reader, search, bench) for option in reader.options())
+            choice = min(filter(None, weighed), key=lambda each: each.cost, default=None)
+            if choice is None:
+                return False
+            choices.append(choice)
+            bench.paid |= choice.needs
+        before = [op.name for op in (*doomed, *(op for reader in readers for op in reader.ops))]
+        if self._policy.fewer_instructions:
+            after = [each.name for each in bench.paid] + [n for c in choices for n in c.option.ops]
+            pays = _instructions(after) < _instructions(before)
+        else:
+            pays = sum(choice.cost for choice in choices) < sum(map(self._policy.prices, before))
+        return pays and self._install(readers, choices, hoists)
+
+    def _weigh(
+        self, option: Option, reader: Reader, search: Search, bench: Workbench
+    ) -> _Choice | None:
+        plans = []
+        for need in option.needs:
+            plan = search.solve(need.goal, need.type, need.at, need.current)
+            if plan is None:
+                return None
+            # An inner block may run more often, so it gets no new vector instruction.
+            is_nested = need.at.parent is not reader.anchor.parent
+            if is_nested and _instructions(
+                each.name for each in plan.needs if isinstance(each, Step)
+            ):
+                return None
+            plans.append(plan)
+        needs = frozenset().union(*(plan.needs for plan in plans))
+        return _Choice(
+            option, plans, needs, bench.cost(needs) + sum(map(self._policy.prices, option.ops))
+        )
+
+    def _install(self, readers: Sequence[Reader], choices: list[_Choice], hoists: bool) -> bool:
+        editor, mark = self._editor, self._editor.mark()
+        emitter = Emitter(editor, self.facts, hoists)
+        feeders = _definitions(op.operands[at] for reader in readers for op, at in reader.uses)
+        feeders += _definitions(v for reader in readers for op in reader.ops for v in op.operands)
+        for choice in choices:
+            values = []
+            for need, plan in zip(choice.option.needs, choice.plans, strict=True):
+                values.append(emitter.value(plan, need.type, need.at))
+                if not is_met(need.goal, self.facts.terms.of(values[-1])):
+                    editor.undo(mark)
+                    return False
+            choice.option.install(values, editor)
+        editor.remove_unused(feeders)
+        return self._keep(mark)
+
+    def _may_go(self, op: Operation) -> bool:
+        is_load = op.name in ("pto.vlds", "pto.vldsx2")
+        return is_removable(op) and (is_load or self.facts.terms.is_transparent(op))
+
+
+def _definitions(values: Iterable[object]) -> list[Operation]:
+    return [value.op for value in values if isinstance(value, OpResult)]
+
+
+def _instructions(names: Iterable[str]) -> int:
+    return sum(not name.startswith("pto.p") and name not in VIEWS for name in names)
+
+
+def _is_in_loop(op: Operation) -> bool:
+    inside = takewhile(lambda parent: parent.name in STRUCTURED, ancestors(op))
+    return any(parent.name != "scf.if" for parent in inside)

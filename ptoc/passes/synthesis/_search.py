@@ -1,0 +1,286 @@
+"""The search: the cheapest way that it can find to make a register meet a goal.
+
+It works backwards from the goal, through lanewise ops and shuffles, until it reaches registers
+that exist, constants or loads. Nothing rests on its being right: what it builds is checked.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from xdsl.dialects.builtin import IndexType, i32
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+
+from ptoc.analysis._dominance import Dominance
+from ptoc.analysis._identities import Ids
+from ptoc.analysis._origins import Computed, Tail
+from ptoc.analysis._terms import Terms
+from ptoc.dialects._types import MaskType, VRegType, element_name
+from ptoc.passes.synthesis._constants import WIDTHS, Constants
+from ptoc.passes.synthesis._goals import ANY, anything, is_met, pulled_back
+from ptoc.passes.synthesis._lanewise import Application, applications
+from ptoc.passes.synthesis._loads import LoadedMemory
+from ptoc.passes.synthesis._plans import (
+    Address,
+    Converted,
+    Literal,
+    Needs,
+    Operand,
+    Plan,
+    Step,
+    Workbench,
+    unsigned_vector,
+)
+from ptoc.passes.synthesis._shuffles import Shuffle, promising, repeats_a_lane
+from ptoc.semantics._form import CELL
+from ptoc.semantics._kinds import CELLS
+
+_SHUFFLES_IN_A_ROW = 2
+"""Enough for a ratio of 4:1."""
+_GOALS_PER_OP = 40
+_COPIES_CONSIDERED = 8
+_PLAIN_ELEMENTS = ("i", "si", "ui", "f16", "f32")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known of the code around a search."""
+
+    terms: Terms
+    dominance: Dominance
+    memory: LoadedMemory | None
+    """None where loads and stores must stay as they are."""
+
+    def holders(self, goal: Ids, of_masks: bool, at: Operation) -> Iterator[SSAValue]:
+        """For each distinct content that meets `goal`, the registers that may be used at `at`."""
+        position = goal.argmax()
+        cell = int(goal[position])
+        for content, values in self.terms.holders(cell, of_masks):
+            if content[position] == cell and is_met(goal, content):
+                usable = (value for value in values if self.dominance.is_available(value, at))
+                yield from islice(usable, _COPIES_CONSIDERED)
+
+
+@dataclass(frozen=True)
+class _Budget:
+    shuffles: int
+    levels: int
+    """Of lanewise ops."""
+
+
+class Search:
+    """`doomed` are the ops that go unless a plan needs them, each with its depth among them."""
+
+    def __init__(self, facts: Facts, bench: Workbench, doomed: Mapping[Operation, int]) -> None:
+        self._facts, self._bench, self._doomed = facts, bench, doomed
+        self._terms, self._origins = facts.terms, facts.terms.origins
+        self._constants = Constants(bench, self._existing_constant)
+        self._solved: dict[Hashable, Plan | None] = {}
+        self._kept: dict[Operation, Needs] = {}
+        self._levels = max(doomed.values(), default=0) + 2
+        self._goals_left = 0
+        self._at: Operation
+
+    def solve(
+        self, goal: Ids, type_: Attribute, at: Operation, current: SSAValue | None = None
+    ) -> Plan | None:
+        """A plan for use at `at`. A tie goes to `current`. Ask for later places last."""
+        self._at, self._goals_left = at, _GOALS_PER_OP * (len(self._doomed) + 4)
+        kept = None if current is None else self._keep(current)
+        if kept is not None and not self._bench.cost(kept.needs):
+            return kept
+        return self._cheaper(
+            kept, self._solve(goal, type_, _Budget(_SHUFFLES_IN_A_ROW, self._levels))
+        )
+
+    def _solve(self, goal: Ids, type_: Attribute, budget: _Budget) -> Plan | None:
+        mask = type_ if isinstance(type_, MaskType) else None
+        key = (goal.tobytes(), mask, budget.shuffles, budget.levels > 0, self._at.parent)
+        if key not in self._solved:
+            self._goals_left -= 1
+            best = None
+            for plan in self._plans(goal, mask, budget):
+                best = self._cheaper(best, plan)
+                if best is not None and not self._bench.cost(best.needs):
+                    break
+            self._solved[key] = best
+        return self._solved[key]
+
+    def _cheaper(self, first: Plan | None, second: Plan | None) -> Plan | None:
+        if first is None or second is None:
+            return first or second
+        return second if self._bench.cost(second.needs) < self._bench.cost(first.needs) else first
+
+    def _plans(self, goal: Ids, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
+        if goal.max() < CELLS:
+            yield self._existing_constant(goal, mask)
+            if mask:
+                yield self._constants.new_mask(goal, mask)
+            else:
+                yield from self._constants.new_vector(goal)
+            return
+        yield from map(self._keep, self._facts.holders(goal, mask is not None, self._at))
+        if self._goals_left < 0:
+            return
+        outermost = self._origins.of(int(goal.max()))
+        if isinstance(outermost, Tail):
+            yield from self._tails(goal, outermost)
+        if isinstance(outermost, Computed) and budget.levels:
+            for uses in applications(goal, outermost, self._origins):
+                yield self._apply(uses, goal, _budget_below(outermost, budget))
+        if self._facts.memory and not mask:
+            loads = self._facts.memory.plans(goal, self._origins, self._bench)
+            yield from filter(self._is_load_in_reach, loads)
+        if budget.shuffles:
+            yield from self._shuffled(goal, mask, budget)
+
+    def _keep(self, value: SSAValue) -> Plan:
+        return Plan(value, needs=self._needs_of(value))
+
+    def _needs_of(self, value: SSAValue) -> Needs:
+        if not isinstance(value, OpResult) or value.op not in self._doomed:
+            return frozenset()
+        op = value.op
+        if op not in self._kept:
+            self._kept[op] = frozenset([op]).union(*map(self._needs_of, op.operands))
+        return self._kept[op]
+
+    def _existing_constant(self, goal: Ids, mask: MaskType | None) -> Plan | None:
+        """Of equally cheap masks the fullest, since later passes see more through it."""
+        values = self._facts.holders(goal, mask is not None, self._at)
+        plans = [self._keep(value) for value in values if mask in (None, value.type)]
+
+        def rank(plan: Plan) -> tuple[int, int]:
+            assert isinstance(plan.source, SSAValue)
+            return self._bench.cost(plan.needs), -np.count_nonzero(self._terms.of(plan.source))
+
+        return min(plans, key=rank, default=None)
+
+    def _is_load_in_reach(self, plan: Plan) -> bool:
+        assert isinstance(plan.source, Step) and isinstance(plan.source.operands[0], Address)
+        return self._facts.dominance.is_available(
+            plan.source.operands[0].beside.results[0], self._at
+        )
+
+    def _tails(self, goal: Ids, tail: Tail) -> Iterator[Plan]:
+        """A `plt` of the same count at any width, with a constant mask to clear what is left over."""
+        for width in WIDTHS:
+            cells, type_ = self._terms.tail(tail.count, width), MaskType(width)
+            if not is_met(np.where(goal == 0, ANY, goal), cells):
+                continue
+            plan = self._bench.step(f"pto.plt_b{8 * width}", [tail.count], [type_, i32])
+            if is_met(goal, cells):
+                yield plan
+            elif limit := self._constants.mask(
+                np.where(cells == 0, ANY, np.minimum(goal, 1)), type_
+            ):
+                operands = [Converted(each, type_) for each in (plan, limit, limit)]
+                yield self._bench.step("pto.pand", operands, [type_])
+
+    def _apply(self, uses: list[Application], goal: Ids, budget: _Budget) -> Plan | None:
+        parts = []
+        for use in uses:
+            function = use.function
+            operands: dict[int, Operand] = dict(function.scalars)
+            for position, cells in use.operands.items():
+                type_ = function.operand_types[position]
+                if (plan := self._solve(cells, type_, budget)) is None:
+                    return None
+                operands[position] = Converted(plan, type_)
+            ordered = [operands[position] for position in sorted(operands)]
+            parts.append(
+                self._bench.step(function.name, ordered, [function.result_type], use.properties)
+            )
+        return self._merge(parts)
+
+    def _merge(self, parts: list[Plan]) -> Plan | None:
+        """Each part is zero where the others are not."""
+        if len(parts) == 1:
+            return parts[0]
+        if not isinstance(parts[0].type, VRegType):
+            return None
+        width = min(CELLS // parts[0].type.lanes, 4)
+        type_ = unsigned_vector(width)
+        while len(parts) > 1:
+            pair = [Converted(part, type_) for part in parts[:2]]
+            merged = self._bench.step(
+                "pto.vor", [*pair, self._constants.everywhere(width)], [type_]
+            )
+            parts = [*parts[2:], merged]
+        return parts[0]
+
+    def _shuffled(self, goal: Ids, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
+        outermost = self._origins.of(int(goal.max()))
+        output = outermost.semantics.outputs[0] if isinstance(outermost, Computed) else None
+        # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
+        narrows = output is not None and output.width < output.stride
+        below = _Budget(budget.shuffles - 1, budget.levels if narrows else 0)
+        grain = output.width if output and not outermost.semantics.bytewise else 1
+        for shuffle in promising(goal, self._origins, mask is not None, grain):
+            yield self._shuffle(shuffle, goal, below)
+        if self._facts.memory and not mask and repeats_a_lane(goal, self._origins):
+            yield self._permutation(goal, below)
+
+    def _shuffle(self, shuffle: Shuffle, goal: Ids, budget: _Budget) -> Plan | None:
+        count = len(shuffle.move.operands)
+        before = pulled_back(goal, shuffle.sources, count * CELLS)
+        if before is None:
+            return None
+        goals = [cells for cells in before.reshape(count, CELLS) if cells.max() != ANY]
+        plans = []
+        for cells in goals:
+            if (plan := self._solve(cells, shuffle.operand_types[0], budget)) is None:
+                return None
+            plans.append(plan)
+        type_, results = shuffle.operand_types[0], shuffle.result_types
+        if type_ == results[0] and _has_plain_lanes(plans[0].type, shuffle.width):
+            type_, results = plans[0].type, (plans[0].type,) * len(results)
+        # An operand that nothing reads may as well be the other one.
+        operands: list[Operand] = [Converted(plan, type_) for plan in (plans * count)[:count]]
+        properties = shuffle.properties
+        if shuffle.move.mask is not None:
+            operands.append(self._constants.everywhere(shuffle.width))
+        elif shuffle.name == "pto.vzunpack":
+            operands.append(Literal(int(properties[0][1]), IndexType()))
+            properties = ()
+        return self._bench.step(shuffle.name, operands, results, properties, index=shuffle.index)
+
+    def _permutation(self, goal: Ids, budget: _Budget) -> Plan | None:
+        """`vselr` from the register where the lanes first appeared."""
+        wanted = goal != ANY
+        if (goal[wanted] // CELLS != goal.max() // CELLS).any():
+            return None
+        source = anything()
+        source[goal[wanted] % CELLS] = goal[wanted]
+        for width in WIDTHS[:2]:
+            lanes = np.where(wanted, goal % CELLS // width, ANY).reshape(-1, width).max(axis=1)
+            taken = lanes.repeat(width) * width + CELL % width
+            if not is_met(goal, source[taken]):
+                continue
+            indices = np.where(
+                CELL % width, np.minimum(lanes, 0).repeat(width), lanes.repeat(width)
+            )
+            type_ = unsigned_vector(width)
+            data, index = (self._solve(cells, type_, budget) for cells in (source, indices))
+            if data and index:
+                result = data.type if _has_plain_lanes(data.type, width) else type_
+                operands = [Converted(data, result), Converted(index, type_)]
+                return self._bench.step("pto.vselr", operands, [result])
+        return None
+
+
+def _budget_below(origin: Computed, budget: _Budget) -> _Budget:
+    """Lanes change their spacing at a cast, so shuffles below it are a new run."""
+    semantics = origin.semantics
+    casts = any(lanes.width != semantics.outputs[0].width for lanes in semantics.inputs)
+    return _Budget(_SHUFFLES_IN_A_ROW if casts else budget.shuffles, budget.levels - 1)
+
+
+def _has_plain_lanes(type_: Attribute, width: int) -> bool:
+    """Whether a shuffle of `width`-byte lanes can take this type, and so needs no bitcast."""
+    return (
+        isinstance(type_, VRegType)
+        and type_.lanes * width == CELLS
+        and element_name(type_.element).startswith(_PLAIN_ELEMENTS)
+    )

@@ -1,0 +1,205 @@
+"""The two ways of going through a piece of code: by its readers, and op by op.
+
+Demand is computed once, and stays good through a sweep. A sweep over readers changes no value,
+only uses. A sweep over ops goes forwards, so that a value is final before anything reuses it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from ptoc.analysis._addresses import Addresses
+from ptoc.analysis._cells import is_mask, is_register
+from ptoc.analysis._control import Ctrl
+from ptoc.analysis._demand import DemandedBytes
+from ptoc.analysis._dominance import Dominance
+from ptoc.analysis._identities import Ids
+from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._purity import VIEWS
+from ptoc.analysis._structure import ancestors, walk
+from ptoc.analysis._terms import Terms
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import Keep
+from ptoc.passes.synthesis._goals import demanded
+from ptoc.passes.synthesis._loads import LoadedMemory
+from ptoc.passes.synthesis._order_free import OrderFree, active_lanes, continues, is_order_free
+from ptoc.passes.synthesis._plans import SHUFFLES
+from ptoc.passes.synthesis._readers import Operands, Reader
+from ptoc.passes.synthesis._resynthesis import Policy, Resynthesis
+from ptoc.passes.synthesis._search import Facts
+from ptoc.passes.synthesis._stores import store_windows
+from ptoc.semantics._describe import describe
+from ptoc.semantics._kinds import ALL_CELLS, CELLS, Move, Reduction
+
+_READERS_AT_ONCE = 16
+
+
+def rearranges(op: Operation) -> bool:
+    """Whether `op` is a shuffle, or may be a merge."""
+    if op.name in VIEWS or is_mask(op.results[0]):
+        return False
+    return op.name in SHUFFLES or op.name == "pto.vor" or isinstance(describe(op), Move)
+
+
+class Sweeper:
+    """Good for one sweep over `root`. With `memory`, loads and stores may change their modes."""
+
+    def __init__(
+        self,
+        root: Operation,
+        ctrl: Ctrl,
+        policy: Policy,
+        editor: Editor,
+        keep: Keep,
+        *,
+        memory: bool = False,
+        masks: KnownMasks | None = None,
+        demand: DemandedBytes | None = None,
+    ) -> None:
+        self._root = root
+        known = masks or KnownMasks(root)
+        self._demand = demand or DemandedBytes(root, masks=known)
+        self._addresses = Addresses(lambda mask: known.of(mask).possible) if memory else None
+        loaded = LoadedMemory(root, self._addresses) if self._addresses else None
+        self.terms = Terms(root, known, ctrl, loaded.cells if loaded else None)
+        self._facts = Facts(self.terms, Dominance(), loaded)
+        self._resynthesis = Resynthesis(self._facts, policy, editor, keep)
+
+    def by_readers(self) -> bool:
+        """Rebuilds what feeds the stores, reductions and yields. True if anything changed."""
+        changed = False
+        for readers in self._readers_by_block():
+            for connected in self._connected(readers):
+                for start in range(0, len(connected), _READERS_AT_ONCE):
+                    changed |= self._serve(connected[start : start + _READERS_AT_ONCE])
+        return changed
+
+    def by_ops(self, is_worth_a_search: Callable[[Operation], bool]) -> bool:
+        """Replaces each op whose demanded bytes exist already, or can be had for less."""
+        changed = False
+        stale: set[SSAValue] = set()
+        for op in walk(self._root):
+            if op.parent is None or op.regions:
+                continue
+            if not stale.isdisjoint(op.operands) and self.terms.update(op):
+                stale.update(op.results)
+            reader = self._users_of(op) if self.terms.is_transparent(op) else None
+            if reader is not None and (is_worth_a_search(op) or self._exists_already(op)):
+                doomed = self._resynthesis.doomed([reader])
+                if op in doomed and self._resynthesis.improve([reader], doomed):
+                    stale.update(user.operands[position] for user, position in reader.uses)
+                    changed = True
+        return changed
+
+    def is_constant(self, op: Operation) -> bool:
+        """In the cells that are demanded."""
+        return all(self._goal(result).max() < CELLS for result in filter(is_register, op.results))
+
+    def _goal(self, value: SSAValue) -> Ids:
+        """A constant mask is kept whole, so that equal ones are seen to be equal."""
+        cells = self.terms.of(value)
+        whole = is_mask(value) and cells.max() < CELLS
+        return demanded(cells, ALL_CELLS if whole else self._demand.of(value))
+
+    def _users_of(self, op: Operation) -> Reader | None:
+        used = [result for result in op.results if result.first_use is not None]
+        if op.name in VIEWS or not used or not all(map(self._demand.of, used)):
+            return None
+        slots = [[(use.operation, use.index) for use in result.uses] for result in used]
+        reader = Operands(op, list(zip(map(self._goal, used), slots, strict=True)))
+        return reader
+
+    def _exists_already(self, op: Operation) -> bool:
+        return any(
+            next(self._facts.holders(self._goal(result), is_mask(result), op), None) is not None
+            for result in op.results
+            if self._demand.of(result)
+        )
+
+    def _serve(self, readers: Sequence[Reader]) -> bool:
+        """All together, since they may share ops; failing that, one at a time."""
+        readers = [reader for reader in readers if reader.anchor.parent is not None]
+        if not readers:
+            return False
+        doomed = self._resynthesis.doomed(readers)
+        if not any(map(rearranges, doomed)) and not any(each.invites_search for each in readers):
+            return False
+        if self._resynthesis.improve(readers, doomed):
+            return True
+        smaller = readers if len(readers) > 1 else readers[0].parts()
+        return any([self._serve([reader]) for reader in smaller])  # noqa: C419
+
+    def _readers_by_block(self) -> list[list[Reader]]:
+        """Inner blocks come first, so that the masks that they hoist serve the code after them."""
+        ops = walk(self._root)
+        readers: list[Reader] = []
+        if self._addresses is not None:
+            for block in dict.fromkeys(op.parent for op in ops):
+                readers += store_windows(block, self._addresses, self.terms) if block else ()
+        readers += self._order_free_readers(ops)
+        served = {slot for reader in readers for slot in reader.uses}
+        for op in ops:
+            for position, value in enumerate(() if self.terms.is_transparent(op) else op.operands):
+                demand = self._demand.of_operand(op, position)
+                if demand and (op, position) not in served and not is_mask(value):
+                    if anchor := self._anchor(op, value):
+                        goal = demanded(self.terms.of(value), demand)
+                        readers.append(Operands(anchor, [(goal, [(op, position)])]))
+        ranks = {op: rank for rank, op in enumerate(ops)}
+        by_block: dict[Block | None, list[Reader]] = {}
+        for reader in sorted(readers, key=lambda reader: ranks[reader.anchor]):
+            by_block.setdefault(reader.anchor.parent, []).append(reader)
+        return sorted(by_block.values(), key=lambda readers: ranks[readers[-1].anchor])
+
+    def _order_free_readers(self, ops: list[Operation]) -> Iterator[Reader]:
+        chains: dict[SSAValue, list[Operation]] = {}
+        for op in ops:
+            reduction = describe(op)
+            if not isinstance(reduction, Reduction) or self.terms.is_transparent(op):
+                continue
+            demand = self._demand.of(op.results[0])
+            if demand and is_order_free(reduction, demand):
+                chain = chains.get(op.operands[0], [])
+                lanes = sum(active_lanes(each, self.terms) for each in (*chain, op))
+                joins = self._addresses and chain and continues(chain[-1], op) and lanes <= CELLS
+                chains[op.results[0]] = [*chains.pop(op.operands[0]), op] if joins else [op]
+        for chain in chains.values():
+            last = chain[-1]
+            data = last.operands[last.name.endswith("histv2")]
+            anchor = last if len(chain) > 1 else self._anchor(last, data)
+            if anchor is not None:
+                yield OrderFree(chain, anchor, self.terms)
+
+    def _anchor(self, user: Operation, value: SSAValue) -> Operation | None:
+        """`user`, or the op around it, in the block that computes `value`."""
+        if not isinstance(value, OpResult) or not self.terms.is_transparent(value.op):
+            return None
+        return next((op for op in (user, *ancestors(user)) if op.parent is value.op.parent), None)
+
+    def _connected(self, readers: list[Reader]) -> list[list[Reader]]:
+        """Groups the readers that are fed by common ops, other than constants."""
+        leaders = list(range(len(readers)))
+
+        def leader(index: int) -> int:
+            while leaders[index] != index:
+                leaders[index] = leaders[leaders[index]]
+                index = leaders[index]
+            return index
+
+        claimed: dict[Operation, int] = {}
+        for index, reader in enumerate(readers):
+            pending = [user.operands[position] for user, position in reader.uses]
+            while pending:
+                value = pending.pop()
+                if not (isinstance(value, OpResult) and is_register(value)):
+                    continue
+                op = value.op
+                if op in claimed:
+                    leaders[leader(claimed[op])] = leader(index)
+                elif op.parent is reader.anchor.parent and self.terms.of(value).max() >= CELLS:
+                    claimed[op] = index
+                    pending += op.operands if self.terms.is_transparent(op) else ()
+        groups: dict[int, list[Reader]] = {}
+        for index, reader in enumerate(readers):
+            groups.setdefault(leader(index), []).append(reader)
+        return list(groups.values())
