@@ -1,10 +1,9 @@
 """The out-of-order vector core. Only cycles in which something can happen are visited.
 
-dispatch, in order -> shared queue -> two compute ports, each behind a first-in first-out queue
-                                   -> UB, for loads and stores
+Instructions are dispatched in order, while registers and room in the shared queue last. Once its
+operands are in sight, a compute op moves to one of two ports, and a load or store goes to UB.
 """
 
-from collections import deque
 from heapq import heappop, heappush
 
 from ptoc.cost_model._stream import Gate, Stream
@@ -21,38 +20,33 @@ def finish_times(stream: Stream, core: VectorCore) -> list[int]:
 
 
 class _Port:
-    def __init__(self, core: VectorCore) -> None:
-        self._queued = deque([-1], maxlen=core.port_queue_depth)
-        self._in_flight = deque([0], maxlen=core.in_flight_depth)
-        self._units: dict[str, tuple[int, int]] = {}
+    """Issues one op a cycle: the one that came first, of those whose unit is free."""
+
+    def __init__(self, depth: int) -> None:
+        self._depth = depth
+        self._queued: list[int] = []
+        self._issues: set[int] = set()
         self._completions: set[tuple[int, bool]] = set()
-        self.last_issue = -1
+        self._last_in_unit: dict[str, tuple[int, OpTiming]] = {}
 
-    def is_full(self, now: int) -> bool:
-        return len(self._queued) == self._queued.maxlen and self._queued[0] > now
+    def has_room(self, now: int) -> bool:
+        while self._queued and self._queued[0] <= now:
+            heappop(self._queued)
+        return len(self._queued) < self._depth
 
-    def earliest(self, timing: OpTiming, writes_mask: bool, now: int) -> int:
-        issue = max(now, self.last_issue) + 1
-        if unit := self._units.get(timing.unit):
-            free, latency = unit
-            if timing.slow_input and timing.interval > 1 and latency != timing.latency:
-                free += 2 if timing.latency > latency else 1
-            issue = max(issue, free)
-        if len(self._in_flight) == self._in_flight.maxlen:
-            issue = max(issue, min(self._in_flight))
+    def take(self, timing: OpTiming, writes_mask: bool, now: int) -> int:
+        """Returns the cycle in which the op will issue."""
+        issue = now + 1
+        if last := self._last_in_unit.get(timing.unit):
+            issue = max(issue, last[0] + last[1].gap_to(timing))
         # A port completes one vector and one mask in a cycle.
-        while (issue + timing.latency, writes_mask) in self._completions:
+        while issue in self._issues or (issue + timing.latency, writes_mask) in self._completions:
             issue += 1
-        return issue
-
-    def take(self, timing: OpTiming, writes_mask: bool, issue: int) -> None:
-        self.last_issue = issue
-        self._queued.append(issue)
-        if len(self._in_flight) == self._in_flight.maxlen:
-            self._in_flight.remove(min(self._in_flight))
-        self._in_flight.append(issue + timing.latency)
-        self._units[timing.unit] = (issue + timing.interval, timing.latency)
+        self._issues.add(issue)
         self._completions.add((issue + timing.latency, writes_mask))
+        self._last_in_unit[timing.unit] = (issue, timing)
+        heappush(self._queued, issue)
+        return issue
 
 
 class _Core:
@@ -73,12 +67,13 @@ class _Core:
         self._masks = core.physical_masks
         self._credits = core.queue_depth
 
-        self._releases: list[tuple[int, int, int, int]] = []
+        self._releases: list[tuple[int, int, int]] = []
         self._waking: list[tuple[int, int]] = []
         self._ready: list[int] = []
         self._loads: list[int] = []
         self._stores: list[int] = []
-        self._ports = (_Port(core), _Port(core))
+        self._ports = (_Port(core.port_queue_depth), _Port(core.port_queue_depth))
+        self._turns: dict[str, int] = {}
         self._ub_free = 0.0
         self._load_free = 0.0
         self._store_free = 0
@@ -118,10 +113,9 @@ class _Core:
         """False if it ends for want of a register or a credit."""
         releases, stream = self._releases, self._stream
         while releases and releases[0][0] <= now:
-            _, vectors, masks, credits = heappop(releases)
+            _, vectors, masks = heappop(releases)
             self._vectors += vectors
             self._masks += masks
-            self._credits += credits
         first = self._next
         for index in range(first, min(first + self._core.dispatch_width, len(self._timings))):
             if index in self._gates and self._pass(self._gates.pop(index), now, index > first):
@@ -172,26 +166,21 @@ class _Core:
                 heappush(self._loads if timing.port == "load" else self._stores, index)
 
     def _issue_compute(self, now: int) -> None:
-        """Each port takes one op, the oldest first. An op goes where it will issue sooner."""
-        first = self._ports[0]
-        open_ports = [port for port in self._ports if not port.is_full(now)]
+        """Each port takes one op, the oldest first. The ops of a unit take the ports in turn."""
+        is_open = [port.has_room(now) for port in self._ports]
         passed_over = []
-        while open_ports and self._ready:
+        while self._ready and True in is_open:
             index = heappop(self._ready)
-            timing, writes_mask = self._timings[index], not self._stream.vectors[index]
+            timing = self._timings[index]
             assert timing is not None
-            if timing.port == "port0" and open_ports[0] is not first:
+            turn = 0 if timing.port == "port0" else self._turns.get(timing.unit, 0)
+            if not is_open[turn]:
                 passed_over.append(index)
                 continue
-            port = open_ports[0]
-            issue = port.earliest(timing, writes_mask, now)
-            if timing.port == "either" and len(open_ports) > 1:
-                other = open_ports[1].earliest(timing, writes_mask, now)
-                if (other, open_ports[1].last_issue) <= (issue, port.last_issue):
-                    port, issue = open_ports[1], other
-            open_ports.remove(port)
-            port.take(timing, writes_mask, issue)
-            heappush(self._releases, (now + self._core.credit_delay, 0, 0, 1))
+            is_open[turn] = False
+            self._turns[timing.unit] = 1 - turn
+            self._credits += 1
+            issue = self._ports[turn].take(timing, not self._stream.vectors[index], now)
             self._issue(index, issue, timing.latency)
         for index in passed_over:
             heappush(self._ready, index)
@@ -202,22 +191,22 @@ class _Core:
         self._ub_free = max(self._ub_free, now)
         self._load_free = max(self._load_free, now)
         if self._stores and self._store_free <= now and self._ub_free - core.ub_slack < now + 1:
-            index, timing = self._access(self._stores, now)
+            timing = self._access(self._stores, now)
             self._store_free, self._last_store = now + timing.interval, now
-            heappush(self._releases, (now + core.credit_delay, 0, 0, 1))
+            self._credits += 1
         while self._loads and max(self._load_free, self._ub_free - core.ub_slack) < now + 1:
-            index, timing = self._access(self._loads, now)
+            timing = self._access(self._loads, now)
             self._load_free += timing.interval / core.ub_ports
-            if now - self._last_store <= 2:
+            if now - self._last_store <= core.conflict_window:
                 self._ub_free += core.bank_conflict
 
-    def _access(self, queue: list[int], now: int) -> tuple[int, OpTiming]:
+    def _access(self, queue: list[int], now: int) -> OpTiming:
         index = heappop(queue)
         timing = self._timings[index]
         assert timing is not None
         self._ub_free += timing.interval / self._core.ub_ports
         self._issue(index, now, timing.latency)
-        return index, timing
+        return timing
 
     def _issue(self, index: int, time: int, latency: int) -> None:
         stream, readers = self._stream, self._readers
@@ -234,4 +223,4 @@ class _Core:
     def _release(self, index: int, time: int) -> None:
         vectors, masks = self._stream.vectors[index], self._stream.masks[index]
         if vectors or masks:
-            heappush(self._releases, (time, vectors, masks, 0))
+            heappush(self._releases, (time, vectors, masks))

@@ -80,7 +80,7 @@ def bind_arguments(kernels: Kernels, args: Arguments | None) -> Known:
     ]
     known: Known = {}
     for key, number in (args or {}).items():
-        matches = [p for p in parameters if key == p.index or f"%{key}".endswith(name_of(p))]
+        matches = [p for p in parameters if key in (p.index, name_of(p), name_of(p)[1:])]
         scalars = [parameter for parameter in matches if element_bits(parameter.type)]
         if not scalars:
             names = dict.fromkeys(name_of(p) for p in parameters if is_integer(p))

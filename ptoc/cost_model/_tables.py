@@ -37,6 +37,12 @@ class OpTiming:
     def computes(self) -> bool:
         return self.port in ("either", "port0")
 
+    def gap_to(self, following: "OpTiming") -> int:
+        """Cycles from this op's issue to that of the next op of its unit, on one port."""
+        if self.unit != "special" or following.latency == self.latency:
+            return self.interval
+        return self.interval + (2 if following.latency > self.latency else 1)
+
     def delay_to(self, reader: "OpTiming") -> int:
         """Cycles from this op's issue to the earliest issue of one that reads its result."""
         if reader.port == "store":
@@ -73,10 +79,9 @@ class VectorCore:
     sort_overhead: int
     sort_cycles_per_element: float
     loop_gap: int
-    in_flight_depth: int
     idle_vectors: int
-    credit_delay: int
     bank_conflict: float
+    conflict_window: int
     ub_slack: float
     barriers: Mapping[str, BarrierTiming]
     ops: Mapping[str, OpTiming]
