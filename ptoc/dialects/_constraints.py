@@ -23,6 +23,7 @@ from xdsl.dialects.builtin import (
     SymbolRefAttr,
     UnitAttr,
     UnrankedMemRefType,
+    VectorType,
     i1,
     i32,
     i64,
@@ -52,7 +53,12 @@ _FIXED_TYPES = {
     "align": AlignType(),
 }
 _INTEGER_PROPERTIES: dict[str, IntegerType] = {"bool": i1, "i32": i32, "i64": i64}
-_OTHER_PROPERTIES = {"unit": UnitAttr, "symbol": SymbolRefAttr, "path": DenseArrayBase}
+_OTHER_PROPERTIES = {
+    "unit": UnitAttr,
+    "symbol": SymbolRefAttr,
+    "path": DenseArrayBase,
+    "any": Attribute,
+}
 _DESCRIPTIONS = {
     "int": "an integer",
     "int8": "an 8-bit integer",
@@ -77,6 +83,13 @@ def one_of(choices: Sequence[str]) -> str:
 
 def is_low_precision(type: Attribute) -> bool:
     return type.name.startswith("pto.") or element_name(type).startswith(("f8E4M3", "f8E5M2"))
+
+
+def element_of(vector: Attribute) -> Attribute:
+    if not isinstance(vector, VectorType):
+        raise VerifyException(f"expected a vector<...> type, got {vector}")
+    element: Attribute = vector.element_type
+    return element
 
 
 def is_buffer(type: Attribute) -> bool:

@@ -14,7 +14,9 @@ from ptoc.dialects._ops import op_class
 from ptoc.dialects._types import TYPES
 
 # The dialects of xDSL that may occur beside `pto`. Anything else is kept as an unknown op.
-HOST_DIALECTS = ("builtin", "func", "arith", "scf", "cf", "math", "llvm", "memref", "vector")
+HOST_DIALECTS = frozenset(
+    {"builtin", "func", "arith", "scf", "cf", "math", "affine", "ub", "llvm", "memref", "vector"}
+)
 
 _loading = threading.RLock()
 

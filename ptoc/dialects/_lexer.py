@@ -4,7 +4,7 @@ import re
 
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span, Token
-from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
 MAX_NUMBER_LENGTH = 400
 
@@ -46,6 +46,11 @@ def start_of(token: MLIRToken) -> int:
     return token.start if isinstance(token, _Token) else token.span.start
 
 
+def _is_utf8(literal: MLIRToken) -> bool:
+    data = StringLiteral.from_span(literal.span).bytes_contents
+    return data.decode(errors="replace").encode() == data
+
+
 class Lexer(MLIRLexer):
     def lex(self) -> MLIRToken:
         match = _TOKEN.match(self.input.content, self.pos)
@@ -72,6 +77,9 @@ class Lexer(MLIRLexer):
         token = super().lex()
         if head[:1].isdigit() and self.pos - start > MAX_NUMBER_LENGTH:
             raise self._error(start, f"a number may have at most {MAX_NUMBER_LENGTH} digits")
+        if token.kind == MLIRTokenKind.BYTES_LIT and _is_utf8(token):
+            # Otherwise Chinese text would turn into bytes once it has been printed with escapes.
+            token.kind = MLIRTokenKind.STRING_LIT
         return token
 
     def _error(self, start: int, message: str) -> ParseError:

@@ -22,6 +22,7 @@ from xdsl.traits import (
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import ENUMS, EnumAttr
+from ptoc.dialects._constraints import element_of
 from ptoc.dialects._isa._tables import SPECS
 from ptoc.dialects._spec import Field, Form, OpSpec
 from ptoc.dialects._syntax import SEGMENTS, Syntax, values_of
@@ -66,6 +67,10 @@ class TableOp(IRDLOperation):
                     f"'{name}' must have the type of '{field.same_as}', "
                     f"{form[field.same_as]}, got {form[name]}"
                 )
+            if field.element_of and not {element_of(form[field.element_of])} >= set(
+                form.types[name]
+            ):
+                raise VerifyException(f"'{name}' must be an element of {form[field.element_of]}")
         for check in self.spec.checks:
             check(form)
 

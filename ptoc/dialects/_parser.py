@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NoReturn, TypeVar
 
 from xdsl.dialects.builtin import (
@@ -14,6 +15,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     ModuleOp,
     UnknownLoc,
+    UnregisteredOp,
 )
 from xdsl.ir import Attribute, Operation, Region, SSAValue, TypeAttribute
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
@@ -23,6 +25,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoc.dialects._context import known_op, new_context
 from ptoc.dialects._floats import float_from_bits
+from ptoc.dialects._host_syntax import PARSERS
 from ptoc.dialects._isa._tables import SPECS
 from ptoc.dialects._lexer import Lexer, start_of
 from ptoc.dialects._location import SourceText, set_location
@@ -43,8 +46,14 @@ _PLAIN_TYPE = re.compile(
 _MAX_CACHED_TYPES = 4096
 _cached_types: dict[str, TypeAttribute] = {}
 
+_OP_NAME = re.compile(r"[^.\s]+\.\S+")
+_DUMP_BANNER = re.compile(r"^// -----// IR Dump", re.MULTILINE)
 _UNQUALIFIED = {"module": "builtin", "unrealized_conversion_cast": "builtin"}
 _AttributeT = TypeVar("_AttributeT", bound=Attribute)
+
+
+def _as_module(ops: list[Operation]) -> ModuleOp:
+    return ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
 
 
 class SourceParser(Parser):
@@ -60,17 +69,28 @@ class SourceParser(Parser):
         self._location_aliases: dict[str, Span] = {}
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
-        ops = []
+        dumps: list[list[Operation]] = [[]]
+        symbols: dict[Attribute, int] = {}
         while self._current_token.kind != Kind.EOF:
             if self._current_token.kind in (Kind.HASH_IDENT, Kind.EXCLAMATION_IDENT):
                 self._parse_alias_def()
             else:
-                ops.append(self.expect(self.parse_optional_operation, "expected an operation"))
+                start = self.pos
+                op = self.expect(self.parse_optional_operation, "expected an operation")
+                if symbol := op.properties.get("sym_name"):
+                    # A pasted log shows the same function after each pass.
+                    if _DUMP_BANNER.search(self._source.text, symbols.get(symbol, start), start):
+                        dumps.append([])
+                        symbols.clear()
+                    symbols[symbol] = start
+                dumps[-1].append(op)
         self._refuse_undefined_values()
         for alias, span in self._location_aliases.items():
             if alias not in self.attribute_aliases:
                 self.raise_error(f"undefined location alias '{alias}'", span)
-        return ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
+        if not dumps[0]:
+            self.raise_error("expected an operation")
+        return _as_module(dumps[0]) if len(dumps) == 1 else ModuleOp(map(ModuleOp, dumps))
 
     # Tokens: the same as xDSL's, with fewer calls.
 
@@ -97,47 +117,55 @@ class SourceParser(Parser):
 
     def parse_operation(self) -> Operation:
         start = self.pos
-        op = super().parse_operation()
+        names = self._parse_op_result_list()
+        op = self._parse_name_and_rest()
         set_location(op, (self._source, start))
+        named = sum(count for _, count in names)
+        if names and named != len(op.results):
+            self.raise_error(f"'{op.name}' op has {len(op.results)} results, not {named}", start)
+        results = iter(op.results)
+        for span, count in names:
+            self._register_ssa_definition(span.text[1:], list(islice(results, count)), span)
         if op.name == "func.func":
             self._refuse_undefined_values()
         return op
 
-    def _get_op_by_name(self, name: str) -> type[Operation]:
-        generic = self._current_token.text == "(" and self._text_before().endswith('"')
+    def _parse_name_and_rest(self) -> Operation:
+        start, generic = self.pos, self._current_token.kind == Kind.STRING_LIT
+        name = self.expect(self.parse_optional_identifier_or_str_literal, "expected an op's name")
         if name.startswith("pto.vmi."):
-            self._refuse_unlowered(name)
-        if generic and "." in name:
-            return self.ctx.get_op(name)
-        qualified = name if "." in name else f"{_UNQUALIFIED.get(name, 'func')}.{name}"
-        return known_op(qualified) or self._refuse_unknown_op(name)
+            self._refuse_unlowered(name, start)
+        if generic:
+            return self._parse_generic(name, start)
+        if "." not in name:
+            name = f"{_UNQUALIFIED.get(name, 'func')}.{name}"
+        op_type = known_op(name) or self._refuse_unknown_op(name, start)
+        op = PARSERS.get(name, op_type.parse)(self)
+        self.parse_optional_location()
+        return op
 
-    def _text_before(self) -> str:
-        return self._source.text[max(0, self.pos - 80) : self.pos].rstrip()
+    def _parse_generic(self, name: str, start: int) -> Operation:
+        if not _OP_NAME.fullmatch(name) or name == UnregisteredOp.name:
+            self.raise_error('expected an op\'s name, as in "dialect.op"', start)
+        op = self._parse_generic_operation(self.ctx.get_op(name))
+        if isinstance(op, TableOp) and op.spec.normalize:
+            op.spec.normalize(op)
+        return op
 
-    def _start_of_last(self, name: str) -> int:
-        return max(0, self._source.text.rfind(name, 0, self.pos))
-
-    def _refuse_unlowered(self, name: str) -> NoReturn:
+    def _refuse_unlowered(self, name: str, start: int) -> NoReturn:
         message = f"'{name}' is VMI, and ptoc reads only VPTO; lower it first: {LOWERING_COMMAND}"
-        self.raise_error(message, self._start_of_last(name))
+        self.raise_error(message, start)
 
-    def _refuse_unknown_op(self, name: str) -> NoReturn:
+    def _refuse_unknown_op(self, name: str, start: int) -> NoReturn:
         from difflib import get_close_matches
 
         if close := get_close_matches(name[:80], SPECS, n=1, cutoff=0.85):
             hint = f"did you mean '{close[0]}'?"
         else:
             hint = f'ptoc keeps an unknown op only in generic form, "{name}"(...)'
-        if name.startswith(("pto.t", "pto.make_", "pto.partition_")):
+        if not close and name.startswith(("pto.t", "pto.make_", "pto.partition_")):
             hint = f"if it is a tile op, lower it first: {LOWERING_COMMAND}"
-        self.raise_error(f"unknown op '{name}'; {hint}", self._start_of_last(name))
-
-    def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
-        op = super()._parse_generic_operation(op_type)
-        if isinstance(op, TableOp) and op.spec.normalize:
-            op.spec.normalize(op)
-        return op
+        self.raise_error(f"unknown op '{name}'; {hint}", start)
 
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
@@ -168,6 +196,8 @@ class SourceParser(Parser):
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
         if name in self.ssa_values or name in self.forward_ssa_references:
+            if name in self.ssa_values:
+                self.raise_error(f"redefinition of %{name}", span)
             super()._register_ssa_definition(name, values, span)
             self._early_uses.pop(name, None)
         self.ssa_values[name] = tuple(values)
@@ -193,7 +223,7 @@ class SourceParser(Parser):
 
     def _parse_new_type(self, start: int) -> TypeAttribute | None:
         if self._current_token.text.startswith("!pto.vmi."):
-            self._refuse_unlowered(self._consume_token().text)
+            self._refuse_unlowered(self._current_token.text, start)
         self._descend()
         try:
             type = super().parse_optional_type()

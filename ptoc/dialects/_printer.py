@@ -1,14 +1,25 @@
 """xDSL's printer, made to keep names and to lay text out exactly as MLIR does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, ModuleOp, UnregisteredOp
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ArrayAttr,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    ModuleOp,
+    UnregisteredOp,
+    f64,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.printer import Printer
 
 from ptoc.dialects._floats import format_float
+from ptoc.dialects._host_syntax import PRINTERS, loses_attributes
 from ptoc.dialects._names import Namer, result_groups
 
 
@@ -28,11 +39,31 @@ class _TextPrinter(Printer):
     def _print_new_line(self, indent: int | None = None, print_message: bool = True) -> None:
         self.print_string("\n", indent=indent)
 
+    def print_attribute(self, attribute: Attribute) -> None:
+        if isinstance(attribute, ArrayAttr):
+            with self.in_square_brackets():
+                self.print_list(attribute.data, self._print_array_element)
+        elif isinstance(attribute, DenseIntOrFPElementsAttr) and _is_false_splat(attribute):
+            self.print_string(f'dense<"0x{attribute.data.data.hex().upper()}"> : {attribute.type}')
+        else:
+            super().print_attribute(attribute)
+
+    def _print_array_element(self, element: Attribute) -> None:
+        text = _attribute_text(element)
+        implied = isinstance(element, IntegerAttr | FloatAttr) and element.type in (i64, f64)
+        self.print_string(text.partition(" : ")[0] if implied and text[:2] != "0x" else text)
+
     def print_float(self, value: float, type: AnyFloat) -> None:
         self._pieces.append(format_float(value, type))
 
     def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
         super().print_attr_dict(dict(sorted(attr_dict.items())))
+
+
+def _is_false_splat(dense: DenseIntOrFPElementsAttr) -> bool:
+    """xDSL would print [0.0, -0.0] as all 0.0, since the two compare equal."""
+    data, size = dense.data.data, dense.get_element_type().compile_time_size
+    return bool(data) and dense.is_splat() and data != data[:size] * len(dense)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -100,6 +131,9 @@ class SourcePrinter(_TextPrinter):
         self._scopes.append([])
         super().print_region(region, *arguments, **options)
         self._leave_scope()
+        # The arguments that the op printed ahead of the region end with it too.
+        self._leave_scope()
+        self._scopes.append([])
 
     # Ops.
 
@@ -122,12 +156,12 @@ class SourcePrinter(_TextPrinter):
         self._namer.visible |= own
 
     def _print_name_and_rest(self, op: Operation) -> None:
-        if self.print_generic_format or type(op).print is Operation.print:
+        if self.print_generic_format or type(op).print is Operation.print or loses_attributes(op):
             self._print_generic(op)
             return
         self._pieces.append(_short_name(op))
-        if op.name in _LAYOUTS:
-            _LAYOUTS[op.name](self, op)
+        if op.name in PRINTERS:
+            PRINTERS[op.name](self, op)
         else:
             op.print(self)
 
@@ -159,91 +193,6 @@ def _short_name(op: Operation) -> str:
     if name.startswith("func.") and (parent := op.parent_op()) and parent.name == "func.func":
         return name.removeprefix("func.")
     return name
-
-
-def _print_assignments(
-    printer: Printer, arguments: Sequence[BlockArgument], values: Sequence[SSAValue]
-) -> None:
-    with printer.in_parens():
-        for index, (argument, value) in enumerate(zip(arguments, values, strict=True)):
-            printer.print_string(", " if index else "")
-            printer.print_ssa_value(argument)
-            printer.print_string(" = ")
-            printer.print_ssa_value(value)
-
-
-def _print_result_types(printer: Printer, op: Operation) -> None:
-    if op.results:
-        printer.print_string(" -> ")
-        with printer.in_parens():
-            printer.print_list(op.result_types, printer.print_attribute)
-
-
-def _print_body(printer: Printer, op: Operation, region: Region) -> None:
-    last = region.block.last_op
-    printer.print_region(region, False, False, bool(op.results or (last and last.attributes)))
-
-
-def _print_for(printer: Printer, op: Operation) -> None:
-    counter, *carried = op.regions[0].block.args
-    bounds, initial = op.operands[:3], op.operands[3:]
-    for lead, value in zip((" ", " = ", " to ", " step "), (counter, *bounds), strict=True):
-        printer.print_string(lead)
-        printer.print_ssa_value(value)
-    if carried:
-        printer.print_string(" iter_args")
-        _print_assignments(printer, carried, initial)
-    _print_result_types(printer, op)
-    printer.print_string(" " if isinstance(counter.type, IndexType) else f"  : {counter.type} ")
-    _print_body(printer, op, op.regions[0])
-    printer.print_op_attributes(op.attributes)
-
-
-def _print_if(printer: Printer, op: Operation) -> None:
-    printer.print_string(" ")
-    printer.print_ssa_value(op.operands[0])
-    _print_result_types(printer, op)
-    for lead, region in zip((" ", " else "), op.regions, strict=True):
-        if region.blocks:
-            printer.print_string(lead)
-            _print_body(printer, op, region)
-    printer.print_op_attributes(op.attributes)
-
-
-def _print_while(printer: "SourcePrinter", op: Operation) -> None:
-    before, after = op.regions
-    printer._scopes.append([])
-    if op.operands:
-        printer.print_string(" ")
-        _print_assignments(printer, before.block.args, op.operands)
-    printer.print_string(" : ")
-    printer.print_operation_type(op)
-    printer.print_string(" ")
-    printer.print_region(before, False)
-    printer._leave_scope()
-    printer.print_string(" do ")
-    printer.print_region(after)
-    printer.print_op_attributes(op.attributes, print_keyword=True)
-
-
-def _print_function(printer: Printer, op: Any) -> None:
-    if op.body.blocks or op.function_type.outputs:
-        op.print(printer)
-        return
-    # xDSL would write `-> ()` after a declaration that returns nothing.
-    printer.print_string(f" {op.sym_visibility.data} " if op.sym_visibility else " ")
-    printer.print_symbol_name(op.sym_name)
-    with printer.in_parens():
-        printer.print_list(op.function_type.inputs, printer.print_attribute)
-    printer.print_op_attributes(op.attributes, print_keyword=True)
-
-
-_LAYOUTS: dict[str, Callable[[SourcePrinter, Operation], None]] = {
-    "func.func": _print_function,
-    "scf.for": _print_for,
-    "scf.if": _print_if,
-    "scf.while": _print_while,
-}
 
 
 def print_module(module: ModuleOp, generic: bool = False) -> str:

@@ -6,6 +6,7 @@ A signature lists operands, then `->` and results, in the order of the generic f
 `name:constraint` (see `_constraints`), and `a,b:i64` declares two. `#name` is a property, which
 may have a default: `#mode:i32=0`. A field that ends in `?` is optional, and in `*` variadic.
 `:=lhs` must have the type of `lhs`; `:~lhs` usually has, so its type can be inferred.
+`:.x` is the element type of the builtin vector `x`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +31,7 @@ class Field:
     same_as: str | None = None
     like: str | None = None
     """The field from which the type is inferred; `same_as`, if there is one."""
+    element_of: str | None = None
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,10 @@ def _declarations(signature: str) -> dict[str, str]:
 def _field(name: str, declarations: Mapping[str, str]) -> Field:
     text = declarations[name]
     constraint, like = text.rstrip("?*"), None
+    if constraint[0] == ".":
+        return Field(
+            name, TypeConstraint("any"), variadic=text[-1] == "*", element_of=constraint[1:]
+        )
     if constraint[0] in "=~":
         like = constraint[1:]
         constraint = declarations[like].rstrip("?*")

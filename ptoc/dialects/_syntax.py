@@ -25,6 +25,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from ptoc.dialects._attributes import EnumAttr
+from ptoc.dialects._constraints import element_of
 from ptoc.dialects._spec import Field, OpSpec, Property
 from ptoc.dialects._types import PtrType
 
@@ -186,19 +187,17 @@ class _Implied(_Element):
 
 
 class _Attributes(_Element):
-    def __init__(self, properties: frozenset[str]) -> None:
-        self.properties = properties
+    def __init__(self, defaults: dict[str, Attribute | None]) -> None:
+        self.defaults = defaults
 
     def parse(self, parser: Parser, pieces: Pieces) -> None:
         pieces.attributes = parser.parse_optional_attr_dict()
 
     def print(self, printer: Printer, op: Operation, turn: int) -> None:
         entries = dict(op.attributes)
-        if self.properties:
-            declared = type(op).get_irdl_definition().properties  # type: ignore[attr-defined]
-            for name in self.properties.intersection(op.properties):
-                if op.properties[name] != declared[name].default_value:
-                    entries[name] = op.properties[name]
+        for name, default in self.defaults.items():
+            if op.properties.get(name, default) != default:
+                entries[name] = op.properties[name]
         if entries:
             printer.print_op_attributes(dict(sorted(entries.items())))
 
@@ -312,7 +311,8 @@ class Syntax:
             return _Group([[separator, self._element(token[:-3])]], repeated=True)
         if name == "attrs":
             spelled = re.findall(r"[$~](\w+)", self.template)
-            return _Attributes(frozenset(spec.properties).difference(spelled))
+            rest = [each for each in spec.properties.values() if each.name not in spelled]
+            return _Attributes({each.name: each.default for each in rest})
         if name == "body":
             return _Body()
         if word:
@@ -342,18 +342,26 @@ class Syntax:
         for name, declared in self._spec.fields.items():
             count = len(pieces.operands.get(name, ()))
             if name not in self._typed:
-                type = declared.constraint.fixed_type or pieces.types[declared.like or name][0]
+                type = _implied_type(declared, pieces)
                 pieces.types[name] = (type,) * (count if declared in self._spec.operands else 1)
             elif len(pieces.types.get(name, ())) < count:
                 parser.raise_error(f"expected the type of '{name}'")
         if pieces.attributes:
             pieces.attributes.pop(SEGMENTS, None)
             for name in self._spec.properties.keys() & pieces.attributes.keys():
+                if name in pieces.properties:
+                    parser.raise_error(f"'{name}' is given twice")
                 pieces.properties[name] = pieces.attributes.pop(name)
 
     def print(self, printer: Printer, op: Operation) -> None:
         for element in self._elements:
             element.print(printer, op, 0)
+
+
+def _implied_type(declared: Field, pieces: Pieces) -> Attribute:
+    if declared.element_of:
+        return element_of(pieces.types[declared.element_of][0])
+    return declared.constraint.fixed_type or pieces.types[declared.like or declared.name][0]
 
 
 def default_template(spec: OpSpec) -> str:

@@ -1,7 +1,7 @@
 """Checks a whole module: each op's form, its place, dominance, control flow and symbols."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import (
@@ -10,12 +10,12 @@ from xdsl.dialects.builtin import (
     StringAttr,
     SymbolRefAttr,
     UnregisteredOp,
-    i1,
 )
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
+from ptoc.dialects._host_rules import HOST_RULES, require_types
 from ptoc.dialects._isa._checks import ancestors, require
 from ptoc.dialects._location import location_of
 from ptoc.dialects._names import name_of
@@ -86,7 +86,6 @@ def _verify(op: Operation, around: _Surroundings) -> None:
         _check_op(op, around)
         if op.regions:
             _verify_regions(op, around)
-            _check_control_flow(op)
     except VerifyException as error:
         raise InputError(f"'{op.name}' op {error}", _nearest_location(op)) from None
 
@@ -125,25 +124,35 @@ def _not_dominated(op: Operation, value: SSAValue) -> InputError:
 
 
 def _check_op(op: Operation, around: _Surroundings) -> None:
-    in_vecscope = around.vecscope is not None
     if isinstance(op, TableOp):
-        error = form_error(op, in_vecscope=in_vecscope)
-        require(not error, error or "")
-        if op.spec.scope:
-            require(
-                in_vecscope == (op.spec.scope == "inside"), f"must be {op.spec.scope} a vecscope"
-            )
-        for check in op.spec.place_checks:
-            check(op)
+        _check_table_op(op, around.vecscope)
+    elif op.name.startswith("arith.") and not op.successors:
+        _raise_if(form_error(op, in_vecscope=False))
     elif op.name != "func.call" and not isinstance(op, UnregisteredOp):
-        # Only arithmetic is judged by its form alone.
-        self_contained = op.name.startswith("arith.") and not op.successors
-        error = form_error(op, in_vecscope=False) if self_contained else _own_error(op)
-        require(not error, error or "")
+        _raise_if(_own_error(op))
     if op.name in _CALLS:
         _check_call(op, around.symbols)
+    elif op.name in HOST_RULES:
+        HOST_RULES[op.name](op)
     if op.successors:
         require(op.next_op is None, "branches, so it must end its block")
+
+
+def _raise_if(error: str | None) -> None:
+    if error:
+        raise VerifyException(error)
+
+
+def _check_table_op(op: TableOp, vecscope: Operation | None) -> None:
+    spec = op.spec
+    # PTOAS draws a vecscope around vector code that has none, and validates that too.
+    validated = vecscope is not None or any(map(_is_made_in_registers, op.operands))
+    _raise_if(form_error(op, in_vecscope=validated))
+    if spec.scope:
+        inside = isinstance(vecscope, TableOp)
+        require(inside == (spec.scope == "inside"), f"must be {spec.scope} a pto.vecscope")
+    for check in spec.place_checks:
+        check(op)
 
 
 def _check_call(op: Operation, symbols: dict[str, Operation]) -> None:
@@ -155,14 +164,8 @@ def _check_call(op: Operation, symbols: dict[str, Operation]) -> None:
         raise VerifyException(f"calls @{name}, which is not a function of this module")
     require(not op.regions, "takes no region")
     arguments = op.operand_types[3:] if op.name == "pto.simt_launch" else op.operand_types
-    _require_types("passes", arguments, signature.inputs.data)
-    _require_types("returns", op.result_types, signature.outputs.data)
-
-
-def _require_types(verb: str, actual: Sequence[Attribute], expected: Sequence[Attribute]) -> None:
-    if tuple(actual) != tuple(expected):
-        got, wanted = (", ".join(map(str, types)) for types in (actual, expected))
-        raise VerifyException(f"{verb} ({got}), but ({wanted}) is expected")
+    require_types("passes", arguments, signature.inputs.data)
+    require_types("returns", op.result_types, signature.outputs.data)
 
 
 def _verify_regions(op: Operation, around: _Surroundings) -> None:
@@ -227,30 +230,3 @@ def _verify_graph(region: Region, owner: Operation, around: _Surroundings) -> No
             if dominance.strictly_dominates(other, block):
                 visible.update(dict.fromkeys(_values_in(other), around.vecscope))
         _verify_block(block, owner, replace(around, visible=visible))
-
-
-def _check_control_flow(op: Operation) -> None:
-    """What xDSL's `scf` leaves unchecked: that values keep their types along every edge."""
-    if op.name == "scf.for":
-        _require_types("gives", op.result_types, op.operand_types[3:])
-        _check_region(op.regions[0], op.operand_types[2:], "scf.yield", op.result_types)
-    elif op.name == "scf.if":
-        require(op.regions[1].blocks or not op.results, "has results, so it needs an else")
-        for region in op.regions:
-            if region.blocks:
-                _check_region(region, (), "scf.yield", op.result_types)
-    elif op.name == "scf.while":
-        before, after = op.regions
-        _check_region(before, op.operand_types, "scf.condition", (i1, *op.result_types))
-        _check_region(after, op.result_types, "scf.yield", op.operand_types)
-
-
-def _check_region(
-    region: Region, arguments: Sequence[Attribute], terminator: str, yields: Sequence[Attribute]
-) -> None:
-    require(len(region.blocks) == 1, "takes one block in each region")
-    _require_types("has a body that takes", region.block.arg_types, arguments)
-    last = region.block.last_op
-    if last is None or last.name != terminator:
-        raise VerifyException(f"has a body that does not end in {terminator}")
-    _require_types("yields", last.operand_types, yields)

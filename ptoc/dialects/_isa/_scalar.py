@@ -1,6 +1,6 @@
 """Scopes, pointers, scalar memory access and the core's own registers."""
 
-from xdsl.dialects.builtin import DenseArrayBase, IndexType, IntegerType
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType
 from xdsl.ir import Attribute, Operation
 
 from ptoc.dialects._constraints import is_buffer, one_of, space_of
@@ -33,11 +33,6 @@ def _pointer_cast(form: Form) -> None:
     )
 
 
-def _index_cast(form: Form) -> None:
-    indices = [isinstance(form[name], IndexType) for name in ("input", "result")]
-    require(sum(indices) == 1, "must cast between index and an integer type")
-
-
 def _body_takes_operands(op: Operation) -> None:
     expected = ", ".join(map(str, op.operand_types))
     arguments = op.regions[0].block.arg_types
@@ -64,7 +59,6 @@ def _path_reaches_value(op: Operation) -> None:
 
 _SCOPE = " $body$attrs"
 _DEVICE_SCALAR = "i8|i16|i32|i64"
-_CAST = " $input$attrs : @input to @result"
 
 OPS = [
     *ops("vecscope", region="open", syntax=_SCOPE, place=[_body_takes_operands], pipe="PIPE_V"),
@@ -164,12 +158,4 @@ OPS = [
         writes="stack",
     ),
     *ops("tile_buf_addr tensor_view_addr", "src:any -> dst:buffer"),
-    # PTOAS emits these, and xDSL lacks them.
-    *ops(
-        "index_castui",
-        "input:int|index -> result:int|index",
-        _index_cast,
-        syntax=_CAST,
-        dialect="arith",
-    ),
 ]

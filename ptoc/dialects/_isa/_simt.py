@@ -6,10 +6,10 @@ from functools import partial
 from xdsl.dialects.builtin import IntegerType, VectorType
 from xdsl.ir import Operation
 
-from ptoc.dialects._constraints import one_of, pointee_of, space_of
+from ptoc.dialects._constraints import matches_scalar, one_of, pointee_of, space_of
 from ptoc.dialects._isa._checks import accesses_pointee, is_simt_code, property_in, require
 from ptoc.dialects._spec import Form, OpSpec, PlaceCheck, ops
-from ptoc.dialects._types import element_name
+from ptoc.dialects._types import element_bits, element_bytes, element_name
 
 
 def _in_simt_code(op: Operation) -> None:
@@ -30,6 +30,16 @@ def _atomic(form: Form) -> None:
     require(pointee_of(form["ptr"]) == form["value"], f"'ptr' must point to {form['value']}")
     require(space_of(form["ptr"]) == "gm" or form.bits("value") != 64, "i64 atomics need GM")
     _signed_only_if_integer(form)
+
+
+def _cacheable(form: Form) -> None:
+    accesses_pointee(form)
+    value = form["value"]
+    if isinstance(value, VectorType):
+        require(element_bytes(value) in (2, 4, 8), "moves a vector only of 2, 4 or 8 bytes")
+    else:
+        packed = matches_scalar(value, "f4E1M2x2|f4E2M1x2|bf16x2|f8E8M0|i1|index")
+        require(element_bits(value) and not packed, f"cannot move {value}")
 
 
 def _packed_atomic(op: Operation) -> None:
@@ -102,6 +112,13 @@ _CONVERSIONS = {
     for target in targets.split()
 }
 
+_CONSTANTS = (
+    "arith.constant",
+    "llvm.mlir.constant",
+    "llvm.mlir.poison",
+    "llvm.mlir.undef",
+    "llvm.mlir.zero",
+)
 _HALF_PAIR = "vector<2xf16>"
 _PAIRS = f"{_HALF_PAIR}|vector<2xbf16>"
 _FLOATS = f"f16|f32|bf16|{_PAIRS}"
@@ -187,7 +204,7 @@ OPS = [
         "resume",
         "#slot:i64 -> result:int|f16|bf16|f32",
         _slot_fits,
-        place=[_in_simt_code, _unbroken_run(lambda op: op.prev_op, "arith.constant")],
+        place=[_in_simt_code, _unbroken_run(lambda op: op.prev_op, *_CONSTANTS)],
         writes="*",
     ),
     *ops(
@@ -207,7 +224,7 @@ OPS = [
     *ops(
         "ldg",
         "ptr:ptr(gm) offset:index #l1cache:l1cache=cache #l2cache:ld_l2cache=nmfv -> value:any",
-        accesses_pointee,
+        _cacheable,
         place=[_in_simt_code],
         syntax=f" $ptr[$offset]{_CACHES} : @ptr -> @value",
         reads="ptr",
@@ -215,7 +232,7 @@ OPS = [
     *ops(
         "stg",
         "ptr:ptr(gm) offset:index value:any #l1cache:l1cache=cache #l2cache:st_l2cache=nmfv",
-        accesses_pointee,
+        _cacheable,
         place=[_in_simt_code],
         syntax=f" $value, $ptr[$offset]{_CACHES} : @ptr, @value",
         writes="ptr",

@@ -120,7 +120,7 @@ OPS = [
     ),
     *_fence(
         "syncall",
-        "gm_workspace:any? used_cores:i32? #mode:sync_all_mode #core_type:sync_core_type",
+        "gm_workspace:ptr? used_cores:i32? #mode:sync_all_mode #core_type:sync_core_type",
         _workspace_if_soft,
         syntax="({$gm_workspace{, $used_cores} : @gm_workspace{, @used_cores}}) "
         "mode = #$mode, core_type = #$core_type$attrs",
@@ -133,7 +133,7 @@ OPS = [
     ),
     *_fence(
         "cmo.cacheinvalid",
-        "addr:any? #space:address_space=gm",
+        "addr:buffer? #space:address_space=gm",
         _invalidates_gm,
         syntax="{ $addr single_cache_line : @addr| all #$space}$attrs",
     ),

@@ -7,6 +7,7 @@ from ptoc.dialects._isa import (
     _cube_load,
     _cube_store,
     _dma,
+    _host,
     _load_store,
     _predicate,
     _rearrangement,
@@ -32,6 +33,7 @@ CHAPTERS = {
     "Cube stores": _cube_store.OPS,
     "SIMT": _simt.OPS,
     "A2/A3 vector ops on UB": _ub.OPS,
+    "Other dialects": _host.OPS,
 }
 
 SPECS = {spec.name: spec for chapter in CHAPTERS.values() for spec in chapter}

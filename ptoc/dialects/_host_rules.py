@@ -1,0 +1,87 @@
+"""What MLIR and PTOAS ask of `scf`, `func` and `arith` ops, and xDSL leaves unchecked."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects.builtin import IntegerAttr, VectorType, i1, i32
+from xdsl.ir import Attribute, Operation, Region
+from xdsl.utils.exceptions import VerifyException
+
+from ptoc.dialects._constraints import is_low_precision
+from ptoc.dialects._isa._checks import require
+
+_SIMT_LIMITS = {"pto.simt_max_threads": 2048, "pto.simt_max_regs": 128}
+
+
+def require_types(verb: str, actual: Sequence[Attribute], expected: Sequence[Attribute]) -> None:
+    if tuple(actual) != tuple(expected):
+        got, wanted = (", ".join(map(str, types)) for types in (actual, expected))
+        raise VerifyException(f"{verb} ({got}), but ({wanted}) is expected")
+
+
+def _check_for(op: Operation) -> None:
+    require_types("gives", op.result_types, op.operand_types[3:])
+    _check_region(op.regions[0], op.operand_types[2:], "scf.yield", op.result_types)
+
+
+def _check_if(op: Operation) -> None:
+    require(op.regions[1].blocks or not op.results, "has results, so it needs an else")
+    for region in op.regions:
+        if region.blocks:
+            _check_region(region, (), "scf.yield", op.result_types)
+
+
+def _check_while(op: Operation) -> None:
+    before, after = op.regions
+    _check_region(before, op.operand_types, "scf.condition", (i1, *op.result_types))
+    _check_region(after, op.result_types, "scf.yield", op.operand_types)
+
+
+def _check_region(
+    region: Region, arguments: Sequence[Attribute], terminator: str, yields: Sequence[Attribute]
+) -> None:
+    require(len(region.blocks) == 1, "takes one block in each region")
+    require_types("has a body that takes", region.block.arg_types, arguments)
+    last = region.block.last_op
+    if last is None or last.name != terminator:
+        raise VerifyException(f"has a body that does not end in {terminator}")
+    require_types("yields", last.operand_types, yields)
+
+
+def _check_function(op: Operation) -> None:
+    for name, limit in _SIMT_LIMITS.items():
+        if (value := op.attributes.get(name)) is not None:
+            require("pto.simt_entry" in op.attributes, f"takes {name} only with pto.simt_entry")
+            fits = (
+                isinstance(value, IntegerAttr)
+                and value.type == i32
+                and 0 < value.value.data <= limit
+            )
+            require(fits, f"needs {name} to be an i32 in 1..{limit}")
+
+
+def _check_constant(op: Operation) -> None:
+    type = op.results[0].type
+    element = type.element_type if isinstance(type, VectorType) else type
+    require(
+        not (op.results[0].first_use and is_low_precision(element)),
+        "cannot make fp8 values for PTOAS; convert from a wider type",
+    )
+
+
+def _check_comparison(op: Operation) -> None:
+    lhs, rhs = op.operand_types
+    require(lhs == rhs, f"compares values of one type, not {lhs} and {rhs}")
+    predicate, count = op.properties["predicate"], 10 if op.name == "arith.cmpi" else 16
+    known = isinstance(predicate, IntegerAttr) and predicate.value.data in range(count)
+    require(known, f"needs a predicate in 0..{count - 1}")
+
+
+HOST_RULES: dict[str, Callable[[Operation], None]] = {
+    "arith.cmpf": _check_comparison,
+    "arith.cmpi": _check_comparison,
+    "arith.constant": _check_constant,
+    "func.func": _check_function,
+    "scf.for": _check_for,
+    "scf.if": _check_if,
+    "scf.while": _check_while,
+}
