@@ -23,7 +23,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import ENUMS, EnumAttr
 from ptoc.dialects._constraints import element_of
-from ptoc.dialects._isa._tables import SPECS
+from ptoc.dialects._isa._lookup import find_spec
 from ptoc.dialects._spec import Field, Form, OpSpec
 from ptoc.dialects._syntax import SEGMENTS, Syntax, values_of
 from ptoc.dialects._types import TYPES
@@ -104,10 +104,10 @@ _defining = threading.Lock()
 
 def op_class(name: str) -> type[TableOp] | None:
     """The class of a tabled op. Defining all of them would double the start-up time."""
-    if name not in _classes and name in SPECS:
+    if name not in _classes and (spec := find_spec(name)):
         with _defining:
             if name not in _classes:
-                _classes[name] = _define(SPECS[name])
+                _classes[name] = _define(spec)
     return _classes.get(name)
 
 
@@ -151,6 +151,8 @@ def _traits(spec: OpSpec) -> list[OpTrait]:
 @cache
 def pto_dialect() -> Dialect:
     """The whole dialect, for a stock xDSL context."""
+    from ptoc.dialects._isa._tables import SPECS
+
     classes = (op_class(name) for name in SPECS if name.startswith("pto."))
     operations: list[type[Operation]] = [each for each in classes if each]
     return Dialect("pto", operations, [*TYPES, *ENUMS.values()])

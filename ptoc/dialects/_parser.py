@@ -26,7 +26,6 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 from ptoc.dialects._context import known_op, new_context
 from ptoc.dialects._floats import float_from_bits
 from ptoc.dialects._host_syntax import PARSERS
-from ptoc.dialects._isa._tables import SPECS
 from ptoc.dialects._lexer import Lexer, start_of
 from ptoc.dialects._location import SourceText, set_location
 from ptoc.dialects._names import set_name
@@ -158,6 +157,8 @@ class SourceParser(Parser):
 
     def _refuse_unknown_op(self, name: str, start: int) -> NoReturn:
         from difflib import get_close_matches
+
+        from ptoc.dialects._isa._tables import SPECS
 
         if close := get_close_matches(name[:80], SPECS, n=1, cutoff=0.85):
             hint = f"did you mean '{close[0]}'?"
