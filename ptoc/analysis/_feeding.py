@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from xdsl.ir import OpResult, SSAValue
 
 from ptoc.analysis._cells import is_register
-from ptoc.analysis._purity import is_expression
+from ptoc.analysis._purity import VECTOR_LOADS, is_expression
+from ptoc.analysis._structure import definition
 
 _MOST_VALUES = 512
 
@@ -31,6 +32,9 @@ def _inputs(result: OpResult) -> list[SSAValue]:
     if op.name == "scf.for":
         body = op.regions[0].block
         assert body.last_op is not None
-        if body.args[result.index + 1] in feeders(body.last_op.operands[result.index]):
-            return [op.operands[result.index + 3]]
+        behind = list(feeders(body.last_op.operands[result.index]))
+        if body.args[result.index + 1] in behind:
+            # An accumulator waits for its first value, and for the loads of every iteration.
+            loads = [each for each in behind if definition(each, *VECTOR_LOADS)]
+            return [op.operands[result.index + 3], *(v for v in loads if v.owner.parent is body)]
     return list(filter(is_register, op.operands)) if is_expression(op) else []

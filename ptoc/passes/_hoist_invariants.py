@@ -7,13 +7,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.analysis._access_set import AccessSet
-from ptoc.analysis._addresses import Addresses, varies_in
+from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._cells import is_register
-from ptoc.analysis._masks import KnownMasks
-from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_movable, is_opaque, reads_ctrl
+from ptoc.analysis._purity import VECTOR_LOADS, is_movable, is_opaque, reads_ctrl
 from ptoc.analysis._structure import walk
 from ptoc.passes._limits import CheckedEditor, rewrite_scopes
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes.memory._barriers import may_order_through_memory
+from ptoc.passes.memory._facts import Facts
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class HoistInvariants(Pass):
 
 
 def _hoist_in_scope(scope: Operation, editor: CheckedEditor) -> None:
-    memory = _ScopeMemory(scope)
+    facts = Facts(scope)
     for loop in reversed([op for op in walk(scope) if op.name == "scf.for"]):
-        body = _Body(loop, memory)
+        body = _Body(loop, facts)
         for op in body.ops:
             if not op.regions and body.is_invariant(op):
                 mark = editor.mark()
@@ -39,30 +40,11 @@ def _hoist_in_scope(scope: Operation, editor: CheckedEditor) -> None:
                     editor.keep(mark)
 
 
-@dataclass
-class _ScopeMemory:
-    scope: Operation
-
-    @cached_property
-    def addresses(self) -> Addresses:
-        masks = KnownMasks(self.scope)
-        return Addresses(lambda mask: masks.of(mask).possible)
-
-    @cached_property
-    def writers(self) -> AccessSet:
-        return self.writers_among(walk(self.scope))
-
-    def writers_among(self, ops: list[Operation]) -> AccessSet:
-        return AccessSet(
-            self.addresses, [op for op in ops if op.name in VECTOR_STORES or is_opaque(op)]
-        )
-
-
 class _Body:
-    def __init__(self, loop: Operation, memory: _ScopeMemory) -> None:
+    def __init__(self, loop: Operation, facts: Facts) -> None:
         self.ops = walk(loop)
         self._loop = loop
-        self._memory = memory
+        self._facts = facts
 
     def is_invariant(self, op: Operation) -> bool:
         if not op.results or any(varies_in(value, self._loop) for value in op.operands):
@@ -82,14 +64,14 @@ class _Body:
 
     def _may_be_written(self, load: Operation) -> bool:
         # A barrier in the loop may be what orders the load after a store before the loop.
-        if self._has_barrier and self._memory.writers.near(load):
+        if self._has_barrier and (self._facts.all_writers.near(load) or self._is_link):
             return True
         return self._stores.meets(load)
 
     @cached_property
     def _runs(self) -> bool:
         """A load that would not have run may be out of range."""
-        return self._memory.addresses.trips(self._loop)[0] > 0
+        return self._facts.addresses.trips(self._loop)[0] > 0
 
     @cached_property
     def _is_opaque(self) -> bool:
@@ -100,5 +82,9 @@ class _Body:
         return any(op.name == "pto.mem_bar" for op in self.ops)
 
     @cached_property
+    def _is_link(self) -> bool:
+        return may_order_through_memory(self._facts)
+
+    @cached_property
     def _stores(self) -> AccessSet:
-        return self._memory.writers_among(self.ops)
+        return self._facts.writers(self.ops)

@@ -10,7 +10,7 @@ from ptoc.analysis._structure import vector_scopes
 from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._limits import CheckedEditor, rewrite_within_limits
 from ptoc.passes._pass import Pass, Remarks
-from ptoc.passes.memory._barriers import drop_idle_barriers
+from ptoc.passes.memory._barriers import drop_idle_barriers, may_order_through_memory
 from ptoc.passes.memory._dead_stores import drop_overwritten_stores
 from ptoc.passes.memory._facts import Facts
 from ptoc.passes.memory._forwarding import forward_values
@@ -51,4 +51,9 @@ def _improve(
         forward_values(facts, editor, refused_moves)
         drop_overwritten_stores(facts, editor)
         promote_accumulators(facts, editor)
-        drop_idle_barriers(facts if mark == editor.mark() else Facts(scope), editor)
+        if mark != editor.mark():
+            facts = Facts(scope)
+            if may_order_through_memory(facts):
+                editor.undo(mark)
+                facts = Facts(scope)
+        drop_idle_barriers(facts, editor)

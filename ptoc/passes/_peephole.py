@@ -6,7 +6,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.passes._balancing import balance_chains
-from ptoc.passes._limits import CheckedEditor, rewrite_scopes
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import Keep, rewrite_safely, vector_units
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes.rules._applying import apply_rules
 from ptoc.passes.rules._loading import load_rules
@@ -14,7 +15,7 @@ from ptoc.passes.rules._loading import load_rules
 
 @dataclass(frozen=True, kw_only=True)
 class Peephole(Pass):
-    """Apply rules for scalar and fused forms, algebra and mask logic; shorten associative chains."""
+    """Apply rules for scalar and fused forms, algebra and mask logic; shorten long chains."""
 
     name = "peephole"
 
@@ -24,9 +25,10 @@ class Peephole(Pass):
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         own = load_rules(self.rule_files)
 
-        def rewrite(scope: Operation, editor: CheckedEditor) -> None:
-            apply_rules(scope, editor, own, self.fast_math)
-            while balance_chains(scope, editor, self.fast_math):
-                apply_rules(scope, editor, own, self.fast_math)
+        def rewrite(scope: Operation, editor: Editor, keep: Keep) -> None:
+            apply_rules(scope, editor, keep, own, self.fast_math)
+            while balance_chains(scope, editor, keep, self.fast_math):
+                apply_rules(scope, editor, keep, own, self.fast_math)
 
-        rewrite_scopes(module, remarks, rewrite)
+        for unit in vector_units(module):
+            rewrite_safely(unit, rewrite).finish(remarks)

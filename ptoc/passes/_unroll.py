@@ -1,4 +1,4 @@
-"""Unrolls inner loops and interleaves the copies, so that one's latency hides behind another's work."""
+"""Unrolls inner loops and interleaves the copies, so that they hide each other's latency."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -23,6 +23,13 @@ _ORDERS = {
     "VST_VST": (may_write, may_write),
 }
 _EVERY_ORDER = "VV_ALL"
+_JOBS = {
+    # Through a store before it and a load after it, this one can also keep a store behind a load.
+    "VST_VLD": ("VST_VLD", "VLD_VST"),
+    "VLD_VST": ("VLD_VST",),
+    "VST_VST": ("VST_VST",),
+    _EVERY_ORDER: tuple(_ORDERS),
+}
 _MOST_OPS = 2048
 """How far a search goes. A barrier that would need more stays."""
 
@@ -30,10 +37,21 @@ _MOST_OPS = 2048
 def drop_idle_barriers(facts: Facts, editor: Editor) -> None:
     for barrier in [op for op in walk(facts.scope) if op.name == "pto.mem_bar"]:
         kind = text_of(barrier, "kind") or ""
-        orders = list(_ORDERS) if kind == _EVERY_ORDER else [kind]
-        if all(order in _ORDERS and _is_idle(barrier, order, facts) for order in orders):
+        if kind in _JOBS and all(_is_idle(barrier, order, facts) for order in _JOBS[kind]):
             editor.remark(barrier, "dropped a barrier that orders nothing")
             editor.remove(barrier)
+
+
+def may_order_through_memory(facts: Facts) -> bool:
+    """Whether a store may be behind an aliasing load only by way of other accesses and a barrier.
+
+    Then the loads and stores in between must stay as they are.
+    """
+    barriers = (op for op in walk(facts.scope) if op.name == "pto.mem_bar")
+    return any(
+        text_of(barrier, "kind") == "VST_VLD" and not _is_idle(barrier, "VLD_VST", facts)
+        for barrier in barriers
+    )
 
 
 @dataclass
@@ -115,6 +133,4 @@ def _onwards(op: Operation | None, forwards: bool) -> Iterator[Operation]:
 
 def _feeds(load: Operation, store: Operation) -> bool:
     """Whether the stored data must wait for `load`, which makes a barrier needless."""
-    return load.parent is store.parent and not set(load.results).isdisjoint(
-        feeders(store.operands[0])
-    )
+    return not set(load.results).isdisjoint(feeders(store.operands[0]))

@@ -1,4 +1,4 @@
-"""Replaces a load by the register that already holds its bytes, and drops a store that changes none.
+"""Replaces a load by the register that holds its bytes, and drops a store that changes none.
 
 pto.vsts %v, %p[%i], %all
 pto.mem_bar "VST_VLD"
@@ -197,7 +197,7 @@ class _Forwarder:
     def _under_same_mask(
         self, load: Operation, access: Access, store: Operation
     ) -> SSAValue | None:
-        """What was stored, if every user looks only at the lanes that the store's mask let through."""
+        """What was stored, if every user looks only at lanes that the store's mask let through."""
         layout = access_of(store)
         if layout is None or (mask := mask_of(store, layout)) is None:
             return None

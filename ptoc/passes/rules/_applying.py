@@ -6,19 +6,18 @@ from functools import cached_property
 
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._access_set import AccessSet
-from ptoc.analysis._addresses import Addresses, varies_in
+from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._cells import lane_bits, lane_width
-from ptoc.analysis._feeding import feeders
 from ptoc.analysis._masks import KnownMasks
-from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, VIEWS
+from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition, walk
-from ptoc.passes._limits import CheckedEditor
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import Keep
 from ptoc.passes.rules._building import Builder
 from ptoc.passes.rules._loading import shipped_rules
 from ptoc.passes.rules._matching import Match, Matcher, Scalar
 from ptoc.passes.rules._numbers import Numbers
-from ptoc.passes.rules._rule import Apply, Constant, Hint, Rule, Uniform, Variable, parts
+from ptoc.passes.rules._rule import Apply, Constant, Hint, Rule, Uniform, parts
 from ptoc.passes.rules._signatures import SIGNATURES
 from ptoc.support._errors import InputError
 
@@ -26,17 +25,18 @@ _REWRITES_PER_OP = 20
 
 
 def apply_rules(
-    scope: Operation, editor: CheckedEditor, own: Sequence[Rule], fast_math: bool
+    scope: Operation, editor: Editor, keep: Keep, own: Sequence[Rule], fast_math: bool
 ) -> None:
     """`own` are the user's rules, which are tried before the shipped ones."""
-    _Applier(scope, editor, own, fast_math).run()
+    _Applier(scope, editor, keep, own, fast_math).run()
 
 
 class _Applier:
     def __init__(
-        self, scope: Operation, editor: CheckedEditor, own: Sequence[Rule], fast_math: bool
+        self, scope: Operation, editor: Editor, keep: Keep, own: Sequence[Rule], fast_math: bool
     ) -> None:
         self._scope, self._editor, self._own, self._fast_math = scope, editor, own, fast_math
+        self._keep = keep
         self._rules: dict[str, list[Rule]] = {}
         self._fired: Counter[Rule] = Counter()
 
@@ -110,26 +110,11 @@ class _Applier:
         return len(made) <= sum(op.name not in VIEWS for op in dying)
 
     def _is_safe(self, rule: Rule, match: Match) -> bool:
-        # A rule speaks of lanes. The bits between a mask's lanes must be clear before and after.
-        width = lane_width(match.ops[0].results[0])
-        between = ~lane_bits(width)
-        if rule.pattern.signature.gives_mask and any(
-            self._masks.of(m).possible & between for m in match.masks
-        ):
-            return False
-        # A store needs no barrier after a load that its data depends on, so such a link must stay.
-        kept = {each.name for each in parts(rule.replacement) if isinstance(each, Variable)}
-        dropped = [
-            value
-            for name, value in match.bound.items()
-            if name not in kept and isinstance(value, SSAValue)
-        ]
-        loads = (definition(each, *VECTOR_LOADS) for value in dropped for each in feeders(value))
-        return not any(self._stores.near(load) for load in loads if load is not None)
-
-    @cached_property
-    def _stores(self) -> AccessSet:
-        return AccessSet(Addresses(), [op for op in walk(self._scope) if op.name in VECTOR_STORES])
+        """A rule speaks of lanes, so the bits between a mask's lanes must be known to be clear."""
+        if not rule.pattern.signature.gives_mask:
+            return True
+        between = ~lane_bits(lane_width(match.ops[0].results[0]))
+        return not any(self._masks.of(mask).possible & between for mask in match.masks)
 
     def _replace(self, rule: Rule, match: Match, numbers: Numbers) -> list[Operation] | None:
         editor, root = self._editor, match.ops[0]
@@ -151,11 +136,11 @@ class _Applier:
         editor.remark(root, f"applied rule '{rule.name}'")
         editor.remove_with_inputs(root)
         self._fired[rule] += 1
-        return made[::-1] if editor.keep(mark) else None
+        return made[::-1] if self._keep(mark) else None
 
 
 def _numbers(rule: Rule, match: Match, width: int) -> Numbers | None:
-    """If the types suit, every scalar that the rule computes with is a constant, and the tests hold."""
+    """If the types suit, the scalars that the rule computes with are constants, and tests hold."""
     types = dict(match.types)
     for group in rule.allowed.keys() - types.keys():
         if not (choices := rule.choices(group, width)):

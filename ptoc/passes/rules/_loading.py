@@ -1,4 +1,4 @@
-"""Reads rule files. The shipped ones are also kept parsed, since loading lark takes longer than `-O`."""
+"""Reads rule files. The shipped ones are also kept parsed, as lark is slow to start."""
 
 import json
 import os

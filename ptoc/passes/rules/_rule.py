@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-from ptoc.passes.rules._signatures import INTEGER, WIDTHS, Signature
+from ptoc.passes.rules._signatures import INTEGER, MODES, WIDTHS, Signature
 from ptoc.passes.rules._terms import Term
 from ptoc.support._diagnostics import Location
 
@@ -98,13 +98,42 @@ class Rule:
     def choices(self, group: int, width: int) -> list[str]:
         return [name for name in WIDTHS if WIDTHS[name] == width and name in self.allowed[group]]
 
-    def instances(self) -> Iterator[tuple[int, Types]]:
-        """Every element width and choice of types for which the rule can fire."""
+    def instances(self) -> Iterator["Instance"]:
+        """Every choice of element types and comparison modes for which the rule can fire."""
+        open_modes = [name for name, each in self.variables.items() if each.sort == "mode"]
         for width in (1, 2, 4):
             for names in product(*(self.choices(group, width) for group in self.allowed)):
                 types = {COUNT: "i16", **dict(zip(self.allowed, names, strict=True))}
-                if self.accepts(types):
-                    yield width, types
+                for modes in product(MODES, repeat=len(open_modes)) if self.accepts(types) else ():
+                    yield Instance(self, width, types, dict(zip(open_modes, modes, strict=True)))
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A rule with all but the values of its variables fixed."""
+
+    rule: Rule
+    width: int
+    types: Types
+    modes: Mapping[str, str]
+
+    @property
+    def result_type(self) -> str:
+        pattern = self.rule.pattern
+        return "mask" if pattern.signature.gives_mask else self.types[pattern.group]
+
+    def type_of(self, name: str) -> str:
+        variable = self.rule.variables[name]
+        return "mask" if variable.sort == "mask" else self.types[variable.group]
+
+    def mode(self, pattern: Pattern) -> str:
+        assert isinstance(pattern, Mode | Variable)
+        return pattern.text if isinstance(pattern, Mode) else self.modes[pattern.name]
+
+    def input_bits(self) -> dict[str, int]:
+        """How many bits of each variable bear on one lane."""
+        types = {name: self.type_of(name) for name in self.rule.variables if name not in self.modes}
+        return {name: 1 if type_ == "mask" else 8 * WIDTHS[type_] for name, type_ in types.items()}
 
 
 def parts(pattern: Pattern) -> Iterator[Pattern]:

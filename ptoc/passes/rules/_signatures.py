@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 WIDTHS = {
     **{f"{sign}i{bits}": bits // 8 for bits in (8, 16, 32) for sign in ("", "s", "u")},
-    "f16": 2, "bf16": 2, "f32": 4,
+    "f16": 2,
+    "bf16": 2,
+    "f32": 4,
 }
 """The bytes in an element of each type."""
 

@@ -71,7 +71,7 @@ def build_graph(run: Sequence[Operation], addresses: Addresses) -> list[Node]:
                 registers[op.results[0]] = registers[op.operands[0]]
             continue
         nodes.append(node := Node(op, timing))
-        makers.update(dict.fromkeys(op.results, [node]))
+        makers.update((result, [node]) for result in op.results)
         _connect(node, sources, registers)
     for value, register in registers.items():
         register.escapes |= any(use.operation not in members for use in value.uses)

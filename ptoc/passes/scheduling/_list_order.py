@@ -11,7 +11,7 @@ _MOST_REFUSALS = 3
 
 
 def issue_order(reference: Sequence[Node], limits: tuple[int, int], patience: float) -> list[Node]:
-    """`reference` must fit `limits`. `patience` is the cycles of priority that a place in it is worth."""
+    """`reference` must fit `limits`. Each place in it is worth `patience` cycles of priority."""
     heights: dict[Node, int] = {}
     for node in reversed(reference):
         chains = (delay + heights[later] for later, delay in node.after.items())
