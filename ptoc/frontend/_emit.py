@@ -179,7 +179,12 @@ def _result_types(
     if to is not None:
         if not required:
             raise refusal(f"'{spec.name}' op has no result, so it takes no `to`")
-        return [field.constraint.fixed_type or _shaped(field, to) for field in required]
+        known = {name: group[0].type for name, group in values.items() if group}
+        known[required[0].name] = _shaped(required[0], to)
+        return [
+            known.get(field.name) or field.constraint.fixed_type or known[field.like or ""]
+            for field in required
+        ]
     if (inferred := infer_result_types(spec.name, types, **properties)) is not None:
         return inferred
     if spec.reads and required[0].name == "value" and is_buffer(types[0]):
