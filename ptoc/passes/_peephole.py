@@ -13,7 +13,7 @@ from ptoc.passes.rules._applying import apply_rules
 from ptoc.passes.rules._loading import load_rules
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Peephole(Pass):
     """Apply rules for scalar and fused forms, algebra and mask logic; shorten long chains."""
 

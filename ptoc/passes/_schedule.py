@@ -9,7 +9,7 @@ from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
-from ptoc.passes.scheduling._reorder import LEAST_GAIN, reorder_best
+from ptoc.passes.scheduling._reorder import LEAST_GAIN, cycles_floor, reorder_best
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,10 @@ class Schedule(Pass):
 
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         for scope in vector_scopes(module):
-            editor, load = Editor(), Load.of(scope)
             first = cycles = scope_cycles(scope)
+            if first * (1 - LEAST_GAIN) < cycles_floor(scope):
+                continue
+            editor, load = Editor(), Load.of(scope)
             while faster := reorder_best(scope, editor, cycles * (1 - LEAST_GAIN), load):
                 cycles = faster
             if cycles < first:

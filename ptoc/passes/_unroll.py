@@ -14,7 +14,7 @@ from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._unrolling import can_unroll, unroll
-from ptoc.passes.scheduling._reorder import LEAST_GAIN, reorder_best
+from ptoc.passes.scheduling._reorder import LEAST_GAIN, PATIENCES, cycles_floor, reorder_best
 
 MOST_PER_LOOP = 256
 """The instructions that a loop may grow to, with the iterations left over."""
@@ -63,28 +63,25 @@ def _improve(loop: Operation, scope: Operation, editor: Editor) -> bool:
     factors = list(_factors(loop, MOST_PER_SCOPE - _size(scope)))
     if not factors:
         return False
-    load, first = Load.of(scope), scope_cycles(scope)
+    first, floor = scope_cycles(scope), cycles_floor(scope)
+    if first * (1 - LEAST_GAIN) < floor:
+        return False
     # What a new order would gain by itself is no reason to grow the code.
-    mark = editor.mark()
+    load, mark = Load.of(scope), editor.mark()
     cycles = reorder_best(scope, editor, first * (1 - LEAST_GAIN), load) or first
     editor.undo(mark)
     best = None
     for factor in factors:
-        faster = _try(loop, factor, scope, editor, cycles * (1 - LEAST_GAIN), load)
-        editor.undo(mark)
-        if faster:
+        if (goal := cycles * (1 - LEAST_GAIN)) < floor:
+            break
+        unroll(loop, factor, editor)
+        if faster := reorder_best(scope, editor, goal, load, PATIENCES[:1]):
             best, cycles = factor, faster
+        editor.undo(mark)
     if best is None:
         return False
-    editor.remark(loop, f"unrolled {best} times: {first:.0f} modelled cycles became {cycles:.0f}")
-    return _try(loop, best, scope, editor, cycles, load) is not None
-
-
-def _try(
-    loop: Operation, factor: int, scope: Operation, editor: Editor, goal: float, load: Load
-) -> float | None:
-    unroll(loop, factor, editor)
-    plain = scope_cycles(scope)
-    suffices = plain <= goal and Load.of(scope).fits(load)
-    interleaved = reorder_best(scope, editor, min(goal, plain - 1), load)
-    return interleaved or (plain if suffices else None)
+    unroll(loop, best, editor)
+    final = reorder_best(scope, editor, cycles, load)
+    assert final is not None
+    editor.remark(loop, f"unrolled {best} times: {first:.0f} modelled cycles became {final:.0f}")
+    return True

@@ -18,8 +18,15 @@ from ptoc.passes.rules._terms import Term
 from ptoc.passes.rules._theories import Expression, Floats, Integers, Reals
 
 _SYMBOLS = {
-    "vadd": "+", "vsub": "-", "vmul": "*", "vdiv": "/", "vneg": "neg",
-    "vand": "&", "vor": "|", "vxor": "^", "vnot": "~",
+    "vadd": "+",
+    "vsub": "-",
+    "vmul": "*",
+    "vdiv": "/",
+    "vneg": "neg",
+    "vand": "&",
+    "vor": "|",
+    "vxor": "^",
+    "vnot": "~",
 }
 _VECTOR_FORMS = {
     **{f"{name}s": name for name in ("vadd", "vmul", "vmax", "vmin", "vshl", "vshr", "vcmp")},

@@ -10,7 +10,9 @@ from ptoc.analysis._addresses import Addresses
 from ptoc.analysis._masks import KnownMasks
 from ptoc.analysis._pressure import LIMITS, Pressure, peak_pressure
 from ptoc.analysis._structure import walk
-from ptoc.cost_model._scope import scope_cycles
+from ptoc.cost_model._limits import highest, throughput_limits
+from ptoc.cost_model._scope import scope_cycles, scope_program
+from ptoc.cost_model._timing import default_core
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
 from ptoc.passes.scheduling._graph import Node, build_graph, straight_runs
@@ -20,15 +22,29 @@ from ptoc.passes.scheduling._occupancy import Occupancy, frugal_order
 LEAST_GAIN = 0.03
 """A smaller modelled gain is within the model's error, and not worth disturbing the code for."""
 
-PATIENCES = (0.0, 0.25)
+PATIENCES = (0.25, 0.6)
+"""How much the orders that are tried favour early instructions over long chains."""
 
 
-def reorder_best(scope: Operation, editor: Editor, goal: float, before: Load) -> float | None:
+def cycles_floor(scope: Operation) -> float:
+    """No order of the scope's instructions is faster: the busiest port, start-up and drain."""
+    core = default_core()
+    busiest = highest(throughput_limits(scope_program(scope, as_written=False), core))
+    return busiest.cycles + core.first_dispatch + core.drain + core.ops["vsts"].latency
+
+
+def reorder_best(
+    scope: Operation,
+    editor: Editor,
+    goal: float,
+    before: Load,
+    patiences: Sequence[float] = PATIENCES,
+) -> float | None:
     """Leaves the fastest order that fits, if it takes at most `goal` cycles, and returns them."""
     runs = _Scope(scope).runs()
     best: tuple[float, list[list[Node]]] | None = None
     tried: list[list[list[Node]]] = []
-    for patience in PATIENCES:
+    for patience in patiences:
         orders = [issue_order(run.reference, run.limits, patience) for run in runs]
         if orders in tried:
             continue
