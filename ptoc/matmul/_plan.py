@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from ptoc.matmul._latency import Latency, latency, legal_cycles, optimized_work,
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._planner import default_tiling, make_pins, rank, without
-from ptoc.matmul._problem import Problem, Shape
+from ptoc.matmul._problem import ACCUMULATOR_BYTES, Problem, Shape
 from ptoc.matmul._search import Pins, as_candidates, search
 from ptoc.matmul._tiling import Tiling, encode_key
 from ptoc.matmul._work import Work
@@ -70,6 +70,12 @@ class Plan:
     def modelled_only(self) -> tuple[str, ...]:
         """The optimizations of this plan that `emit` leaves out."""
         return tuple(name for name in self.optimizations if not OPTIMIZATIONS[name].emitted)
+
+    @property
+    def workspace_bytes(self) -> int:
+        """The GM that the emitted kernel needs for sums. If any, a second kernel makes C."""
+        sums = self.splits * self._problem.m * self._problem.n
+        return int(_scalar(self._work.stores_accumulators)) * sums * ACCUMULATOR_BYTES
 
     @property
     def key(self) -> int:
@@ -150,12 +156,22 @@ class Plan:
 
         With `dynamic`, M, N and K are arguments, and the kernel serves every shape of this key.
         """
+        from ptoc.matmul._cube_kernel import KernelPlan
         from ptoc.matmul._emitter import emit
 
-        return emit(self._problem, self._machine, self._tiling, self.l0_tile, dynamic=dynamic)
+        kernel = KernelPlan(
+            form=self._problem.form,
+            tiling=self._tiling,
+            l0_tile=self.l0_tile,
+            l0c_slots=1 + int(_scalar(self._work.overlaps_stores)),
+            l1_bytes=self._machine.l1_bytes,
+            cores=self._machine.cores if dynamic else self.cores,
+            finishes=self.workspace_bytes > 0,
+        )
+        return emit(self._problem, self._machine, kernel, dynamic=dynamic)
 
     def to_json(self) -> dict[str, Any]:
-        default = self.default_time_us
+        default, fixed = self.default_time_us, default_tiling(self._problem.form)
         emitted = self._tiling.optimizations.difference(self.modelled_only)
         return {
             "version": _REPORT_VERSION,
@@ -164,12 +180,13 @@ class Plan:
             "chip": self.chip,
             **self._summary(),
             "l0_tile": list(self.l0_tile),
+            "workspace_bytes": self.workspace_bytes,
             "stages_us": self.stages_us,
             "phases_us": self.phases_us,
             "bottleneck": self.bottleneck,
             "roofline_us": self.roofline_us,
             "roofline_share": self.roofline_share,
-            "default_tile": list(asdict(default_tiling(self._problem.form)).values())[:3],
+            "default_tile": [fixed.m1, fixed.n1, fixed.k1],
             "default_time_us": default,
             "speedup_over_default": default and default / self.time_us,
             "gains": self.gains,

@@ -29,7 +29,9 @@ def format_plan(report: _Report) -> str:
 
 
 def format_kernel_note(report: _Report) -> Iterable[str]:
-    yield f"Wrote the kernel to {report['kernel']}; launch it on {report['cores']} block(s)."
+    yield f"Wrote an A5 kernel to {report['kernel']}. Launch @matmul on {report['cores']} block(s)."
+    if size := report["workspace_bytes"]:
+        yield f"Then launch @matmul_finish. Both take a workspace of {size} bytes."
     if report["modelled_only"]:
         yield (
             f"Only modelled, and not in the kernel: {', '.join(report['modelled_only'])}. "

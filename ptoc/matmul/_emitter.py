@@ -1,0 +1,102 @@
+"""A plan as the text of an A5 VPTO module, headed by how to launch it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute
+
+from ptoc import frontend as pto
+from ptoc.cost_model._chips import load_chip
+from ptoc.dialects._api import print_module
+from ptoc.dialects._names import set_name
+from ptoc.matmul._cube_kernel import IR_TYPES, CubeKernel, KernelPlan
+from ptoc.matmul._finish_kernel import emit_finish
+from ptoc.matmul._machine import Machine
+from ptoc.matmul._optimizations import OPTIMIZATIONS
+from ptoc.matmul._problem import Problem
+from ptoc.matmul._tiling import encode_key
+from ptoc.support._errors import InputError
+
+KERNEL, FINISH_KERNEL = "matmul", "matmul_finish"
+_SIZES = "m", "n", "k"
+
+
+def emit(problem: Problem, machine: Machine, plan: KernelPlan, *, dynamic: bool) -> str:
+    _check_buffers(machine)
+    signature = _signature(plan, dynamic)
+
+    def sizes(given: Mapping[str, Any]) -> tuple[Any, ...]:
+        return tuple(given.get(name, getattr(problem, name)) for name in _SIZES)
+
+    def multiply(given: Mapping[str, Any]) -> None:
+        result = given["workspace" if plan.finishes else "c"]
+        CubeKernel(plan, sizes(given), given["a"], given["b"], result).emit()
+
+    def finish(given: Mapping[str, Any]) -> None:
+        emit_finish(plan, sizes(given), given["workspace"], given["c"], given.get("scale"))
+
+    module = _build(KERNEL, "cube", signature, multiply)
+    if plan.finishes:
+        shared = {name: module.attributes[name] for name in ("pto.backend", "pto.target_arch")}
+        module = ModuleOp([module, _build(FINISH_KERNEL, "vector", signature, finish)], shared)
+    header = "".join(f"// {line}\n" for line in _header(problem, machine, plan, dynamic))
+    return header + print_module(module).rstrip("\n") + "\n"
+
+
+def _check_buffers(machine: Machine) -> None:
+    """A plan for a 910B fits an A5. One for a chip file may not."""
+    for name, size in load_chip("A5").buffers.items():
+        if getattr(machine, f"{name}_bytes", 0) > size:
+            raise InputError(
+                f"kernels are emitted for A5, whose {name.upper()} is smaller than {machine.name}'s"
+            )
+
+
+def _signature(plan: KernelPlan, dynamic: bool) -> dict[str, Attribute]:
+    operand = pto.ptr(IR_TYPES[plan.form.dtype])
+    signature = {"a": operand, "b": operand, "c": pto.ptr(IR_TYPES[plan.form.out_dtype])}
+    if plan.finishes:
+        signature["workspace"] = pto.ptr(plan.sum_type)
+    if plan.form.dequantizes:
+        signature["scale"] = pto.f32
+    return signature | dict.fromkeys(_SIZES if dynamic else (), pto.i64)
+
+
+def _build(
+    name: str,
+    kind: Literal["cube", "vector"],
+    signature: Mapping[str, Attribute],
+    body: Callable[[Mapping[str, Any]], None],
+) -> ModuleOp:
+    def function(*arguments: pto.Value) -> None:
+        for parameter, argument in zip(signature, arguments, strict=True):
+            set_name(argument._ssa, parameter)
+        body(dict(zip(signature, arguments, strict=True)))
+
+    return pto.build(function, list(signature.values()), kind=kind, name=name)
+
+
+def _header(problem: Problem, machine: Machine, plan: KernelPlan, dynamic: bool) -> list[str]:
+    tiling, form = plan.tiling, plan.form
+    m, n, k = _SIZES if dynamic else (problem.m, problem.n, problem.k)
+    used = [name for name in OPTIMIZATIONS if name in tiling.optimizations]
+    emitted = [name for name in used if OPTIMIZATIONS[name].emitted]
+    a = f"a[{k}, {m}].T" if form.transpose_a else f"a[{m}, {k}]"
+    b = f"b[{n}, {k}].T" if form.transpose_b else f"b[{k}, {n}]"
+    lines = [
+        f"c[{m}, {n}] = {'scale * ' * form.dequantizes}{a} @ {b}, row-major, "
+        f"{form.dtype} -> {form.out_dtype}. Made by ptoc matmul for A5.",
+        f"Planned for {machine.name}: {tiling.template.name}, tile {tiling.m1}x{tiling.n1}x"
+        f"{tiling.k1}, {tiling.splits} share(s) of K, key {encode_key(tiling, form):#018x}.",
+        f"Optimizations: {', '.join(emitted) or 'none'}.",
+    ]
+    if left_out := [name for name in used if name not in emitted]:
+        lines.append(f"Only modelled, and not emitted: {', '.join(left_out)}.")
+    lines.append(f"Launch @{KERNEL} on {plan.cores} block(s); any other number works too.")
+    if plan.finishes:
+        lines.append(
+            f"Then launch @{FINISH_KERNEL} with the same arguments. The workspace holds "
+            f"{tiling.splits} x {m} x {n} {plan.sum_type}, and need not be cleared."
+        )
+    return lines

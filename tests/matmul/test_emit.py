@@ -1,0 +1,161 @@
+"""Emitted kernels against NumPy, in the interpreter, where any hazard is an error."""
+
+import os
+import subprocess
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import ptoc
+from ptoc.matmul import LaunchMap, plan
+from ptoc.matmul._tiling import Template
+
+NUMPY_TYPES = {
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f32": np.float32,
+    "int8": np.int8,
+    "int32": np.int32,
+}
+TYPES = [("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("f32", "f32"), ("int8", "int32")]
+SIDES = [1, 2, 3, 7, 15, 16, 17, 31, 32, 33, 61, 63, 64, 65, 97, 127, 129]
+DEPTHS = [1, 2, 13, 31, 32, 33, 63, 64, 65, 127, 129, 191, 193, 257]
+SWITCHES = "multi_buffering", "l1_residency", "shuffle_k", "preloading"
+SCALE = 0.25
+
+
+def check(chosen, source=None, *, dynamic=False, blocks=None):
+    """Small whole numbers make every sum exact, so the result must be NumPy's, bit for bit."""
+    m, n, k, dtype, out_dtype, transpose_a, transpose_b = chosen.shape
+    rng = np.random.default_rng([m, n, k])
+    a, b = rng.integers(-4, 5, (m, k)), rng.integers(-4, 5, (k, n))
+    c = np.full((m, n), 77, NUMPY_TYPES[out_dtype])
+    stored = [a.T if transpose_a else a, b.T if transpose_b else b]
+    arguments = [*(np.ascontiguousarray(each, NUMPY_TYPES[dtype]) for each in stored), c]
+    kernels, expected = ["matmul"], a.astype(np.float32) @ b.astype(np.float32)
+    if chosen.workspace_bytes:
+        arguments.append(np.full(chosen.workspace_bytes, 0xFF, np.uint8))
+        kernels.append("matmul_finish")
+    if dtype == "int8" and out_dtype != "int32":
+        arguments.append(SCALE)
+        expected *= SCALE
+    module = ptoc.parse(source or chosen.emit(dynamic=dynamic))
+    arguments += [m, n, k] * dynamic
+    results = [
+        ptoc.run(module, *arguments, kernel=name, blocks=blocks or chosen.cores, strict=True)
+        for name in kernels
+    ]
+    np.testing.assert_array_equal(c.astype(float), expected.astype(c.dtype).astype(float))
+    return results[0]
+
+
+def pinned_plan(template, seed):
+    """Small tiles on few cores, so that small shapes have edges, waves and sweeps."""
+    rng = np.random.default_rng([template.value, seed])
+    dtype, out_dtype = TYPES[seed % len(TYPES)]
+    depths = [k for k in DEPTHS if k > 64] if template.splits else DEPTHS
+    sizes = [SIDES[seed % len(SIDES)], rng.choice(SIDES), depths[seed % len(depths)]]
+    return plan(
+        *sizes,
+        dtype=dtype,
+        out_dtype=out_dtype,
+        transpose_a=rng.random() < 0.5,
+        transpose_b=rng.random() < 0.5,
+        cores=rng.integers(1, 5),
+        tile=rng.choice([32, 64], 3),
+        template=template.name,
+        splits=rng.integers(2, 4) if template.splits and sizes[2] > 128 else None,
+        optimizations={name: bool(seed >> bit & 1) for bit, name in enumerate(SWITCHES)},
+    )
+
+
+@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("template", Template, ids=lambda template: template.name)
+def test_every_template_under_every_set_of_optimizations(template, seed):
+    check(pinned_plan(template, seed), dynamic=seed % 3 == 0)
+
+
+@pytest.mark.parametrize("template", ["SingleCoreSplitK", "HybridSplitK"])
+@pytest.mark.parametrize(("dtype", "transposed"), [("f16", False), ("f32", True), ("int8", True)])
+def test_a_tile_larger_than_l0c(template, dtype, transposed):
+    layout = {"transpose_a": transposed, "transpose_b": transposed}
+    chosen = plan(
+        385, 353, 263, dtype=dtype, tile="384x320x64", template=template, cores=2, **layout
+    )
+    assert chosen.l0_tile[:2] == (128, 256)
+    check(chosen)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "options"),
+    [
+        ((1, 1, 1), {}),
+        ((3, 256, 8707), {"chip": "910B2"}),
+        ((257, 255, 1025), {"cores": 1}),
+        ((1021, 17, 509), {"dtype": "bf16", "cores": 4}),
+        ((31, 2053, 127), {"dtype": "f32", "transpose_a": True, "cores": 3}),
+        ((67, 129, 4099), {"dtype": "int8", "out_dtype": "bf16", "cores": 8}),
+    ],
+)
+def test_the_planners_own_choice(sizes, options):
+    check(plan(*sizes, **options))
+
+
+@pytest.mark.parametrize("blocks", [1, 5, 40])
+def test_any_number_of_blocks_works(blocks):
+    check(pinned_plan(Template.MultiCoreSplitK, 15), blocks=blocks)
+    check(pinned_plan(Template.SingleCoreSplitK, 13), blocks=blocks)
+
+
+def test_a_miss_runs_on_the_dynamic_kernel_of_its_key():
+    launch_map = LaunchMap.build([(3, 64, 4096)], cores=4)
+    key, hit = launch_map.lookup(5, 71, 3001)
+    assert (key, hit) == (launch_map.lookup(3, 64, 4096).key, False)
+    source = launch_map.plan(3, 64, 4096, key=key).emit(dynamic=True)
+    check(launch_map.plan(5, 71, 3001, key=key), source, dynamic=True)
+
+
+def test_a_dynamic_kernel_traps_if_the_resident_operand_cannot_fit():
+    pins = {"tile": "64x64x64", "template": "Common"}
+    source = plan(8, 8, 64, optimizations={"l1_residency": True}, **pins).emit(dynamic=True)
+    with pytest.raises(ptoc.Error, match="trap"):
+        check(plan(8, 8, 5000, **pins), source, dynamic=True)
+
+
+def test_residency_saves_the_loads_that_the_model_says():
+    def loads(resident):
+        pins = {"tile": "32x32x32", "template": "Common", "cores": 1}
+        chosen = plan(32, 128, 64, optimizations={"l1_residency": resident}, **pins)
+        assert (
+            check(chosen).counts["pto.mte_gm_l1_frac"]
+            == (work := chosen._work).a.loads + work.b.loads
+        )
+        return work.a.loads
+
+    assert (loads(False), loads(True)) == (8, 2)
+
+
+def test_the_check_notices_a_missing_flag():
+    chosen = pinned_plan(Template.Common, 13)
+    lines = [line for line in chosen.emit().splitlines() if "<PIPE_M>, <PIPE_FIX>" not in line]
+    with pytest.raises(ptoc.Error, match="race"):
+        check(chosen, "\n".join(lines))
+
+
+def test_the_kernel_survives_optimization_and_says_what_it_lacks():
+    chosen = pinned_plan(Template.HybridSplitK, 15)
+    assert "Only modelled, and not emitted: scalar_elimination" in chosen.emit()
+    check(chosen, ptoc.optimize(chosen.emit()).text)
+
+
+@pytest.mark.skipif("PTOC_PTOAS" not in os.environ, reason="set PTOC_PTOAS to a real ptoas")
+@pytest.mark.parametrize("seed", [3, 10, 12, 14])
+@pytest.mark.parametrize("template", Template, ids=lambda template: template.name)
+def test_ptoas_lowers_the_kernel_to_one_that_is_still_right(template, seed, tmp_path):
+    chosen, dynamic = pinned_plan(template, seed), seed % 3 == 0
+    (tmp_path / "kernel.pto").write_text(chosen.emit(dynamic=dynamic))
+    for stage in "--emit-vpto-llvm-ir", "--emit-vpto":
+        command = [os.environ["PTOC_PTOAS"], "--pto-arch=a5", "kernel.pto", stage, "-o", "out"]
+        subprocess.run(command, cwd=tmp_path, check=True, timeout=60)
+    check(chosen, tmp_path / "out", dynamic=dynamic)
