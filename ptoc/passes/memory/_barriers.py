@@ -35,7 +35,7 @@ _MOST_OPS = 2048
 
 
 def drop_idle_barriers(facts: Facts, editor: Editor) -> None:
-    for barrier in [op for op in walk(facts.scope) if op.name == "pto.mem_bar"]:
+    for barrier in [op for op in walk(facts.root) if op.name == "pto.mem_bar"]:
         kind = text_of(barrier, "kind") or ""
         if kind in _JOBS and all(_is_idle(barrier, order, facts) for order in _JOBS[kind]):
             editor.remark(barrier, "dropped a barrier that orders nothing")
@@ -47,7 +47,7 @@ def may_order_through_memory(facts: Facts) -> bool:
 
     Then the loads and stores in between must stay as they are.
     """
-    barriers = (op for op in walk(facts.scope) if op.name == "pto.mem_bar")
+    barriers = (op for op in walk(facts.root) if op.name == "pto.mem_bar")
     return any(
         text_of(barrier, "kind") == "VST_VLD" and not _is_idle(barrier, "VLD_VST", facts)
         for barrier in barriers
@@ -65,8 +65,8 @@ class _Reach:
 
 def _is_idle(barrier: Operation, order: str, facts: Facts) -> bool:
     is_earlier, is_later = _ORDERS[order]
-    before = _reach(barrier, order, is_earlier, facts.scope, forwards=False)
-    after = _reach(barrier, order, is_later, facts.scope, forwards=True)
+    before = _reach(barrier, order, is_earlier, facts.root, forwards=False)
+    after = _reach(barrier, order, is_later, facts.root, forwards=True)
     if not (before.is_complete and after.is_complete):
         return False
     loops = [None, *ancestors(barrier)]

@@ -17,7 +17,7 @@ Future = deque[Operation | AccessSet]
 
 
 def drop_overwritten_stores(facts: Facts, editor: Editor) -> None:
-    holders = [facts.scope, *(op for op in walk(facts.scope) if op.name.startswith("scf."))]
+    holders = [facts.root, *(op for op in walk(facts.root) if op.name.startswith("scf."))]
     for block in (block for op in holders for region in op.regions for block in region.blocks):
         if sum(op.name in VECTOR_STORES for op in block.ops) > 1:
             _sweep(block, facts, editor)

@@ -1,17 +1,15 @@
 """What the memory rewrites know about one vecscope, each part found when first needed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._access_set import AccessSet
-from ptoc.analysis._addresses import Addresses
 from ptoc.analysis._cells import Flags, to_flags
-from ptoc.analysis._demand import DemandedBytes
-from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._control import Ctrl
+from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_opaque
 from ptoc.analysis._structure import walk
 from ptoc.semantics._describe import describe
@@ -21,25 +19,13 @@ WINDOW = 64
 """How many accesses a search looks past, which keeps the pass linear."""
 
 
-@dataclass
-class Facts:
-    scope: Operation
-
-    @cached_property
-    def masks(self) -> KnownMasks:
-        return KnownMasks(self.scope)
-
-    @cached_property
-    def addresses(self) -> Addresses:
-        return Addresses(lambda mask: self.masks.of(mask).possible)
-
-    @cached_property
-    def demand(self) -> DemandedBytes:
-        return DemandedBytes(self.scope, masks=self.masks)
+class Facts(Knowledge):
+    def __init__(self, scope: Operation) -> None:
+        super().__init__(scope, Ctrl.VARYING)
 
     @cached_property
     def all_writers(self) -> AccessSet:
-        return self.writers(walk(self.scope))
+        return self.writers(walk(self.root))
 
     def writers(self, ops: Iterable[Operation]) -> AccessSet:
         return AccessSet(self.addresses, filter(may_write, ops))

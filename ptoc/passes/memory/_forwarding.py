@@ -48,7 +48,7 @@ def forward_values(
     facts: Facts, editor: CheckedEditor, refused_moves: list[Operation] | None
 ) -> None:
     """If `refused_moves` is a list, loads that would need a shuffle are put there and left."""
-    for block in facts.scope.regions[0].blocks:
+    for block in facts.root.regions[0].blocks:
         _Forwarder(facts, editor, refused_moves).visit(block, deque(maxlen=WINDOW))
 
 

@@ -16,10 +16,10 @@ from ptoc.semantics._form import CELL
 
 
 def promote_accumulators(facts: Facts, editor: CheckedEditor) -> None:
-    for loop in reversed([op for op in walk(facts.scope) if op.name == "scf.for"]):
+    for loop in reversed([op for op in walk(facts.root) if op.name == "scf.for"]):
         # Each promotion makes a new loop, of which earlier facts say nothing.
         while (promoted := _promote_one(loop, facts, editor)) is not None:
-            loop, facts = promoted, Facts(facts.scope)
+            loop, facts = promoted, Facts(facts.root)
 
 
 def _promote_one(loop: Operation, facts: Facts, editor: CheckedEditor) -> Operation | None:

@@ -53,9 +53,10 @@ class _Applier:
                 pending += reversed(made)
                 if (budget := budget - 1) < 0:
                     raise self._endless()
-            # Losing a user can let a rule fire that was passed over.
+            # A lost user, or a new mask, can let a rule fire that was passed over.
             if not pending and swept != self._editor.mark():
                 pending, swept = walk(self._scope)[::-1], self._editor.mark()
+                self._masks = KnownMasks(self._scope)
 
     def _endless(self) -> InputError:
         self._editor.undo()
@@ -128,8 +129,6 @@ class _Applier:
         while op is not None and op is not previous:
             made.append(op)
             op = op.prev_op
-        for op in reversed(made):
-            self._masks.update(op)
         if made and value.owner is made[0]:
             value.name_hint = root.results[0].name_hint
         editor.replace(root.results[0], value)

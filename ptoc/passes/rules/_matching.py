@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.analysis._bounds import constant_scalar
 from ptoc.analysis._cells import lane_width
+from ptoc.analysis._constants import constant_scalar
 from ptoc.analysis._masked_uses import only_used_under
 from ptoc.analysis._masks import KnownMasks
 from ptoc.analysis._structure import definition

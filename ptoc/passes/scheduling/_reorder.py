@@ -6,8 +6,8 @@ from functools import cached_property
 
 from xdsl.ir import Block, Operation, OpResult
 
-from ptoc.analysis._addresses import Addresses
-from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._control import Ctrl
+from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._pressure import LIMITS, Pressure, peak_pressure
 from ptoc.analysis._structure import walk
 from ptoc.cost_model._limits import highest, throughput_limits
@@ -77,8 +77,7 @@ class _Scope:
         return peak_pressure(self.op)
 
     def runs(self) -> list[_Run]:
-        masks = KnownMasks(self.op)
-        addresses = Addresses(lambda mask: masks.of(mask).possible)
+        addresses = Knowledge(self.op, Ctrl.VARYING).addresses
         graphs = [
             (ops, build_graph(ops, addresses))
             for block in self._blocks()
