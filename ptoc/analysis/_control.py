@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Operation
 
 from ptoc.analysis._structure import ancestors, walk
+from ptoc.semantics._kinds import Lanewise
 
 
 class Ctrl(Enum):
@@ -14,6 +15,10 @@ class Ctrl(Enum):
     FIXED = auto()
     """Unknown, but the same throughout."""
     VARYING = auto()
+
+    def spares(self, op: Lanewise) -> bool:
+        """Whether `op` is sure to do what its properties say."""
+        return self is Ctrl.DEFAULT or not op.reads_ctrl
 
 
 class CtrlStates:

@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._cells import Flags, is_mask, is_register, lane_cells, to_flags, to_set
+from ptoc.analysis._control import Ctrl, CtrlStates
 from ptoc.analysis._flow import first_passed_operand, incoming
 from ptoc.analysis._masks import KnownMasks
 from ptoc.analysis._structure import walk
@@ -32,8 +33,11 @@ Needs = Iterator[tuple[int, int]]
 class DemandedBytes:
     """The demanded bytes of every vector inside `root`, and the demanded bits of every mask."""
 
-    def __init__(self, root: Operation, *, masks: KnownMasks | None = None) -> None:
-        self._masks = masks or KnownMasks(root)
+    def __init__(self, root: Operation) -> None:
+        self._solve(root, KnownMasks(root), CtrlStates(root).within(root))
+
+    def _solve(self, root: Operation, masks: KnownMasks, ctrl: Ctrl) -> None:
+        self._masks, self._ctrl = masks, ctrl
         self._cells: dict[SSAValue, int] = {}
         self._uses: dict[tuple[Operation, int], int] = {}
         self._readers: dict[SSAValue, Operation] = {}
@@ -54,10 +58,6 @@ class DemandedBytes:
     def reader(self, value: SSAValue) -> Operation | None:
         """An op that needs `value`: a store, a reduction, or an op that is not understood."""
         return self._readers.get(value)
-
-    def of_operand(self, op: Operation, position: int) -> int:
-        """The cells that one use demands."""
-        return self._uses.get((op, position), 0)
 
     def _visit(self, op: Operation) -> None:
         passed = first_passed_operand(op)
@@ -150,7 +150,13 @@ class DemandedBytes:
             active |= self._possible(op, mask.position)[bits]
         for lanes in function.inputs:
             cells = lane_cells(lanes, count)
-            needed = wanted[0] & active[:, None] if function.bytewise else lanes_wanted & active
+            needed = lanes_wanted & active
+            if function.bytewise:
+                needed = wanted[0] & active[:, None]
+            elif function.copies and self._ctrl.spares(function):
+                copies = np.array(function.copies)
+                needed = wanted[0][:, copies != NOWHERE] & active[:, None]
+                cells = cells[:, copies[copies != NOWHERE]]
             yield lanes.position, _set_of(cells[needed])
 
     def _reduction(self, op: Operation, reduction: Reduction) -> Needs:
@@ -165,6 +171,16 @@ class DemandedBytes:
         yield from (
             need for need in _everything(op) if need[0] not in (data.position, mask.position)
         )
+
+
+class Demand(DemandedBytes):
+    """The same for the passes, which have the masks at hand and ask about single uses."""
+
+    def __init__(self, root: Operation, masks: KnownMasks, ctrl: Ctrl) -> None:
+        self._solve(root, masks, ctrl)
+
+    def of_operand(self, op: Operation, position: int) -> int:
+        return self._uses.get((op, position), 0)
 
 
 def _everything(op: Operation) -> Needs:

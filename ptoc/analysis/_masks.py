@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._bounds import TAIL_OPS, integer_bounds
 from ptoc.analysis._cells import is_mask, lane_bits, lane_width, to_flags, to_set
 from ptoc.analysis._flow import incoming_values
+from ptoc.analysis._scalars import Scalars
 from ptoc.semantics._describe import describe
 from ptoc.semantics._evaluate import evaluate
 from ptoc.semantics._kinds import ALL_CELLS, CELLS, Lanewise, Whole
+
+TAIL_OPS = ("pto.plt_b8", "pto.plt_b16", "pto.plt_b32")
 
 
 class MaskBits(NamedTuple):
@@ -40,7 +42,7 @@ class KnownMasks:
     """The known bits of every mask inside `root`."""
 
     def __init__(self, root: Operation) -> None:
-        self._root = root
+        self._root, self._scalars = root, Scalars()
         self._bits: dict[SSAValue, MaskBits] = {}
         steps = list(_in_execution_order(root))
         # Carried masks start from their first value, and only ever lose knowledge.
@@ -52,7 +54,7 @@ class KnownMasks:
         return self._bits.get(mask, _UNKNOWN)
 
     def update(self, op: Operation) -> None:
-        """Takes in an op without regions that is new, or whose operands have changed."""
+        """Takes in a new op without regions."""
         if any(map(is_mask, op.results)):
             self._bits.update(self._results(op))
 
@@ -93,7 +95,7 @@ class KnownMasks:
     def _extreme_operands(self, op: Operation) -> list[tuple[object, ...]]:
         """Operands that between them give each result bit every value that it can have."""
         if op.name in TAIL_OPS:
-            low, high = integer_bounds(op.operands[0])
+            low, high = self._scalars.value_bounds(op.operands[0])
             return [(low,), (high,)] if low >= 0 else [(0,), (CELLS,)]
         if not all(map(is_mask, op.operands)):
             return []

@@ -12,13 +12,14 @@ import numpy as np
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._bounds import TAIL_OPS, constant_scalar, integer_bounds
 from ptoc.analysis._cells import is_mask, is_register, lane_cells, lane_width, to_flags
+from ptoc.analysis._constants import constant_scalar
 from ptoc.analysis._control import Ctrl
 from ptoc.analysis._flow import arguments_of
 from ptoc.analysis._identities import UNKNOWN, Ids, simplify
-from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._masks import TAIL_OPS, KnownMasks
 from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail, origin_numbers
+from ptoc.analysis._scalars import Scalars
 from ptoc.analysis._structure import definition, walk
 from ptoc.dialects._types import VRegType
 from ptoc.semantics._arithmetic import lane_maker
@@ -46,7 +47,7 @@ class Terms:
     def __init__(
         self, root: Operation, masks: KnownMasks, ctrl: Ctrl, loaded: LoadedCells | None = None
     ) -> None:
-        self.origins = Origins()
+        self.origins, self.scalars = Origins(), Scalars()
         self._masks, self._ctrl, self._loaded = masks, ctrl, loaded
         self._cells: dict[SSAValue, Ids] = {}
         self._opaque: dict[SSAValue, Ids] = {}
@@ -95,7 +96,7 @@ class Terms:
         """The mask that `plt` gives."""
         if count not in self._tails:
             self._tails[count] = self.origins.add(Tail(count))
-        low, high = integer_bounds(count)
+        low, high = self.scalars.value_bounds(count)
         bits, lane = self._tails[count], CELL // width
         if low >= 0:
             bits = np.where(low > CELL, 1, np.where(high > CELL, bits, 0))
@@ -199,7 +200,8 @@ class Terms:
     def _is_plain(self, op: Operation, semantics: Lanewise) -> bool:
         if len(op.results) > 1 or (semantics.reads_ctrl and self._ctrl is Ctrl.VARYING):
             return False
-        if op.name == "pto.vadds" and definition(op.operands[0], "pto.vci"):
+        counter = definition(op.operands[0], "pto.vci") if op.name == "pto.vadds" else None
+        if counter is not None and constant_scalar(counter.operands[0]) == 0:
             # This form works around a fault in the vendor's toolchain, and must stay as it is.
             return False
         return semantics.zeroes_inactive or all(
@@ -223,7 +225,7 @@ class Terms:
         if semantics.masks:
             lanes[~bits.any(axis=1)] = 0
         constant = (arguments < CELLS).all(axis=1) & (lanes == UNKNOWN).any(axis=1)
-        foldable = self._ctrl is Ctrl.DEFAULT or not semantics.reads_ctrl
+        foldable = self._ctrl.spares(semantics)
         if constant.any() and foldable and _is_exact(op) and (folded := self._evaluate(op)):
             lanes[constant] = folded[0][output[constant]]
         if (lanes == UNKNOWN).any():
@@ -233,7 +235,7 @@ class Terms:
         return cells
 
     def _simplified(self, op: Operation, semantics: Lanewise, columns: list[Ids]) -> Ids | None:
-        if semantics.copies and (self._ctrl is Ctrl.DEFAULT or not semantics.reads_ctrl):
+        if semantics.copies and self._ctrl.spares(semantics):
             copies = np.array(semantics.copies)
             return np.where(copies == NOWHERE, 0, columns[0][:, copies])
         if op.name in ("pto.vsel", "pto.psel"):

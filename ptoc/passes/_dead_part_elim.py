@@ -8,9 +8,9 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._cells import format_cells, is_mask, is_register
 from ptoc.analysis._control import Ctrl, CtrlStates
-from ptoc.analysis._demand import DemandedBytes
+from ptoc.analysis._demand import Demand
 from ptoc.analysis._flow import first_passed_operand
-from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._structure import definition, walk
 from ptoc.dialects._effects import is_vector_instruction
 from ptoc.dialects._names import name_of
@@ -44,31 +44,30 @@ class DeadPartElim(Pass):
                 remove_dead_code(unit)
             erase_unused(inputs)
             if remarks.wanted:
-                _explain(unit, before, remarks)
+                _explain(Knowledge(unit, ctrl.within(unit)), before, remarks)
 
 
 def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor, keep: Keep) -> None:
     start = editor.mark()
-    masks = KnownMasks(unit)
-    demand = DemandedBytes(unit, masks=masks)
+    known = Knowledge(unit, ctrl)
     for op in walk(unit):
-        _drop_dead_store(op, demand, editor)
-        _drop_dead_operands(op, demand, editor, keep)
+        _drop_dead_store(op, known.demand, editor)
+        _drop_dead_operands(op, known.demand, editor, keep)
     if editor.mark() == start:
-        sweeper = Sweeper(unit, ctrl, _POLICY, editor, keep, masks=masks, demand=demand)
+        sweeper = Sweeper(known, _POLICY, editor, keep)
         if not sweeper.by_readers():
             sweeper.by_ops(
                 lambda op: is_vector_instruction(op) and (rearranges(op) or sweeper.is_constant(op))
             )
 
 
-def _drop_dead_store(op: Operation, demand: DemandedBytes, editor: Editor) -> None:
+def _drop_dead_store(op: Operation, demand: Demand, editor: Editor) -> None:
     store = describe(op) if op.name == "pto.vsts" and not op.results else None
     if isinstance(store, Access) and not demand.of_operand(op, store.registers[0]):
         editor.remove(op)
 
 
-def _drop_dead_operands(op: Operation, demand: DemandedBytes, editor: Editor, keep: Keep) -> None:
+def _drop_dead_operands(op: Operation, demand: Demand, editor: Editor, keep: Keep) -> None:
     """Where an op reads nothing of one operand, it may as well read another twice."""
     if first_passed_operand(op) is not None or not any(map(demand.of, op.results)):
         return
@@ -83,8 +82,9 @@ def _drop_dead_operands(op: Operation, demand: DemandedBytes, editor: Editor, ke
                 keep(mark)
 
 
-def _explain(unit: Operation, before: list[Operation], remarks: Remarks) -> None:
-    old, now, demand = set(before), set(walk(unit)), DemandedBytes(unit)
+def _explain(known: Knowledge, before: list[Operation], remarks: Remarks) -> None:
+    unit = known.root
+    old, now, demand = set(before), set(walk(unit)), known.demand
     for op in filter(is_vector_instruction, before):
         label = f"{op.name} {name_of(op.results[0])}" if op.results else op.name
         if op not in now:
@@ -97,7 +97,7 @@ def _explain(unit: Operation, before: list[Operation], remarks: Remarks) -> None
             remarks.add(op, f"added {op.name}, which gives the demanded bytes for less")
 
 
-def _explain_kept(op: Operation, value: SSAValue, demand: DemandedBytes, remarks: Remarks) -> None:
+def _explain_kept(op: Operation, value: SSAValue, demand: Demand, remarks: Remarks) -> None:
     if (reader := demand.reader(value)) is not None:
         message = (
             f"kept {op.name} {name_of(value)}: demanded bytes: {format_cells(demand.of(value))}"

@@ -52,7 +52,7 @@ def make_pass(wanted: PassLike, settings: Settings) -> ModulePass:
     if wanted.lstrip("-") == "peephole":
         from ptoc.passes._peephole import Peephole
 
-        return Peephole(tuple(map(str, settings.rules)), settings.fast_math)
+        return Peephole(rule_files=tuple(map(str, settings.rules)), fast_math=settings.fast_math)
     return PASSES[wanted.lstrip("-")]()
 
 

@@ -4,7 +4,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.analysis._bounds import constant_scalar
+from ptoc.analysis._constants import constant_scalar
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors, constant_int, definition
 from ptoc.dialects._types import MaskType, PtrType, element_bytes

@@ -15,10 +15,12 @@ from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_expression
 from ptoc.dialects._types import PtrType, element_bytes
 from ptoc.passes.synthesis._goals import ANY
 from ptoc.passes.synthesis._plans import Address, Plan, Workbench, unsigned_vector, vector_of
+from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._describe import describe, describe_form
 from ptoc.semantics._form import CELL
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access
 
+_WIDEST_ELEMENT = 4
 _MOST_LOADS = 128
 _MOST_STORES = 64
 _FARTHEST = 1 << 24
@@ -103,7 +105,7 @@ class LoadedMemory:
         assert isinstance(image, _Image)
         if goal[zeros].any():
             return
-        for dist, width, access in _load_modes():
+        for dist, width, access in load_modes():
             for index, places in enumerate(access.places):
                 starts = homes - image.home - places[wanted]
                 if (starts != starts[0]).any() or (places[wanted] == NOWHERE).any():
@@ -155,8 +157,14 @@ class LoadedMemory:
         return any(self._addresses.may_alias(op, other) for other in others)
 
 
+def required_alignment(access: Access) -> int:
+    """A broadcast needs its element's. The manual has no rule for some modes: they get the strictest."""
+    return access.size if access.size <= _WIDEST_ELEMENT else BLOCK
+
+
 def _address(image: _Image, start: int, access: Access, width: int) -> Address | None:
-    if not image.covers(start, access.size) or not image.is_aligned(start, access.alignment):
+    alignment = required_alignment(access)
+    if not image.covers(start, access.size) or not image.is_aligned(start, alignment):
         return None
     for load, (first, its) in image.loads.items():
         overlaps = first < start + access.size and start < first + its.size
@@ -172,7 +180,7 @@ def _address(image: _Image, start: int, access: Access, width: int) -> Address |
 
 
 @cache
-def _load_modes() -> list[tuple[str, int, Access]]:
+def load_modes() -> list[tuple[str, int, Access]]:
     modes = []
     for dist, width in _MODES:
         vector = unsigned_vector(width or 1)

@@ -8,13 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from ptoc.analysis._addresses import Addresses
 from ptoc.analysis._cells import is_mask, is_register
-from ptoc.analysis._control import Ctrl
-from ptoc.analysis._demand import DemandedBytes
 from ptoc.analysis._dominance import Dominance
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors, walk
 from ptoc.analysis._terms import Terms
@@ -45,23 +42,14 @@ class Sweeper:
     """Good for one sweep over `root`. With `memory`, loads and stores may change their modes."""
 
     def __init__(
-        self,
-        root: Operation,
-        ctrl: Ctrl,
-        policy: Policy,
-        editor: Editor,
-        keep: Keep,
-        *,
-        memory: bool = False,
-        masks: KnownMasks | None = None,
-        demand: DemandedBytes | None = None,
+        self, known: Knowledge, policy: Policy, editor: Editor, keep: Keep, *, memory: bool = False
     ) -> None:
-        self._root = root
-        known = masks or KnownMasks(root)
-        self._demand = demand or DemandedBytes(root, masks=known)
-        self._addresses = Addresses(lambda mask: known.of(mask).possible) if memory else None
-        loaded = LoadedMemory(root, self._addresses) if self._addresses else None
-        self.terms = Terms(root, known, ctrl, loaded.cells if loaded else None)
+        self._root, self._demand = known.root, known.demand
+        self._addresses = known.addresses if memory else None
+        loaded = LoadedMemory(known.root, known.addresses) if memory else None
+        self.terms = (
+            Terms(known.root, known.masks, known.ctrl, loaded.cells) if loaded else known.terms
+        )
         self._facts = Facts(self.terms, Dominance(), loaded)
         self._resynthesis = Resynthesis(self._facts, policy, editor, keep)
 

@@ -1,0 +1,23 @@
+"""Scalar constants, also behind the cast that PTOAS uses to give one a sign."""
+
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ptoc.analysis._structure import definition
+from ptoc.semantics._evaluate import UndefinedError, evaluator
+
+
+def constant_scalar(value: SSAValue) -> Any:
+    """The value of a constant, perhaps behind a cast, as the interpreter holds it; or None."""
+    op = definition(value, "arith.constant", "builtin.unrealized_conversion_cast")
+    function = evaluator(op) if op and len(op.results) == 1 else None
+    if op is None or function is None:
+        return None
+    if not all(definition(operand, "arith.constant") for operand in op.operands):
+        return None
+    operands = [constant_scalar(operand) for operand in op.operands]
+    try:
+        return None if any(each is None for each in operands) else function(*operands)[0]
+    except UndefinedError:
+        return None

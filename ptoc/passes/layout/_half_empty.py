@@ -1,0 +1,40 @@
+"""Finds loops whose iterations each use only part of a register that they could share."""
+
+from xdsl.ir import Operation
+
+from ptoc.analysis._knowledge import Knowledge
+from ptoc.analysis._purity import is_opaque
+from ptoc.analysis._structure import trip_count, walk
+from ptoc.passes._unrolling import can_unroll
+from ptoc.passes.synthesis._stores import plain_store
+from ptoc.semantics._describe import describe
+from ptoc.semantics._kinds import CELLS, Reduction
+
+_MOST_COPIES = 4
+_MOST_OPS = 256
+"""That an unrolled loop may have, with the iterations left over."""
+
+
+def half_empty_loops(known: Knowledge) -> list[tuple[Operation, int]]:
+    """Inner loops, each with the number of iterations that would fill a register."""
+    found = []
+    for loop in filter(can_unroll, walk(known.root)):
+        body, trips = walk(loop), trip_count(loop) or 0
+        if trips > 1 and not any(op.regions or is_opaque(op) for op in body):
+            cells = min(_cells_used(op, loop, known) or CELLS for op in body)
+            factor = min(CELLS // cells, _MOST_COPIES)
+            copies = factor + trips % factor if trips >= 2 * factor else trips
+            if factor > 1 and copies * len(body) <= _MOST_OPS:
+                found.append((loop, factor))
+    return found
+
+
+def _cells_used(op: Operation, loop: Operation, known: Knowledge) -> int | None:
+    """By a histogram, or by a store that the next iteration's goes on from."""
+    reduction = describe(op)
+    if isinstance(reduction, Reduction) and reduction.data.position > 0:
+        return known.masks.of(op.operands[reduction.mask.position]).possible.bit_count()
+    store, footprint = plain_store(op), known.addresses.footprint(op)
+    if store is None or footprint is None or footprint.size < CELLS // _MOST_COPIES:
+        return None
+    return footprint.size if footprint.start.terms.get(loop) == footprint.size else None

@@ -1,0 +1,191 @@
+"""Takes a maximum or a minimum before an exact widening, where a register holds twice the lanes.
+
+Widening keeps the order of numbers, and commutes with `vabs`. So the greatest magnitude among
+the f32 halves of two f16 registers takes two `vabs` and one `vmax`, not four and three.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from xdsl.dialects.builtin import IndexType, i16
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ptoc.analysis._cells import lane_width, to_set
+from ptoc.analysis._knowledge import Knowledge
+from ptoc.analysis._structure import definition, walk
+from ptoc.analysis._terms import vector_element
+from ptoc.dialects._effects import is_vector_instruction
+from ptoc.dialects._types import MaskType
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import Keep
+from ptoc.passes._rewrite import Inserter
+from ptoc.passes.synthesis._plans import unsigned_vector, vector_of
+from ptoc.semantics._describe import describe, properties_of
+from ptoc.semantics._kinds import NOWHERE, Reduction
+
+_EXACT_WIDENINGS = (("f16", "f32"), ("bf16", "f32"), ("si16", "si32"), ("ui16", "ui32"))
+_COMBINERS = {
+    f"pto.{prefix}{kind}": f"pto.v{kind}"
+    for kind in ("max", "min")
+    for prefix in ("v", "vc", "vcg")
+}
+_BOTH_PARTS = {"EVEN", "ODD"}
+_MAGNITUDE_BITS = 0x7FFF
+_MOST_LEAVES = 32
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    cast: Operation
+    magnitude: Operation | None
+
+    @property
+    def source(self) -> SSAValue:
+        return self.cast.operands[0]
+
+    @property
+    def part(self) -> str:
+        return str(dict(properties_of(self.cast))["part"])
+
+
+def work_on_narrow_side(known: Knowledge, editor: Editor, keep: Keep) -> None:
+    """From the last op back, so that the whole of a tree is seen before its branches."""
+    for root in reversed(walk(known.root)):
+        if root.name not in _COMBINERS or root.parent is None or not _is_plain(root, known):
+            continue
+        interior: list[Operation] = []
+        leaves = _leaves(root, known, interior)
+        if not leaves or not _are_alike(leaves, _COMBINERS[root.name]):
+            continue
+        mark, neighbour = editor.mark(), root.prev_op
+        result = _NarrowTree(root, leaves, editor.before(root)).build()
+        if result is None:
+            continue
+        old = [
+            root,
+            *interior,
+            *(op for leaf in leaves for op in (leaf.cast, leaf.magnitude) if op),
+        ]
+        added = _instructions_between(neighbour, root)
+        editor.remark(root, f"moved {root.name} to the narrow side of the casts before it")
+        editor.replace(root.results[0], result)
+        editor.remove_unused([root])
+        if added < sum(op.parent is None for op in set(old)):
+            keep(mark)
+        else:
+            editor.undo(mark)
+
+
+def _instructions_between(first: Operation | None, last: Operation) -> int:
+    """A constant that a loop can hoist does not count."""
+    count, op = 0, last.prev_op
+    while op is not first and op is not None:
+        count += is_vector_instruction(op) and op.name != "pto.vdup"
+        op = op.prev_op
+    return count
+
+
+def _is_plain(op: Operation, known: Knowledge) -> bool:
+    """All lanes are active, and nothing reads the index that `vcmax` gives."""
+    reduction = describe(op)
+    if isinstance(reduction, Reduction):
+        indices = to_set(reduction.group_of != NOWHERE) & ~reduction.order_free
+        if known.demand.of(op.results[0]) & indices:
+            return False
+    return known.masks.of(op.operands[-1]).all_true(lane_width(op.operands[0]))
+
+
+def _leaves(root: Operation, known: Knowledge, interior: list[Operation]) -> list[_Leaf]:
+    def only_use(value: SSAValue, name: str) -> Operation | None:
+        op = definition(value, name)
+        is_own = op is not None and value.has_one_use() and op.parent is root.parent
+        return op if op and is_own and _is_plain(op, known) else None
+
+    leaves, pending = [], list(root.operands[:-1])
+    while pending and len(leaves) + len(pending) <= _MOST_LEAVES:
+        value = pending.pop(0)
+        if branch := only_use(value, _COMBINERS[root.name]):
+            interior.append(branch)
+            pending[:0] = branch.operands[:2]
+            continue
+        magnitude = only_use(value, "pto.vabs")
+        cast = definition(magnitude.operands[0] if magnitude else value, "pto.vcvt")
+        if cast is None or _type_names(cast) not in _EXACT_WIDENINGS or not _is_plain(cast, known):
+            return []
+        leaves.append(_Leaf(cast, magnitude))
+    return [] if pending else leaves
+
+
+def _type_names(cast: Operation) -> tuple[str, ...]:
+    elements = (vector_element(value) for value in (cast.operands[0], cast.results[0]))
+    return tuple(element.name for element in elements if element)
+
+
+def _are_alike(leaves: Sequence[_Leaf], combiner: str) -> bool:
+    kinds = {(_type_names(leaf.cast)[0], leaf.magnitude is not None) for leaf in leaves}
+    if len(kinds) > 1:
+        return False
+    element, of_magnitudes = kinds.pop()
+    # bf16 has no vabs and no reductions. As integers its magnitudes keep their order, NaN on top.
+    if element == "bf16":
+        return of_magnitudes and combiner == "pto.vmax"
+    return element == "f16" or not of_magnitudes
+
+
+class _NarrowTree:
+    def __init__(self, root: Operation, leaves: Sequence[_Leaf], inserter: Inserter) -> None:
+        self._root, self._leaves, self._inserter = root, leaves, inserter
+        self._mask = leaves[0].cast.operands[1]
+        self._narrow = leaves[0].source.type
+        self._as_integers = _type_names(leaves[0].cast)[0] == "bf16"
+
+    def build(self) -> SSAValue | None:
+        root, parts = self._root, dict[SSAValue, set[str]]()
+        for leaf in self._leaves:
+            parts.setdefault(leaf.source, set()).add(leaf.part)
+        used = next(iter(parts.values()))
+        reduces = isinstance(describe(root), Reduction)
+        if any(each != used for each in parts.values()) or self._mask.type != MaskType(2):
+            return None
+        if reduces and used != _BOTH_PARTS:
+            return None
+        combined = reduce(self._combine, self._operands(list(parts)))
+        if not reduces:
+            halves = [self._widen(combined, part) for part in sorted(used)]
+            return (
+                halves[0] if len(halves) == 1 else self._make(root.name, *halves, root.operands[-1])
+            )
+        extremes = self._make(root.name, combined, self._mask)
+        if root.name.startswith("pto.vcg"):
+            lower = self._inserter.integer(0, IndexType())
+            packed = self._view(extremes, unsigned_vector(2))
+            extremes = self._inserter.pto("pto.vzunpack", [packed, lower], [unsigned_vector(4)])[0]
+        return self._widen(extremes, "EVEN")
+
+    def _operands(self, sources: list[SSAValue]) -> list[SSAValue]:
+        if self._leaves[0].magnitude is None:
+            return sources
+        if not self._as_integers:
+            return [self._make("pto.vabs", source, self._mask) for source in sources]
+        scalar, bits = self._inserter.integer(_MAGNITUDE_BITS, i16), unsigned_vector(2)
+        splat = self._inserter.pto("pto.vdup", [scalar, self._mask], [vector_of(i16)])[0]
+        splat = self._view(splat, bits)
+        return [
+            self._make("pto.vand", self._view(each, bits), splat, self._mask) for each in sources
+        ]
+
+    def _combine(self, first: SSAValue, second: SSAValue) -> SSAValue:
+        return self._make(_COMBINERS[self._root.name], first, second, self._mask)
+
+    def _widen(self, value: SSAValue, part: str) -> SSAValue:
+        operands = [self._view(value, self._narrow), self._mask]
+        return self._inserter.pto("pto.vcvt", operands, self._root.result_types, part=part)[0]
+
+    def _make(self, name: str, *operands: SSAValue) -> SSAValue:
+        return self._inserter.pto(name, operands, [operands[0].type])[0]
+
+    def _view(self, value: SSAValue, type_: Attribute) -> SSAValue:
+        if value.type == type_:
+            return value
+        return self._inserter.pto("pto.vbitcast", [value], [type_])[0]
