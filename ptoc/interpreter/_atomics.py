@@ -53,9 +53,19 @@ class GmWriter:
         return function, element.width
 
 
+def atomic_ctrl(ctrl: int, kind: str, operation: str) -> int:
+    """`ctrl`, set for atomic writes such as ("f32", "add")."""
+    ctrl = _with_field(ctrl, _TYPE_SHIFT, _TYPE_MASK, _TYPES.index(kind))
+    return _with_field(ctrl, _OPERATION_SHIFT, _OPERATION_MASK, _OPERATIONS.index(operation))
+
+
+def _with_field(word: int, shift: int, mask: int, value: int) -> int:
+    return word & ~(mask << shift) | value << shift
+
+
 def _set_field(shift: int, mask: int, value: int) -> Handler:
     def set_field(core: Core) -> None:
-        core.ctrl = core.ctrl & ~(mask << shift) | value << shift
+        core.ctrl = _with_field(core.ctrl, shift, mask, value)
 
     return lambda op: set_field
 

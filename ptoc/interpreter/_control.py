@@ -7,12 +7,12 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 from xdsl.traits import SymbolTable
 
+from ptoc.dialects._verifier import is_vecscope
 from ptoc.interpreter._actions import Frame, Resumable, Running
 from ptoc.interpreter._body import Body
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._registry import cube_handler_for, handler_for
-from ptoc.interpreter._system import VECTOR_SCOPES
 from ptoc.interpreter._vector_order import VectorOrder
 from ptoc.semantics._describe import DESCRIBERS
 from ptoc.semantics._elements import bit_width, sign_extend
@@ -40,7 +40,10 @@ class Bodies:
 
     def _structured(self, op: Operation) -> Resumable | None:
         prepare = STRUCTURED.get(op.name)
-        return None if prepare is None else Resumable(prepare(op, self))
+        if prepare is None:
+            return None
+        start = prepare(op, self)
+        return Resumable(_as_vector_scope(start) if is_vecscope(op) else start)
 
 
 def _for(op: Operation, bodies: Bodies) -> Start:
@@ -86,24 +89,26 @@ def _if(op: Operation, bodies: Bodies) -> Start:
     return start
 
 
-def _vector_scope(op: Operation, bodies: Bodies) -> Start:
+def _as_vector_scope(inner: Start) -> Start:
     """The accesses of one scope are complete before those of the next begin."""
 
     def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
         core.scope = VectorOrder(core.launch.time)
-        if op.regions[0].first_block is not None:
-            yield from bodies.of(op.regions[0]).run(core, frame, operands)
+        results = yield from inner(core, frame, operands)
         core.scope = VectorOrder(core.launch.time)
         core.unwritten.clear()
-        return ()
+        return results
 
     return start
 
 
-def _section(op: Operation, bodies: Bodies) -> Start:
+def _enclosed(op: Operation, bodies: Bodies) -> Start:
+    """A scope runs on any core, and a section on its own kind."""
+    _, is_section, kind = op.name.partition("section.")
+
     def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
-        if op.name.endswith(core.kind) and op.regions[0].first_block is not None:
-            yield from bodies.of(op.regions[0]).run(core, frame)
+        if (kind == core.kind or not is_section) and op.regions[0].first_block is not None:
+            yield from bodies.of(op.regions[0]).run(core, frame, operands)
         return ()
 
     return start
@@ -134,8 +139,8 @@ STRUCTURED: dict[str, Callable[[Operation, Bodies], Start]] = {
     "scf.while": _while,
     "scf.if": _if,
     "func.call": _call,
-    **dict.fromkeys(VECTOR_SCOPES, _vector_scope),
-    **dict.fromkeys(("pto.section.cube", "pto.section.vector"), _section),
+    **dict.fromkeys(("pto.vecscope", "pto.strict_vecscope"), _enclosed),
+    **dict.fromkeys(("pto.section.cube", "pto.section.vector"), _enclosed),
 }
 
 

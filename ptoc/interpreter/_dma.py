@@ -25,7 +25,7 @@ _BYTES_PER_STEP = 1 << 10
 _ONE_ROW = np.zeros(1, np.int64)
 
 
-def _row_offsets(core: Core, op: Operation, length: int, loops: Sequence[Loop]) -> list[Array]:
+def row_offsets(core: Core, op: Operation, length: int, loops: Sequence[Loop]) -> list[Array]:
     """Of every burst, in the source and in the destination. `loops` run from inner to outer."""
     rows = prod(count for count, _, _ in loops)
     if not rows * length:
@@ -66,7 +66,7 @@ def _loader(op: Operation) -> Callable[..., None]:
     ) -> None:
         """`pad` is empty, or how many elements of padding go before and after each row."""
         left, right = (ub.element.width * (count & 0xFF) for count in pad or (0, 0))
-        sources, targets = _row_offsets(core, op, length, loops)
+        sources, targets = row_offsets(core, op, length, loops)
         if not len(sources):
             return
         _check_ub_rows(ub, target, length, loops, 2)
@@ -90,7 +90,7 @@ def _storer(op: Operation) -> Callable[..., None]:
     ub, gm = Port(op, op.operands[0], "MTE3", alignment=BLOCK), GmWriter(op, op.operands[1], "MTE3")
 
     def store(core: Core, source: int, target: int, length: int, loops: list[Loop]) -> None:
-        sources, targets = _row_offsets(core, op, length, loops)
+        sources, targets = row_offsets(core, op, length, loops)
         if len(sources):
             _check_ub_rows(ub, source, length, loops, 1)
             gm.write_rows(core, target, targets, ub.read_rows(core, source, sources, length))
@@ -167,7 +167,7 @@ def _on_chip_copy(pipe: str) -> Handler:
         def copy(core: Core, source: int, target: int, *values: int) -> None:
             count, blocks, source_gap, target_gap = values[-4:]
             loop = (count, (blocks + source_gap) * BLOCK, (blocks + target_gap) * BLOCK)
-            sources, targets = _row_offsets(core, op, blocks * BLOCK, [loop])
+            sources, targets = row_offsets(core, op, blocks * BLOCK, [loop])
             if len(sources):
                 rows = reader.read_rows(core, source, sources, blocks * BLOCK)
                 writer.write_rows(

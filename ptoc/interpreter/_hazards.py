@@ -84,6 +84,4 @@ class UnsupportedError(InputError):
     """An op, or a form of one, that the interpreter has no semantics for."""
 
     def __init__(self, op: Operation, reason: str = "ptoc has no semantics for it") -> None:
-        written = getattr(op, "op_name", None)
-        name = op.name if written is None else written.data
-        super().__init__(f"cannot run '{name}': {reason}", location_of(op))
+        super().__init__(f"cannot run '{op.name}': {reason}", location_of(op))

@@ -45,7 +45,7 @@ def numpy_type(element: Element) -> np.dtype[Any]:
 def _number(text: str, type_: Attribute) -> int | float:
     for parse in (int, lambda text: int(text, 0), float, ["false", "true"].index):
         try:
-            number: int | float = parse(text.lower())  # type: ignore[operator]
+            number: int | float = parse(text.lower())
         except ValueError:
             continue
         return number

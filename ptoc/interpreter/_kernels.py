@@ -59,7 +59,7 @@ def entry_points(module: ModuleOp, functions: dict[str, Kernel]) -> dict[str, Ke
     }
     if marked or len(functions) == 1:
         return marked or functions
-    called = {op.callee.string_value() for op in module.walk() if isinstance(op, CallOp)}
+    called = {op.callee.root_reference.data for op in module.walk() if isinstance(op, CallOp)}
     return {name: kernel for name, kernel in functions.items() if name not in called}
 
 

@@ -37,7 +37,7 @@ class Touch:
     op: Operation
     pipe: "Pipe"
     role: str
-    """VLD, VST, LD or ST as `mem_bar` names them, ATOMIC, or empty."""
+    """VLD, VST, LD or ST as `mem_bar` names them, ATOMIC, REPEAT (A2 and A3), or empty."""
     is_write: bool
     time: int
     low: int

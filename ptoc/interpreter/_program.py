@@ -65,6 +65,8 @@ class Program:
             raise InputError(
                 f"the number of blocks must be from 1 to {MOST_BLOCKS}, not {blocks!r}"
             )
+        if not isinstance(step_limit, int | np.integer):
+            raise InputError(f"the step limit must be a whole number, not {step_limit!r}")
         chosen = self.kernel(kernel)
         binding = Binding(chosen, arguments)
         sizes = on_chip_sizes(chosen.architecture)

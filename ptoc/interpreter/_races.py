@@ -53,13 +53,11 @@ def _unfinished(touch: Touch, pages: Iterable[int], *tables: Pages | None) -> It
 
 def _judge(memory: Memory, earlier: Touch, later: Touch) -> None:
     remedy = _remedy(earlier, later)
-    shared = remedy and earlier.shared_bytes(later)
-    if not shared:
+    if remedy is None or (shared := earlier.shared_bytes(later)) is None:
         return
     low, high = shared
-    within_scope = earlier.pipe is later.pipe and later.pipe.name == "V"
     later.pipe.core.launch.log.report(
-        "mem-bar" if within_scope else "race",
+        "mem-bar" if "mem_bar" in remedy else "race",
         later.op,
         f"'{later.op.name}' {_verb(later)}s bytes {low}..{high - 1} of {memory.name} while "
         f"an earlier {_verb(earlier)} may be unfinished; it needs {remedy}",
@@ -78,7 +76,8 @@ def _remedy(earlier: Touch, later: Touch) -> str | None:
         return f"a signal from the {earlier.pipe.core} to the {core}"
     if earlier.pipe is not pipe:
         return f"a flag from PIPE_{earlier.pipe.name} to PIPE_{pipe.name}"
-    if pipe.name in _REORDERING_PIPES:
+    overlap_on_a3 = roles == ("REPEAT", "REPEAT") and earlier.op is not later.op
+    if pipe.name in _REORDERING_PIPES or overlap_on_a3:
         return f"a barrier on PIPE_{pipe.name}"
     if pipe.name != "V" or core.scope.keeps(earlier, later):
         return None

@@ -97,7 +97,7 @@ def _store(access: Access, port: Port) -> Action:
 def _check_store(core: Core, op: Operation, access: Access, values: Sequence[Any]) -> None:
     for position, places in zip(access.registers, access.places, strict=True):
         used = places != NOWHERE
-        if access.mask is not None:
+        if access.mask is not None and access.mask_bits is not None:
             check_stored(core, op, values[access.mask], np.isin(CELL, access.mask_bits))
             used &= values[access.mask][access.mask_bits]
         check_stored(core, op, values[position], used)

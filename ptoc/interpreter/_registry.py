@@ -7,6 +7,7 @@ from ptoc.interpreter import (
     _dma,
     _indexed,
     _registers,
+    _repeats,
     _sorting,
     _streams,
     _sync,
@@ -16,7 +17,17 @@ from ptoc.interpreter._actions import Handler
 
 _HANDLERS: dict[str, Handler] = {
     name: handler
-    for module in (_atomics, _dma, _indexed, _registers, _sorting, _streams, _sync, _system)
+    for module in (
+        _atomics,
+        _dma,
+        _indexed,
+        _registers,
+        _repeats,
+        _sorting,
+        _streams,
+        _sync,
+        _system,
+    )
     for name, handler in module.HANDLERS.items()
 }
 

@@ -1,5 +1,7 @@
 """The sorting unit. A record is 8 bytes: a score in the low four, and an index."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from xdsl.ir import Operation
 
@@ -59,6 +61,7 @@ def _merge_lists(op: Operation) -> Action:
             taken = np.bincount(np.arange(_LISTS).repeat(counts)[order], minlength=_LISTS)
             core.state["VMS4_SR"] = tuple(taken.tolist())
         out.write(core, target, records[order].ravel())
+        core.state["last merge"] = op, core.launch.time
 
     def merge(core: Core, target: int, *values: int) -> None:
         *pointers, lengths, config = values
@@ -74,8 +77,23 @@ def _merge_lists(op: Operation) -> Action:
     return merge
 
 
+def _merged_counts(op: Operation) -> Action:
+    def read(core: Core) -> Sequence[int]:
+        merge, time = core.state.get("last merge", (op, 0))
+        if time > core.seen.get(core.pipe("V"), 0):
+            message = (
+                f"'{op.name}' reads the counts of a merge that may be unfinished; "
+                "it needs a flag from PIPE_V to PIPE_S"
+            )
+            core.launch.log.report("race", op, message, (merge, "the merge"))
+        counts: Sequence[int] = core.state.get("VMS4_SR", (0,) * _LISTS)
+        return counts
+
+    return read
+
+
 HANDLERS: dict[str, Handler] = {
     "pto.vbitsort": _sort_groups,
     "pto.vmrgsort4": _merge_lists,
-    "pto.get_vms4_sr": lambda op: lambda core: core.state.get("VMS4_SR", (0,) * _LISTS),
+    "pto.get_vms4_sr": _merged_counts,
 }

@@ -20,14 +20,15 @@ _ROLES = {"V": ("VLD", "VST"), "S": ("LD", "ST")}
 
 
 def _pipe_name(op: Operation, key: str) -> str:
-    text = text_of(op, key) or ""
+    """An op that names no pipe holds up the scalar unit."""
+    text = text_of(op, key) or "S"
     return PIPE_OF_OP_TYPE.get(text, text).removeprefix("PIPE_")
 
 
 def _identifier(op: Operation, key: str) -> Callable[[Sequence[int]], int]:
-    """An event's or a buffer's number, which is either a property or the only operand."""
+    """An event's or a buffer's number, which is either a property or the last operand."""
     if op.operands:
-        return lambda operands: operands[0]
+        return lambda operands: operands[-1]
     number = int_of(op, key)
     fixed = int((text_of(op, key) or "").removeprefix("EVENT_ID")) if number is None else number
     return lambda operands: fixed
@@ -77,7 +78,7 @@ def _buffer_lock(op: Operation) -> Action:
 
 
 def _barrier(op: Operation) -> Action | Resumable:
-    name = _pipe_name(op, "pipe" if op.name == "pto.barrier" else "op_type")
+    name = _pipe_name(op, "pipe")
     if name == "ALL":
         return _full_barrier(op)
     return lambda core: core.pipe(name).seen.update({core.pipe(name): core.launch.time})
@@ -134,7 +135,7 @@ def _set_cross_core(op: Operation) -> Action:
     pipe, event = _pipe_name(op, "pipe"), _identifier(op, "event_id")
     mode = int_of(op, "ffts_mode")
     if mode is None:
-        mode = _WITHIN_BLOCK if op.name == "pto.sync.set" else _ACROSS_BLOCKS
+        mode = _ACROSS_BLOCKS if op.name == "pto.set_cross_block" else _WITHIN_BLOCK
 
     def signal(core: Core, *operands: int) -> None:
         senders = receivers = _peers(core, core.kind, mode == _ACROSS_BLOCKS)
@@ -146,6 +147,17 @@ def _set_cross_core(op: Operation) -> Action:
             signals.send(op, core.pipe(pipe), deliver)
 
     return signal
+
+
+def _set_when_idle(op: Operation) -> Resumable:
+    """`set_cross_core` names no pipe, so it is taken to follow them all."""
+    signal = _set_cross_core(op)
+
+    def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
+        yield from signals.drain(core)
+        return signal(core, *operands) or ()
+
+    return Resumable(start)
 
 
 def _wait_cross_core(op: Operation) -> Resumable:
@@ -171,15 +183,18 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("pto.wait_flag", "pto.wait_flag_dyn"), _wait_flag),
     **dict.fromkeys(("pto.get_buf", "pto.get_buf_dyn"), _buffer_lock),
     **dict.fromkeys(("pto.rls_buf", "pto.rls_buf_dyn"), _buffer_lock),
-    **dict.fromkeys(("pto.barrier", "pto.barrier_sync"), _barrier),
+    **dict.fromkeys(("pto.barrier", "pto.pipe_barrier"), _barrier),
     **dict.fromkeys(("pto.sync.set", "pto.set_cross_block"), _set_cross_core),
-    **dict.fromkeys(("pto.sync.wait", "pto.wait_cross_block"), _wait_cross_core),
+    **dict.fromkeys(
+        ("pto.sync.wait", "pto.wait_cross_block", "pto.wait_flag_dev"), _wait_cross_core
+    ),
     # There is no cache to maintain, and no address that signals go through.
     **dict.fromkeys(
         ("pto.dcci", "pto.cmo.cacheinvalid", "pto.set_ffts"), lambda op: lambda core, *_: None
     ),
     "pto.set_intra_block": _set_intra_block,
-    "pto.wait_intra_block": _wait_intra_block,
+    **dict.fromkeys(("pto.wait_intra_block", "pto.wait_intra_core"), _wait_intra_block),
+    "pto.set_cross_core": _set_when_idle,
     "pto.syncall": _sync_all,
     "pto.fence.barrier_all": _full_barrier,
     "pto.dsb": lambda op: _finish_scalar_accesses,

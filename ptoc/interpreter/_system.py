@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
+from ptoc.dialects._verifier import is_vecscope
 from ptoc.interpreter._actions import Action, Handler
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
@@ -13,13 +14,11 @@ from ptoc.interpreter._ports import Port
 from ptoc.semantics._elements import element_of, float_scalar, scalar_bits, scalar_from_bits, wrap
 from ptoc.semantics._floats import UNSIGNED
 
-VECTOR_SCOPES = ("pto.vecscope", "pto.strict_vecscope")
-
 
 def _scalar_port(op: Operation, position: int, role: str) -> Port:
     """Inside a vecscope, a scalar access is the vector pipe's."""
     parent = op.parent_op()
-    while parent is not None and parent.name not in VECTOR_SCOPES:
+    while parent is not None and not is_vecscope(parent):
         parent = parent.parent_op()
     port = Port(op, op.operands[position], "S" if parent is None else "V", role=role)
     if port.element.width not in UNSIGNED:
@@ -48,7 +47,9 @@ def _store(op: Operation) -> Action:
         data = scalar_bits(value, port.element).view(np.uint8)
         port.write(core, pointer + offset * len(data), data)
 
-    return store if value_is_last else lambda core, value, *place: store(core, *place, value)
+    return (
+        store if value_is_last else lambda core, value, at, offset: store(core, at, offset, value)
+    )
 
 
 def _query(read: Callable[[Core], int]) -> Handler:
@@ -97,6 +98,8 @@ HANDLERS: dict[str, Handler] = {
     "pto.get_subblock_num": _query(lambda core: core.subblocks),
     "pto.get_ctrl": _query(lambda core: core.ctrl),
     "pto.set_ctrl": lambda op: _set_ctrl,
+    # A print changes no memory. `--trace` shows the value.
+    "pto.print": lambda op: lambda core, value: None,
     "pto.trap": _trap,
     "pto.declare_struct": lambda op: lambda core: ({},),
     "pto.struct_get": _get_field,

@@ -106,5 +106,5 @@ def _through_lanes(op: Lanewise, operands: Sequence[Any], cells: list[Array]) ->
 def _through_reduction(op: Reduction, operands: Sequence[Any], cells: list[Array]) -> Array:
     lanes = _any_in_lane(cells, [op.data], op.count) & _any_in_lane(operands, [op.mask], op.count)
     lanes |= _any_in_lane(cells, [op.mask], op.count)
-    reached = gatherer(op.group_of)(lanes.reshape(op.groups, -1).any(axis=1))
+    reached = gatherer(op.group_of)(np.asarray(lanes.reshape(op.groups, -1).any(axis=1)))
     return reached | cells[0] if op.data.position else reached

@@ -26,7 +26,8 @@ def _split_dist(dist: str) -> tuple[str, int]:
 def _planes(width: int, channels: int) -> CellMap:
     """Each block of the register holds one plane after another; in memory they alternate."""
     channel, within = np.divmod(CELL % BLOCK, BLOCK // channels)
-    return lane_starts(BLOCK) + (within // width * channels + channel) * width + CELL % width
+    lane = within // width * channels + channel
+    return np.asarray(lane_starts(BLOCK) + lane * width + CELL % width)
 
 
 def _loaded_places(dist: str) -> tuple[CellMap, ...] | None:

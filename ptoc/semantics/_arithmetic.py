@@ -188,7 +188,8 @@ def _masked(form: Form, function: Function | None, *key: object) -> Lanewise | N
 
 
 def _taking_scalar(function: Function, form: Form) -> Function:
-    to_lane = lane_maker(form.operand(-2), form.operand(-2 if "sh" in form.name else 0))
+    scalar, is_shift_count = form.operand(-2), form.name.startswith("vsh")
+    to_lane = lane_maker(scalar, scalar if is_shift_count else form.operand(0))
     return lambda *values: function(*values[:-1], to_lane(values[-1]))
 
 
@@ -206,6 +207,8 @@ def lane_maker(scalar: Element, lane: Element) -> Callable[[Any], Array]:
 
 def lane_function(name: str, element: Element) -> Function | None:
     """What an op such as `vadd` does to the bits of its lanes."""
+    if name[1:] in _BITWISE:
+        return _BITWISE[name[1:]]
     return _MAKERS[_VECTOR_FORM_OF.get(name, name)](element)
 
 

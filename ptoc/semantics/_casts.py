@@ -83,7 +83,7 @@ def _pair_conversion(source: Element, target: Element, mode: str) -> Conversion 
 
     def narrow(bits: Array, saturate: bool) -> Array:
         codes = pair.encode(wide.decode(np.ascontiguousarray(bits).view(np.uint16)), mode)
-        return codes[0::2] | (codes[1::2] << 4)
+        return np.asarray(codes[0::2] | (codes[1::2] << 4))
 
     return narrow if wide is source else widen
 

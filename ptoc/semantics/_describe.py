@@ -26,7 +26,9 @@ def describe(op: Operation) -> Semantics | None:
     """What `op` does to bytes. None for scalar ops, and for all that a pass must leave alone."""
     if op.name not in DESCRIBERS:
         return None
-    return describe_form(op.name, tuple(op.operand_types), op.result_types, properties_of(op))
+    return describe_form(
+        op.name, tuple(op.operand_types), tuple(op.result_types), properties_of(op)
+    )
 
 
 @lru_cache(maxsize=1 << 14)
@@ -54,7 +56,7 @@ def describe_to_run(form: Form) -> Semantics | None:
 
 def form_of(op: Operation) -> Form:
     name = op.name.removeprefix("pto.")
-    return Form(name, tuple(op.operand_types), op.result_types, properties_of(op))
+    return Form(name, tuple(op.operand_types), tuple(op.result_types), properties_of(op))
 
 
 def properties_of(op: Operation) -> Properties:

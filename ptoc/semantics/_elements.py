@@ -12,6 +12,7 @@ from ptoc.dialects._types import PtrType, element_bytes, element_name
 from ptoc.semantics._floats import FORMATS, UNSIGNED, Array, FloatFormat, quietly
 
 _INDEX_BITS = 64
+_QUIET_NAN = 0x7FC00000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +78,22 @@ def scalar_bits(value: Any, element: Element) -> Array:
         return np.array([int(value) & ((1 << 8 * element.width) - 1)], element.storage)
     if element.format.native and isinstance(value, element.format.native):
         return np.array([value]).view(element.storage)
+    if value != value and isinstance(value, np.float32) and not element.format.native:
+        code = np.array([value]).view(np.uint32).astype(element.storage)
+        if np.isnan(element.decode(code)[0]):
+            return code
     return element.format.encode(np.array([value]))
 
 
 def scalar_from_bits(bits: Array, element: Element) -> Any:
     """The scalar in lane 0. A float with no NumPy type, as bf16, is held exactly as float32."""
-    return element.format.decode(bits[:1])[0] if element.format else int(bits[0])
+    if element.format is None:
+        return int(bits[0])
+    value = element.format.decode(bits[:1])[0]
+    if element.format.native or value == value:
+        return value
+    # Kernels use NaN constants as bit masks, so the code rides along as the payload.
+    return (bits[:1].astype(np.uint32) | _QUIET_NAN).view(np.float32)[0]
 
 
 @quietly

@@ -81,7 +81,7 @@ class FloatFormat:
         if saturate or beyond is None:
             beyond = self.largest
         # Rounding towards zero never reaches infinity from a finite number.
-        inwards = {"Z": True, "O": True, "F": ~negative, "C": negative}.get(mode, False)
+        inwards = negative == (mode == "C") if mode in ("F", "C") else mode in ("Z", "O")
         codes = np.where(codes < 0, np.where(inwards, self.largest, beyond), codes)
         codes = self._with_sign(np.where(finite, codes, beyond), negative)
         return self._settle_nans(codes.astype(self.storage), values, saturate)

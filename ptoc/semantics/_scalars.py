@@ -9,8 +9,9 @@ from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation
 
 from ptoc.dialects._build import int_of
+from ptoc.dialects._floats import float_to_bits
 from ptoc.dialects._location import location_of
-from ptoc.dialects._types import PtrType
+from ptoc.dialects._types import PtrType, element_name
 from ptoc.semantics._arithmetic import maximum, minimum
 from ptoc.semantics._casts import floats_to_integers
 from ptoc.semantics._elements import (
@@ -23,7 +24,7 @@ from ptoc.semantics._elements import (
     sign_extend,
 )
 from ptoc.semantics._execute import Executor
-from ptoc.semantics._floats import integers_as_floats, quietly
+from ptoc.semantics._floats import FORMATS, integers_as_floats, quietly
 from ptoc.support._errors import Error
 
 Function = Callable[..., Any]
@@ -98,8 +99,9 @@ def _constant(op: Operation) -> Executor | None:
     value, type_ = op.properties["value"], op.results[0].type
     if isinstance(value, IntegerAttr):
         results: tuple[Any] = (value.value.data & _ones(type_),)
-    elif isinstance(value, FloatAttr) and element_of(type_).format:
-        results = (float_scalar(value.value.data, element_of(type_)),)
+    elif isinstance(value, FloatAttr):
+        element, bits = element_of(type_), float_to_bits(value.value.data, value.type)
+        results = (scalar_from_bits(np.array([bits], element.storage), element),)
     else:
         return None
     return lambda: results
@@ -226,10 +228,9 @@ SCALARS: dict[str, Callable[[Operation], Executor | None]] = {
 
 def is_scalar_type(type_: Attribute) -> bool:
     """Whether ptoc computes with values of this type: integers, pointers and floats."""
-    return isinstance(type_, IntegerType | IndexType | PtrType) or str(type_) in _FLOAT_TYPES
-
-
-_FLOAT_TYPES = ("f16", "bf16", "f32", "f64", "f8E4M3FN", "f8E5M2", "!pto.hif8")
+    if isinstance(type_, IntegerType):
+        return bit_width(type_) <= 64
+    return isinstance(type_, IndexType | PtrType) or element_name(type_) in FORMATS
 
 
 def scalar_executor(op: Operation) -> Executor | None:
