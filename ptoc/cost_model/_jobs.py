@@ -17,6 +17,8 @@ ASSUMED_EDGE = 64
 _BLOCK = 32
 _FRACTAL = 512
 _ACCUMULATOR_BYTES = 4
+_ELEMENTS_PER_SCALE = 32
+_OPERANDS_WITH_STEPS = 8
 _SPACE_NAMES = {"bt": "bias", "fb": "fixpipe"}
 _ENGINES = {"gm": MTE_GM, "l1": MTE_L1, "ub": MTE_UB, "l0c": FIXPIPE}
 
@@ -32,6 +34,7 @@ class Job:
     """The cycles that `amount` takes at the peak rate."""
     latency: float = 0
     assumption: str = ""
+    """The size that stands in for an unknown one."""
 
 
 class _UnknownOperandError(Exception):
@@ -87,15 +90,19 @@ def _nz_matrices(operands: _Operands) -> int:
     return groups * operands[5] * operands[6] * operands.element_size
 
 
-def _l0_load(unit: int, element_share: float) -> Callable[[_Operands], float]:
-    """Its size is given as a shape in elements, or as steps of `unit` bytes."""
+def _l0_load(operands: _Operands) -> float:
+    """It moves whole fractals of 16 rows, counted either directly or from a shape in elements."""
+    if len(operands.numbers) >= _OPERANDS_WITH_STEPS:
+        return operands[4] * operands[5] * _FRACTAL
+    return (
+        -(-operands[2] // CUBE_EDGE) * -(-operands[3] * operands.element_size // _BLOCK) * _FRACTAL
+    )
 
-    def size(operands: _Operands) -> float:
-        if len(operands.numbers) >= 8:
-            return operands[4] * operands[5] * unit
-        return operands[2] * operands[3] * operands.element_size * element_share
 
-    return size
+def _scale_load(operands: _Operands) -> float:
+    if len(operands.numbers) >= _OPERANDS_WITH_STEPS:
+        return operands[4] * operands[5] * _BLOCK
+    return operands[2] * operands[3] / _ELEMENTS_PER_SCALE
 
 
 def _sizes(
@@ -121,11 +128,10 @@ _TRANSFER_BYTES = {
     **_sizes("mte_l1_bt", lambda x: x[2] * x[3] * x.element_size),
     **_sizes("copy_cbuf_to_bt", lambda x: x[3] * x[4] * x.element_size),
     **_sizes("mte_l1_fb copy_cbuf_to_fbuf", lambda x: x[2] * x[3] * 2 * _BLOCK),
-    **_sizes("mte_l1_l0a load_cbuf_to_ca load_cbuf_to_ca_s4", _l0_load(_FRACTAL, 1)),
-    **_sizes("mte_l1_l0b load_cbuf_to_cb load_cbuf_to_cb_s4", _l0_load(_FRACTAL, 1)),
-    # One scale serves 32 elements.
-    **_sizes("mte_l1_l0a_mx load_cbuf_to_ca_mx", _l0_load(_BLOCK, 1 / 32)),
-    **_sizes("mte_l1_l0b_mx load_cbuf_to_cb_mx", _l0_load(_BLOCK, 1 / 32)),
+    **_sizes("mte_l1_l0a load_cbuf_to_ca load_cbuf_to_ca_s4", _l0_load),
+    **_sizes("mte_l1_l0b load_cbuf_to_cb load_cbuf_to_cb_s4", _l0_load),
+    **_sizes("mte_l1_l0a_mx load_cbuf_to_ca_mx", _scale_load),
+    **_sizes("mte_l1_l0b_mx load_cbuf_to_cb_mx", _scale_load),
     **_sizes("mte_l0c_gm mte_l0c_l1 mte_l0c_ub", lambda x: x[2] * x[3] * _ACCUMULATOR_BYTES),
     **_sizes(
         "copy_matrix_cc_to_gm copy_matrix_cc_to_cbuf copy_matrix_cc_to_ub",
@@ -169,7 +175,7 @@ class Engines:
         try:
             size, assumption = _TRANSFER_BYTES[operands.op.name](operands), ""
         except _UnknownOperandError:
-            size, assumption = ASSUMED_BYTES, f"assumed {ASSUMED_BYTES} bytes"
+            size, assumption = ASSUMED_BYTES, f"{ASSUMED_BYTES} bytes"
         if "gm" in (source, target):
             share = self.chip.hbm_bytes_per_cycle / self.sharers
             path = TransferPath(min(path.bytes_per_cycle, share), path.overhead, path.latency)
@@ -189,7 +195,7 @@ class Engines:
                 m, n, k = operands[-3], operands[-2], operands[-1]
         except _UnknownOperandError:
             m = n = k = ASSUMED_EDGE
-            assumption = f"assumed m = n = k = {ASSUMED_EDGE}"
+            assumption = f"m = n = k = {ASSUMED_EDGE}"
         depth = self.chip.cube_depth[precision]
         blocks = -(-m // CUBE_EDGE) * -(-n // CUBE_EDGE) * -(-k // depth)
         flops = 2 * m * n * k
@@ -208,7 +214,7 @@ class Engines:
                 lists = sum(operands.bits(5, start, 16) for start in (0, 16, 32, 48))
                 elements = lists * max(1, operands.bits(6, 0, 8))
         except _UnknownOperandError:
-            elements, assumption = ASSUMED_EDGE, f"assumed {ASSUMED_EDGE} elements"
+            elements, assumption = ASSUMED_EDGE, f"{ASSUMED_EDGE} elements"
         ideal = elements * core.sort_cycles_per_element
         return Job(VECTOR, core.sort_overhead + ideal, "sort", elements, ideal, 0, assumption)
 

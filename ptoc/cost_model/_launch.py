@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from xdsl.ir import BlockArgument, Operation
 
@@ -15,14 +16,15 @@ from ptoc.cost_model._tables import Chip
 from ptoc.cost_model._tasks import Thread
 from ptoc.cost_model._timeline import schedule, total_cycles
 from ptoc.cost_model._timing import default_core
-from ptoc.cost_model._walker import Setting, TooLongError, callee_name, symbol_of, walk_core
+from ptoc.cost_model._walker import Setting, TooLongError, callee_name, walk_core
+from ptoc.dialects._build import text_of
 from ptoc.dialects._location import location_of
 from ptoc.dialects._names import name_of
 from ptoc.dialects._types import element_bits
 from ptoc.semantics._evaluate import wrap
 from ptoc.support._errors import InputError
 
-Arguments = Mapping[int | str, int | float] | Sequence[object]
+Arguments = Mapping[Any, object] | Sequence[object]
 Kernels = dict[str, list[Operation]]
 """The functions of each name. A mixed kernel has one for each kind of core."""
 
@@ -48,7 +50,7 @@ def find_kernels(module: Operation, name: str | None) -> Kernels:
     functions: Kernels = {}
     for op in ops:
         if op.name == "func.func" and op.regions[0].blocks:
-            functions.setdefault(symbol_of(op), []).append(op)
+            functions.setdefault(text_of(op, "sym_name") or "", []).append(op)
     if name is None:
         return {n: parts for n, parts in functions.items() if _is_entry(parts[0], n in called)}
     name = str(name).removeprefix("@")
@@ -65,11 +67,7 @@ def _is_entry(function: Operation, is_called: bool) -> bool:
 def bind_arguments(kernels: Kernels, args: Arguments | None) -> Known:
     """A list is matched by position, and whatever in it is not a number is skipped."""
     if isinstance(args, Sequence) and not isinstance(args, str):
-        args = {
-            position: float_or_int
-            for position, item in enumerate(args)
-            if (float_or_int := _as_number(item)) is not None
-        }
+        args = {position: item for position, item in enumerate(args) if isinstance(item, Real)}
     if not isinstance(args, Mapping | None):
         raise InputError("args must be a list, or a dict keyed by position or name")
     parameters = [
@@ -90,12 +88,6 @@ def bind_arguments(kernels: Kernels, args: Arguments | None) -> Known:
     return known
 
 
-def _as_number(item: object) -> int | float | None:
-    if isinstance(item, Integral):
-        return int(item)
-    return float(item) if isinstance(item, Real) else None
-
-
 def _integer(parameter: BlockArgument, number: object) -> int:
     bits = element_bits(parameter.type)
     if not isinstance(number, Integral) or not -(1 << bits - 1) <= int(number) < 1 << bits:
@@ -110,9 +102,9 @@ def launch(functions: Sequence[Operation], arguments: Known, chip: Chip, blocks:
     engines = Engines(chip, min(blocks, available))
     scopes = ScopeRuns(chip.vector or default_core())
     for period, most_steps in _ATTEMPTS:
-        setting = Setting(engines, scopes, blocks, period, most_steps, {}, {})
+        setting = Setting(engines, scopes, blocks, 2 if on_cube else 1, period, most_steps, {}, {})
         try:
-            threads = [walk_core(f, arguments, setting, *core) for f, *core in cores]
+            threads = [walk_core(f, arguments, setting, name, sub) for f, name, sub in cores]
         except TooLongError:
             continue
         notes = list(setting.notes)
@@ -139,7 +131,7 @@ def _cores(functions: Sequence[Operation]) -> list[tuple[Operation, str, int | N
 
 def _kinds(function: Operation) -> set[str]:
     for op in (function, *ancestors(function)):
-        if kind := op.attributes.get("pto.kernel_kind"):
-            return {"cube" if "cube" in str(kind) else "vector"}
+        if kind := text_of(op, "pto.kernel_kind"):
+            return {kind}
     names = (op.name for op in walk(function) if op.name.startswith("pto.section."))
     return {name.removeprefix("pto.section.") for name in names} or {"vector"}

@@ -1,11 +1,11 @@
 """Lower bounds on a loop's cycles per iteration, and which of them explains the simulated rate."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ptoc.cost_model._program import Barrier, Body, File, Instruction, Loop, Value, executions
-from ptoc.cost_model._tables import VectorCore
+from ptoc.cost_model._tables import OpTiming, VectorCore
 
 _PORTS = 2
 # A bound explains a rate if it accounts for this much of it.
@@ -23,14 +23,11 @@ class Limit:
 
 def throughput_limits(body: Body, core: VectorCore) -> list[Limit]:
     """What each resource alone needs to run `body` once."""
-    ports: Counter[str] = Counter()
+    ports = _port_use(body)
     units: Counter[tuple[str, str]] = Counter()
-    for node, times in executions(body):
-        if isinstance(node, Instruction):
-            timing = node.timing
-            ports[timing.port] += times * (1 if timing.computes else timing.interval)
-            if timing.computes and timing.interval > 1:
-                units[timing.port, timing.unit] += times * timing.interval
+    for timing, times in _timings(body):
+        if timing.computes and timing.interval > 1:
+            units[timing.port, timing.unit] += times * timing.interval
     return [
         Limit("memory", "UB bandwidth", (ports["load"] + ports["store"]) / core.ub_ports),
         Limit("memory", "the store port", ports["store"]),
@@ -38,6 +35,17 @@ def throughput_limits(body: Body, core: VectorCore) -> list[Limit]:
         Limit("port", "port 0", ports["port0"]),
         *(_unit_limit(port, unit, cycles) for (port, unit), cycles in units.items()),
     ]
+
+
+def _timings(body: Body) -> Iterator[tuple[OpTiming, int]]:
+    return ((node.timing, n) for node, n in executions(body) if isinstance(node, Instruction))
+
+
+def _port_use(body: Body) -> Counter[str]:
+    ports: Counter[str] = Counter()
+    for timing, times in _timings(body):
+        ports[timing.port] += times * (1 if timing.computes else timing.interval)
+    return ports
 
 
 def _unit_limit(port: str, unit: str, cycles: int) -> Limit:
@@ -55,7 +63,8 @@ def loop_limit(loop: Loop, rate: float, core: VectorCore) -> Limit:
     """What keeps `loop` at `rate` cycles per iteration."""
     nodes = [node for node, _ in executions(loop.body)]
     limits = throughput_limits(loop.body, core)
-    limits += [_front_end(loop.body, core), _conflicts(loop.body, core), _recurrence(loop)]
+    limits += [*_contention(loop.body, core), _recurrence(loop)]
+    limits.append(Limit("front end", "the front end", _dispatch_cycles(loop.body, core)))
     best = highest(limits)
     if best.cycles >= _EXPLAINED * rate:
         return best
@@ -74,10 +83,6 @@ def loop_limit(loop: Loop, rate: float, core: VectorCore) -> Limit:
     return Limit("dependence", "a dependence chain", longest.cycles, longest.instructions())
 
 
-def _front_end(body: Body, core: VectorCore) -> Limit:
-    return Limit("front end", "the front end", _dispatch_cycles(body, core))
-
-
 def _dispatch_cycles(body: Body, core: VectorCore) -> int:
     loops = [node for node in body if isinstance(node, Loop)]
     own = -(-(len(body) - len(loops)) // core.dispatch_width)
@@ -86,13 +91,15 @@ def _dispatch_cycles(body: Body, core: VectorCore) -> int:
     return max(own + inner, restarts)
 
 
-def _conflicts(body: Body, core: VectorCore) -> Limit:
-    accesses: Counter[str] = Counter()
-    for node, times in executions(body):
-        if isinstance(node, Instruction) and not node.timing.computes:
-            accesses[node.timing.port] += times * node.timing.interval
-    conflicts = accesses["load"] * core.bank_conflict if accesses["store"] else 0
-    return Limit("memory", "UB bandwidth", accesses.total() / core.ub_ports + conflicts)
+def _contention(body: Body, core: VectorCore) -> list[Limit]:
+    """Loads conflict with stores, and port 0 takes its turn of the ops that either port can run."""
+    ports = _port_use(body)
+    accesses = (ports["load"] + ports["store"]) / core.ub_ports
+    conflicts = ports["load"] * core.bank_conflict if ports["store"] else 0
+    return [
+        Limit("memory", "UB bandwidth", accesses + conflicts),
+        Limit("port", "port 0", ports["port0"] + ports["either"] / _PORTS),
+    ]
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,19 @@ from xdsl.ir import Block, Operation, SSAValue
 from ptoc.analysis._structure import walk
 from ptoc.cost_model._notes import Note
 from ptoc.cost_model._program import Barrier, Body, Carried, File, Instruction, Loop, Node, Value
-from ptoc.cost_model._scalars import Known, Trips, compute, deciding_values, inputs_of, yielded
+from ptoc.cost_model._scalars import (
+    Known,
+    Trips,
+    assumed,
+    compute,
+    deciding_values,
+    inputs_of,
+    yielded,
+)
 from ptoc.cost_model._tables import VectorCore
 from ptoc.cost_model._timing import OVERWRITTEN_OPERAND, VIEWS, op_timing, timing_key
 from ptoc.dialects._build import text_of
-from ptoc.dialects._effects import is_pure
+from ptoc.dialects._effects import is_pure, pipe_of
 from ptoc.dialects._names import name_of
 from ptoc.dialects._types import AlignType, MaskType, VRegType
 
@@ -120,6 +128,7 @@ class _Lowering:
         operands = tuple(map(self._value, op.operands))
         if self._tidy and op.name != "pto.vmov" and is_pure(op):
             depth = max((self._depths[value] for value in operands), default=0)
+            depth = min(depth, len(self.levels) - 1)
             computed = self.levels[depth].computed
             key = (op.name, operands, tuple(op.result_types), *op.properties.items())
             if key not in computed:
@@ -133,9 +142,9 @@ class _Lowering:
         results = tuple(self._fresh(result, depth) for result in op.results)
         key = timing_key(op, self._core)
         timing = self._core.ops[key] if key else op_timing(op, self._core)
+        if key is None and (timing is not None or _is_other_work(op)):
+            self.untimed[op] = None
         if timing is not None:
-            if key is None:
-                self.untimed[op] = None
             position = OVERWRITTEN_OPERAND.get(op.name)
             self.levels[depth].nodes.append(
                 Instruction(
@@ -174,7 +183,7 @@ class _Lowering:
     def _loop(self, op: Operation) -> None:
         trips = Trips.of(op, self._known)
         if trips.assumed:
-            self.notes[Note.at(op, f"assumed {trips.count} trips")] = None
+            self.notes[Note.at(op, assumed(f"{trips.count} trips", op.operands[:3]))] = None
         varies = not self._control.isdisjoint(op.regions[0].block.args)
         parts = min(trips.count, self.levels[-1].parts if varies else 1)
         if varies and parts < trips.count:
@@ -217,6 +226,10 @@ class _Lowering:
     ) -> None:
         numbers = [self._known.get(source) if exact else None for source in sources]
         self._known.update(zip(targets, numbers, strict=True))
+
+
+def _is_other_work(op: Operation) -> bool:
+    return op.name != "pto.init_align" and not is_pure(op) and pipe_of(op) != "PIPE_S"
 
 
 def _number(value: Value) -> int:

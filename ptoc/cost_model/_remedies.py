@@ -71,7 +71,7 @@ def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
 
 
 def _heaviest(diagnosis: Diagnosis, totals: Sequence[tuple[Operation, OpTotal]]) -> Note:
-    """The op that takes most of a bound component's time, or wastes most of an inefficient one's."""
+    """The op that takes the most of a bound component's time, or wastes the most of another's."""
     bound = diagnosis.cause in (Cause.MTE_BOUND, Cause.COMPUTE_BOUND)
     op, total = max(totals, key=lambda item: item[1].active - (0 if bound else item[1].ideal))
     remedy = ", or ".join(diagnosis.remedies[:2])

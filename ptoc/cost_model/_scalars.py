@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.analysis._structure import constant_int
+from ptoc.dialects._names import name_of
 from ptoc.semantics._evaluate import UndefinedError, evaluator, signed, wrap
 from ptoc.support._errors import Error
 
@@ -22,7 +24,9 @@ def is_integer(value: SSAValue) -> bool:
 
 def deciding_values(op: Operation) -> Sequence[SSAValue]:
     """The bounds of a loop, or the condition of a branch."""
-    return {"scf.for": op.operands[:3], "scf.if": op.operands[:1]}.get(op.name, ())
+    if op.name == "scf.for":
+        return op.operands[:3]
+    return op.operands[:1] if op.name == "scf.if" else ()
 
 
 def inputs_of(values: Iterable[SSAValue], inside: Operation | None = None) -> set[SSAValue]:
@@ -62,6 +66,14 @@ def _sources(value: SSAValue) -> Sequence[SSAValue]:
 
 def yielded(last: Operation | None) -> Sequence[SSAValue]:
     return last.operands if last is not None and last.name == "scf.yield" else ()
+
+
+def assumed(what: str, values: Iterable[SSAValue]) -> str:
+    """Says that `what` is assumed, and which of the kernel's arguments would settle it."""
+    sources = (value for value in inputs_of(values) if isinstance(value, BlockArgument))
+    arguments = [value for value in sources if isinstance(value.block.parent_op(), FuncOp)]
+    names = ", ".join(sorted(map(name_of, arguments)))
+    return f"assumed {what}" + (f"; it depends on {names}" if names else "")
 
 
 def compute(op: Operation, known: Known) -> None:

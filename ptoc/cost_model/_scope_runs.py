@@ -1,4 +1,4 @@
-"""Times a kernel's vecscopes, once for each set of values that their loops and branches depend on."""
+"""Times a kernel's vecscopes, once for each set of values that steers their loops and branches."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping

@@ -14,6 +14,7 @@ _LOOP_BUDGET = 1000
 _SCOPE_BUDGET = 6000
 _LEAST_BUDGET = 300
 _LEAST_TRIPS = 4
+_LONGEST_STREAM = 100_000
 
 _delay = lru_cache(maxsize=1 << 14)(OpTiming.delay_to)
 
@@ -89,10 +90,11 @@ class Stream:
                 gate.inner_trips = len(run.edges) - 1
         return run
 
-    @staticmethod
-    def _has_enough(run: Run, budget: int) -> bool:
+    def _has_enough(self, run: Run, budget: int) -> bool:
         trips, size = len(run.edges) - 1, run.edges[-1] - run.edges[0]
-        if trips == run.loop.trips or (trips and not size):
+        if trips == run.loop.trips:
+            return True
+        if trips and (not size or len(self.timings) > _LONGEST_STREAM):
             return True
         return size >= budget and trips >= _LEAST_TRIPS
 

@@ -1,7 +1,8 @@
 """Follows one core through a kernel, without its data, and lists what it asks of each pipe."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
@@ -10,11 +11,12 @@ from ptoc.analysis._structure import SCOPES, walk
 from ptoc.cost_model._jobs import Engines, Job
 from ptoc.cost_model._notes import Note
 from ptoc.cost_model._roofline import SCALAR, VECTOR
-from ptoc.cost_model._scalars import Known, Trips, compute, is_integer, yielded
+from ptoc.cost_model._scalars import Known, Trips, assumed, compute, is_integer, yielded
 from ptoc.cost_model._scope_runs import ScopeRuns
 from ptoc.cost_model._sync import Synchronizer, component_of
 from ptoc.cost_model._tasks import Action, Cut, Task, Thread
 from ptoc.cost_model._timing import op_timing
+from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_pure, pipe_of
 from ptoc.dialects._names import name_of
 from ptoc.semantics._evaluate import wrap
@@ -48,6 +50,7 @@ class Setting:
     engines: Engines
     scopes: ScopeRuns
     blocks: int
+    subblocks: int
     period: int
     """Iterations are left out in multiples of this, so that rotating buffers stay in step."""
     most_steps: int
@@ -80,7 +83,7 @@ class _Walker:
             "pto.get_block_idx": 0,
             "pto.get_block_num": setting.blocks,
             "pto.get_subblock_idx": subblock or 0,
-            "pto.get_subblock_num": 2 if thread.core[-1].isdigit() else 1,
+            "pto.get_subblock_num": 1 if subblock is None else setting.subblocks,
         }
 
     def block(self, block: Block) -> Numbers:
@@ -116,7 +119,7 @@ class _Walker:
 
     def _add(self, op: Operation, job: Job) -> None:
         if job.assumption:
-            self._note(op, job.assumption)
+            self._note(op, assumed(job.assumption, op.operands))
         self.thread.tasks.append(Task(op, job.component, Action.WORK, job))
 
     def _scope(self, op: Operation) -> None:
@@ -186,7 +189,7 @@ class _Walker:
         """Walks four periods of a long loop: the first, two in the middle, and the last."""
         trips = Trips.of(op, self._known)
         if trips.assumed:
-            self._note(op, f"assumed {trips.count} trips")
+            self._note(op, assumed(f"{trips.count} trips", op.operands[:3]))
         self._set(op.results, self._numbers(op.operands[3:]))
         period = self._setting.period
         omitted = trips.count // period - 4
@@ -224,9 +227,7 @@ class _Walker:
             if len(numbers) < len(series):
                 self._known[result] = None
             elif numbers[0] != numbers[-1]:
-                steps = {
-                    wrap(b - a, result.type) for a, b in zip(numbers, numbers[1:], strict=False)
-                }
+                steps = {wrap(b - a, result.type) for a, b in pairwise(numbers)}
                 leap = wrap(numbers[-1] + (numbers[-1] - numbers[0]) * periods, result.type)
                 self._known[result] = leap if len(steps) == 1 else None
 
@@ -235,13 +236,8 @@ def _ops(op: Operation, region: int) -> list[Operation]:
     return [inner for block in op.regions[region].blocks for inner in block.ops]
 
 
-def symbol_of(op: Operation) -> str:
-    return str(getattr(op.properties.get("sym_name"), "data", ""))
-
-
 def callee_name(op: Operation) -> str | None:
-    properties: Mapping[str, object] = op.properties
-    callee = properties.get("callee")
+    callee = op.properties.get("callee")
     return callee.root_reference.data if isinstance(callee, SymbolRefAttr) else None
 
 
@@ -251,7 +247,11 @@ def find_callee(call: Operation) -> Operation | None:
     while parent is not None:
         if parent.name == "builtin.module":
             for op in _ops(parent, 0):
-                if op.name == "func.func" and symbol_of(op) == name and op.regions[0].blocks:
+                if (
+                    op.name == "func.func"
+                    and text_of(op, "sym_name") == name
+                    and op.regions[0].blocks
+                ):
                     return op
         parent = parent.parent_op()
     return None
