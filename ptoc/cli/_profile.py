@@ -137,13 +137,17 @@ def _settle(arguments: argparse.Namespace) -> None:
     """Checks what argparse cannot, and lets a question or a query come before its profile."""
     if arguments.question == "compare" and bool(arguments.after) == bool(arguments.kernel):
         arguments.usage_error("give two captures, or a simulator log and --kernel FILE")
+    if getattr(arguments, "after", None) and (arguments.chip or arguments.arg):
+        arguments.usage_error("--chip and --arg go with --kernel")
     text = getattr(arguments, "text", "")
     if os.path.exists(text) and not os.path.exists(arguments.profile):
         arguments.profile, arguments.text = text, arguments.profile
 
 
 def _protect(inputs: list[Path], arguments: argparse.Namespace) -> None:
-    inputs += map(Path, filter(None, [getattr(arguments, "kernel", None)]))
+    inputs += (
+        Path(name) for flag in ("kernel", "chip") if (name := getattr(arguments, flag, None))
+    )
     for output in filter(None, (arguments.output, getattr(arguments, "html", None))):
         if os.path.exists(output) and any(
             path.exists() and path.samefile(output) for path in inputs
@@ -158,17 +162,23 @@ def _answer(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> A
         options["limit"] = options.get("limit") or None
     profile, *after = profiles
     if getattr(arguments, "kernel", None):
-        from ptoc.cli._cost import parse_arg
-
-        values = dict(map(parse_arg, arguments.arg))
+        chip = options.get("chip", "A5")
         return profile.compare_model(
-            Path(arguments.kernel), chip=options.get("chip", "A5"), args=values
+            Path(arguments.kernel), chip=chip, args=_scalars(arguments.arg)
         )
-    if after:
-        options.pop("chip", None)
+
     text = [arguments.text] if hasattr(arguments, "text") else []
     answer: Answer = getattr(profile, arguments.question)(*after, *text, **options)
     return answer
+
+
+def _scalars(texts: Sequence[str]) -> dict[int | str, int]:
+    """Read by `ptoc cost`'s own option, and only now, since that imports xDSL."""
+    from ptoc.cli._cost import add_arg_option
+
+    parser = argparse.ArgumentParser(prog="ptoc profile compare", add_help=False)
+    add_arg_option(parser)
+    return dict(parser.parse_args([f"--arg={text}" for text in texts]).arg)
 
 
 def _print(answer: Answer, arguments: argparse.Namespace) -> None:

@@ -71,7 +71,7 @@ def _options(request: Request) -> dict[str, Any]:
 
 def _names_operator(capture: Capture, word: str) -> bool:
     """Whether the word begins an operator's type or name, or a part of one after `_`."""
-    if len(word) < _SHORTEST_NAME or kernels_lack(capture):
+    if len(word) < _SHORTEST_NAME or word.isdigit() or kernels_lack(capture):
         return False
     keys = f"SELECT DISTINCT c.name, {info(capture, 'opType')} AS type FROM COMPUTE_TASK_INFO c"
     text = f"'_' || IFNULL({text_of('name')}, '') || '_' || IFNULL({text_of('type')}, '')"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ptoc.profile._answer import Answer, Row, Table, distinct, make_table
 from ptoc.profile._capture import Capture, Kind
 from ptoc.profile._collectives import Collective, Place, collectives_lack, delays_caused
+from ptoc.profile._dictionary import TABLES
 from ptoc.profile._intervals import Intervals
 from ptoc.profile._timeline import Breakdown, Timeline, timelines
 from ptoc.profile._units import portion_text, share, time_text
@@ -123,7 +124,8 @@ def _suggestions(parts: Mapping[Place, Breakdown], delays: Counter[Place]) -> It
 def _notes(captures: Sequence[Capture], found: bool, places: int) -> Iterator[str | None]:
     yield from map(collectives_lack, captures)
     if places and not found:
-        yield "no collective in the profile fits the question"
+        setting = TABLES["COMMUNICATION_OP"].setting
+        yield f"no such collective is on record; if there was one, collect it with {setting}"
     if found and places == 1:
         yield "the slowest rank needs a directory that holds every rank's profile"
     if found and any(capture.kind is Kind.KERNEL_CSV for capture in captures):

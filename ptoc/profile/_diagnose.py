@@ -53,7 +53,7 @@ def diagnose(captures: Sequence[Capture], chip: ChipLike | None, limit: int | No
     heavy = sorted([*operators, *_collectives(timeline)], key=lambda op: -op.time_ns)[:limit]
     elapsed = timeline.breakdown.elapsed_ns
     advice = [*map(_recommendation, heavy), *patterns(timeline, hardware)]
-    advice = [item for item in advice if item.gain_ns > elapsed * _NEGLIGIBLE]
+    advice = [item for item in advice if item.gain_ns > timeline.busy.length * _NEGLIGIBLE]
     advice = sorted(advice, key=lambda item: -item.gain_ns)[:limit]
     return Answer(
         tables=(
@@ -101,11 +101,9 @@ def _operator(timeline: Timeline, label: int, calls: list[Call], hardware: Hardw
     chosen = timeline.kernels["label"] == label
     figures = *operator, int(chosen.sum()), timeline.running(chosen).length
     if operator.core_kind == "aicpu":
-        remedies = (
-            "use a type or an operator that the AI cores support, or write a kernel for it",
-        )
-        evidence = "it runs on the AI CPU, and not on the cube or vector cores"
-        return _Heavy(*figures, Verdict(verdicts.FALLBACK, None, evidence, remedies, 1))
+        return _Heavy(*figures, verdicts.ON_AI_CPU)
+    if operator.core.startswith("DSA"):
+        return _Heavy(*figures, _host_verdict(timeline, chosen) or verdicts.ON_DSA)
     measured = usages_of(operator, calls, hardware)
     verdict = _host_verdict(timeline, chosen) or verdicts.roofline_verdict(measured)
     return _Heavy(*figures, verdict, measured)
@@ -136,8 +134,8 @@ def _collectives(timeline: Timeline) -> Iterator[_Heavy]:
 
 def _recommendation(op: _Heavy) -> Recommendation:
     verdict = op.verdict
-    reason = verdict.bound if verdict.cause is None else verdict.cause
-    evidence = f"{time_text(op.time_ns)} in {op.calls} call(s); {reason}; {verdict.evidence}"
+
+    evidence = f"{time_text(op.time_ns)} in {op.calls} call(s); {verdict}; {verdict.evidence}"
     gain = round(op.time_ns * verdict.avoidable)
     return Recommendation(op.name, gain, evidence, "; ".join(verdict.remedies))
 
@@ -164,7 +162,8 @@ def _operators_table(heavy: Sequence[_Heavy], elapsed: int) -> Table:
 def _time_table(timeline: Timeline) -> Table:
     elapsed, *times = timeline.breakdown
     rows = ((part, time, share(time, elapsed)) for part, time in zip(_PARTS, times, strict=True))
-    return make_table("time", f"Where {time_text(elapsed)} go", "part time_ns share", rows)
+    title = f"Where {time_text(elapsed)} go"
+    return make_table("time", title, "part time_ns share", rows if timeline.capture.timed else ())
 
 
 def _recommendations_table(advice: Sequence[Recommendation], elapsed: int) -> Table:
@@ -182,10 +181,10 @@ def _recommendations_table(advice: Sequence[Recommendation], elapsed: int) -> Ta
 def _findings(timeline: Timeline, heavy: Sequence[_Heavy]) -> Iterator[str]:
     elapsed, *times = timeline.breakdown
     time, part = max(zip(times, _PARTS, strict=True))
-    yield f"The largest part of the time is {part}: {portion_text(time, elapsed)}."
+    if timeline.capture.timed:
+        yield f"The largest part of the time is {part}: {portion_text(time, elapsed)}."
     for op in heavy[:1]:
-        cause = f" ({op.verdict.cause})" if op.verdict.cause else ""
-        yield f"The heaviest operator is {op.name}: {op.verdict.bound}{cause}."
+        yield f"The heaviest operator is {op.name}: {op.verdict}."
 
 
 def _notes(

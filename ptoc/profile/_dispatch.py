@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ptoc.profile._answer import Answer, Row, distinct, make_table
-from ptoc.profile._capture import Capture, all_of, text_of
+from ptoc.profile._capture import Capture, Kind, all_of, text_of
 from ptoc.profile._collectives import Place
 from ptoc.profile._dictionary import NO_ID
 from ptoc.profile._kernels import kernels_lack
@@ -54,7 +54,7 @@ def dispatch(captures: Sequence[Capture], limit: int | None) -> Answer:
                 sorted(gaps, key=lambda row: -row[3])[:limit],
             ),
         ),
-        findings=tuple(_findings(layers, parts)),
+        findings=(*_findings(layers, parts), *_replays(captures)),
         suggestions=tuple(_suggestions(parts)),
         notes=distinct(note for capture in captures for note in _notes(capture)),
     )
@@ -185,6 +185,20 @@ def _findings(layers: Sequence[Row], parts: Sequence[tuple[Place, Breakdown]]) -
         place, part = _idlest(parts)
         idle = portion_text(part.idle_ns, part.elapsed_ns)
         yield f"Between its first task and its last, {place} is idle for {idle}."
+
+
+def _replays(captures: Sequence[Capture]) -> Iterator[str]:
+    counts = [
+        capture.query(f"""
+            SELECT COUNT(*), COUNT(DISTINCT globalTaskId) FROM TASK t WHERE {capture.on_device("t")}
+        """)[0]
+        for capture in captures
+        if capture.kind is Kind.DATABASE and capture.has("TASK", "globalTaskId")
+    ]
+    if counts:
+        tasks, ids = map(sum, zip(*counts, strict=True))
+        verdict = "none was replayed" if tasks == ids else "each replay counts"
+        yield f"The {tasks} tasks have {ids} distinct ids: {verdict}."
 
 
 def _idlest(parts: Sequence[tuple[Place, Breakdown]]) -> tuple[Place, Breakdown]:

@@ -35,9 +35,14 @@ _PLACES = {
     "device": r"(?:device|npu|设备)[\s_#]*(\d{1,6})|(\d{1,6})\s*号?卡",
 }
 _COUNT = (
-    rf"(?:top|first|bottom|前)[\s-]*{_NUMBER}|(?<![a-z0-9_.])(?!one\b|一){_NUMBER}"
+    rf"(?:(?<=top)|(?<=first)|(?<=bottom)|(?<=前))[\s-]*{_NUMBER}|"
+    rf"(?<![a-z0-9_.])(?!one\b|一){_NUMBER}"
     r"(?=\s*(?:个|名|条|种|类)|\s+(?!ms|us|ns|s\b|sec|mill|micro|percent|[kmg]i?b\b|times)[a-z])"
 )
+_DEFINITION = re.compile(
+    r"^what(?:'s| is| are)(?: an?)? \w+\W*$|^什么是|^\w+\s*是什么", re.IGNORECASE
+)
+_FIELDS = sorted({name for entry in TABLES.values() for name in entry.fields if not name.islower()})
 _FILLERS = frozenset(words.ENGLISH_FILLER.split())
 _CHINESE_FILLER = "|".join(sorted(words.CHINESE_FILLER.split(), key=len, reverse=True))
 # Any of these marks a question as one about a profile, whatever else it says.
@@ -63,6 +68,11 @@ class Request:
     """Parts of operators' names."""
     ignored: list[str] = field(default_factory=list)
 
+    @property
+    def cues(self) -> int:
+        """How many different things it says that are known."""
+        return len(+self.concepts) + len(self.tables)
+
     def has(self, *concepts: str) -> bool:
         return any(self.concepts[concept] for concept in concepts)
 
@@ -70,20 +80,30 @@ class Request:
 def understand(
     question: str, tables: Collection[str], is_operator: Callable[[str], bool]
 ) -> Request:
+    """`is_operator` tells whether a word is part of the name of an operator in the profile."""
     if not isinstance(question, str) or not question.strip() or len(question) > _MAX_LENGTH:
         raise NotUnderstood(f"a question is text of 1 to {_MAX_LENGTH} characters")
-    reader = _Reader(unicodedata.normalize("NFKC", question).replace("’", "'").strip())
+    text = _normalized(question)
+    reader = _Reader(text)
     request = reader.read({*TABLES, *tables})
-    request.topic = _topic(request)
+    takes_names = _topic(request) in ("", "top")
     for word in reader.leftovers():
-        takes_names = request.topic in ("", "top") and word.isascii() and not word.isdigit()
-        is_name = takes_names and (_looks_like_a_name(word) or is_operator(word.removesuffix("s")))
-        (request.names if is_name else request.ignored).append(word.removesuffix("s" * is_name))
-    if request.names:
-        request.concepts["operator"] += 1
-        request.topic = _topic(request)
-    _check(request)
+        name = word.removesuffix("s")
+        if takes_names and word.isascii() and (_looks_like_a_name(word) or is_operator(name)):
+            request.names.append(name)
+        else:
+            request.ignored.append(word)
+    request.concepts["operator"] += len(request.names)
+    request.topic = _topic(request)
+    _check_words(request, text)
+    _check_options(request)
     return request
+
+
+def _normalized(question: str) -> str:
+    text = unicodedata.normalize("NFKC", question).replace("’", "'").strip()
+    is_run_together = re.fullmatch(r"([A-Z][a-z]+){3,}\W?", text)
+    return re.sub(r"(?=[A-Z])", " ", text) if is_run_together else text
 
 
 class _Reader:
@@ -91,26 +111,18 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._request = Request()
 
     def read(self, tables: Collection[str]) -> Request:
-        request = self._request
-        for table in sorted(tables):
-            # TASK and HBM are words too: they name a table only in capitals, or beside "table".
-            plain = "" if "_" in table else rf"(?=\s*(?:table|表))|(?-i:{table.upper()})"
-            if table.isidentifier() and self._take(_whole(f"{table}{plain}")):
-                request.tables.append(table)
+        request = Request(tables=self._tables(tables))
         for place, pattern in _PLACES.items():
             if (number := self._number(pattern, place)) is not None:
                 request.places[place] = number
-        is_ranking = re.search(r"top|bottom|前", self._text, re.IGNORECASE)
-        request.concepts["least"] += bool(re.search("bottom", self._text, re.IGNORECASE))
         request.count = self._number(_COUNT, "count")
-        request.concepts["ranking"] += bool(is_ranking and request.count)
         request.collectives = [n for n, p in words.COLLECTIVES.items() if self._take(_whole(p))]
         request.concepts["collective"] = len(request.collectives)
         for concept, (english, chinese) in words.CONCEPTS.items():
-            request.concepts[concept] += len(self._take(f"{_whole(english)}|{chinese}"))
+            pattern = "|".join(filter(None, (_whole(english), chinese)))
+            request.concepts[concept] += len(self._take(pattern))
         return request
 
     def leftovers(self) -> list[str]:
@@ -118,6 +130,17 @@ class _Reader:
         found = re.findall(r"[a-zA-Z0-9_][a-zA-Z0-9_':]*|[^\W\x00-\x7f]{1,2}|[<>=]", self._text)
         found = [word.strip(":'") for word in found]
         return [word for word in found if word.lower() not in _FILLERS]
+
+    def _tables(self, tables: Collection[str]) -> list[str]:
+        """Those that are named, or whose fields are."""
+        named = []
+        for table in filter(str.isidentifier, sorted(tables)):
+            # A name such as HBM is a word too, and means the table only if it says so.
+            beside = "" if "_" in table else r"(?=\s*(?:table|表))|(?<=table )" + table
+            if self._take(_whole(table + beside)) or (table == "TASK" and self._take("(?-i:TASK)")):
+                named.append(table)
+        fields = {found[0] for found in self._take(_whole("|".join(_FIELDS)))}
+        return named or [table for table, entry in TABLES.items() if fields & entry.fields.keys()]
 
     def _take(self, pattern: str) -> list[re.Match[str]]:
         matches = list(re.finditer(pattern, self._text, re.IGNORECASE))
@@ -150,49 +173,64 @@ def _looks_like_a_name(word: str) -> bool:
 
 
 def _topic(request: Request) -> str:
+    """Empty if there is none. The more specific topics come first."""
     has = request.has
     measures = has("time", "calls", "mean", "hotspot")
-    of_tables = has("table") and not (measures or has("ranking"))
-    of_data = has("structure") and has("operator", "database", "communication", "memory")
-    if (
-        has("schema")
-        or of_tables
-        or of_data
-        or (request.tables and not measures and not has("peak"))
-    ):
+    if _is_about_schema(request, measures):
         return "schema"
     if has("bound"):
         return "diagnose"
     if has("communication", "communication_api", "collective", "rank", "overlap"):
         return "comm"
-    if has("dispatch", "idle") or (has("layer") and not (has("operator") and has("ranking"))):
-        return "dispatch" if measures or has("dispatch", "idle", "bottleneck") else ""
-    if has("memory") or "HBM" in request.tables:
+    compares_layers = has("layer") and request.concepts["layer"] + has("device") > 1
+    if has("dispatch", "idle") or compares_layers:
+        return "dispatch"
+    if has("memory"):
         return "memory"
-    if has("diagnosis") or (has("bottleneck") and not has("operator", "computation")):
+    if has("layer") and not has("operator"):
+        return "dispatch" if measures or has("bottleneck") else ""
+    is_open = has("bottleneck") and not has("operator", "computation")
+    if has("diagnosis") or is_open or (has("advice") and request.cues > 1):
         return "diagnose"
-    if has("hotspot") or has(
-        "operator", "computation", "aicpu", "vector", "cube", "by_type", "by_shape"
-    ):
-        ranks = measures or has("ranking", "least", "bottleneck", "aicpu", "vector", "cube")
-        return "top" if ranks else ""
+    on_core = has("aicpu", "vector", "cube")
+    if on_core or has("hotspot", "operator", "computation", "by_type", "by_shape"):
+        return "top" if on_core or measures or has("ranking", "least", "bottleneck") else ""
     if has("step") or "step" in request.places:
         return "steps" if measures or has("training", "ranking") else ""
-    return "top" if has("time") and has("ranking", "device", "training") else ""
+    is_short = has("ranking") and request.count is not None
+    return "top" if is_short or (has("time") and has("ranking", "device", "training")) else ""
 
 
-def _check(request: Request) -> None:
-    """Declines what would otherwise be answered with something that was not asked."""
-    if request.has("unsupported"):
-        raise NotUnderstood("it asks for something that a profile query does not do")
+def _is_about_schema(request: Request, measures: bool) -> bool:
+    has = request.has
+    if has("schema", "which_table"):
+        return True
+    if request.tables or has("table"):
+        return not (measures or has("ranking", "peak"))
+    return has("structure") and has("operator", "database", "communication") and not measures
+
+
+def _check_words(request: Request, text: str) -> None:
+    """A stray word is passed over only where the rest leaves no doubt, and the answer says so."""
+    if request.has("unsupported") or (request.cues == 1 and _DEFINITION.search(text)):
+        raise NotUnderstood("it asks for something that a profile does not hold")
     unknown = f"I do not know {', '.join(map(repr, request.ignored[:5]))}"
     if not request.topic:
         raise NotUnderstood(unknown if request.ignored else "it fits none of my topics")
-    # A stray word is passed over only where the rest leaves no doubt, and the answer says so.
-    cues = len(+request.concepts) + len(request.tables)
-    allowed = cues // 2 if request.has(*_TECHNICAL) else int(cues >= 3)
-    if len(request.ignored) > allowed or any(not word.isalpha() for word in request.ignored):
+    if request.has(*_TECHNICAL):
+        allowed = min(request.cues + request.has("communication_api", "collective") - 1, 3)
+    else:
+        allowed = request.cues - 2 + (request.has("operator") and request.has("time"))
+    if len(request.ignored) > max(allowed, 0):
         raise NotUnderstood(unknown)
+    for word in request.ignored:
+        # A number is a condition, and a word before "operators" chooses among them.
+        if not word.isalpha() or re.search(rf"{re.escape(word)}\W*(operator|ops?\b|算子)", text):
+            raise NotUnderstood(unknown)
+
+
+def _check_options(request: Request) -> None:
+    """Declines a condition that the topic's answer would not honour."""
     if request.has("negation") or (request.has("exclude") and not request.names):
         raise NotUnderstood("I can leave out only operators, named after `except`")
     if request.has("least") and request.topic != "top":

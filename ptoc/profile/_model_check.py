@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from ptoc.cost_model._api import Cost, cost
+from ptoc.cost_model._api import cost
 from ptoc.cost_model._chips import ChipLike
+from ptoc.cost_model._results import Cost
 from ptoc.dialects._api import Source
 from ptoc.profile._answer import Answer, Row, Table, make_table
 from ptoc.profile._capture import Capture, literal
@@ -91,4 +92,5 @@ def _notes(functions: list[Row], modelled: Cost, cores: list[str]) -> Iterator[s
         yield "the log has no VF line with a time, so it gives no cycles: it may be cut short"
     elif sum(calls for calls, _ in functions) != sum(scope.runs for scope in modelled.scopes):
         yield "the log and the model differ in the vector functions that they run: check --arg"
+    yield from (f"in the model, {note}" for note in (*modelled.assumptions, *modelled.untimed))
     yield "the vendor's compiler hoists, merges and adds instructions, so counts may differ"

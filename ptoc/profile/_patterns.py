@@ -1,6 +1,7 @@
 """Known ways to waste a device, each with a bound on what removing it would save."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -105,6 +106,8 @@ def _idle_cores(timeline: Timeline, hardware: Hardware) -> Recommendation:
 
 
 def _heaviest(timeline: Timeline, chosen: Mask) -> str:
-    times = np.bincount(timeline.kernels["label"][chosen], timeline.durations[chosen])
-    labels = [label for label in np.argsort(-times)[:_NAMES_CITED] if times[label]]
-    return ", ".join(f"{timeline.operators[i].name} {time_text(times[i])}" for i in labels)
+    by_label = np.bincount(timeline.kernels["label"][chosen], timeline.durations[chosen])
+    times: Counter[str] = Counter()
+    for label in np.flatnonzero(by_label):
+        times[timeline.operators[label].name] += int(by_label[label])
+    return ", ".join(f"{name} {time_text(time)}" for name, time in times.most_common(_NAMES_CITED))

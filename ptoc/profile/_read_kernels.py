@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 
 from ptoc.profile._builder import TENSOR_FIELDS, Builder, Kernel, metric_of
@@ -13,6 +14,7 @@ NAME = ("Name", "Op Name")
 TYPE = ("Type", "OP Type")
 DURATION = ("Duration(us)", "Task Duration(us)")
 START = ("Start Time(us)", "Task Start Time(us)")
+WAIT = ("Wait Time(us)", "Task Wait Time(us)")
 CORE = ("Accelerator Core", "Task Type")
 BLOCKS = ("Block Num", "Block Dim")
 MIX_BLOCKS = ("Mix Block Num", "Mix Block Dim")
@@ -24,6 +26,7 @@ _COLLECTIVE_CORES = ("HCCL", "COMMUNICATION")
 _METRIC = re.compile(r"(ai[cv]|mac|vec|scalar|mte\d|fixpipe|cube|vector|total)_")
 _NO_VALUE = frozenset({"0", "0.0", "0.000", "N/A", ""})
 _ROWS_PER_REPORT = 2000
+_ROWS_CHECKED = 1000
 
 
 def read_kernel_csvs(paths: Sequence[Path], progress: Progress | None) -> Capture:
@@ -55,7 +58,7 @@ class _Columns:
         self.core, self.device = table.column(*CORE), table.column(*DEVICE)
         self.start, self.duration = table.column(*START), table.column(*DURATION)
         self.blocks, self.mix_blocks = table.column(*BLOCKS), table.column(*MIX_BLOCKS)
-        self.step = table.column("Step Id")
+        self.step, self.wait = table.column("Step Id"), table.column(*WAIT)
         self.tensors = [table.column(name) for name in TENSOR_FIELDS]
         metrics = ((column, *metric_of(name)) for column, name in enumerate(table.header))
         self.metrics = [metric for metric in metrics if _METRIC.match(metric[1])]
@@ -75,6 +78,8 @@ class _Export:
             problem = "missing" if columns.start is None else "rounded, as by a spreadsheet"
             self._notes.append(f"start times are {problem}, so overlap and idle time are unknown")
             self._timed, columns.start = False, None
+        elif _is_filtered(table, columns):
+            self._notes.append("rows seem to have been removed, so idle time is overstated")
         skipped = []
         for row in table:
             if not self._add_row(row, columns):
@@ -137,3 +142,14 @@ def _has_rounded_times(table: CsvTable, column: int) -> bool:
     """A spreadsheet saves 1764246877073569.640 as 1.76425E+15, the same for every row."""
     first = next(filter(None, (row.decimal(column) for row in table)), None)
     return first is not None and int(first.as_tuple().exponent) > 1
+
+
+def _is_filtered(table: CsvTable, columns: _Columns) -> bool:
+    """Whether the gaps between the first rows are far longer than the waits that they record."""
+    rows = sorted(
+        (start, start + (row.number(columns.duration) or 0), row.number(columns.wait) or 0)
+        for row in islice(table, _ROWS_CHECKED)
+        if (start := row.number(columns.start)) is not None
+    )
+    gaps = sum(max(later[0] - earlier[1], 0) for earlier, later in pairwise(rows))
+    return 0 < 10 * sum(wait for *_, wait in rows) < gaps

@@ -128,18 +128,19 @@ def _read_kernels(capture: Capture, here: str) -> Kernels:
     ids = ", ".join(str(key) for (key,) in unrecorded)
 
     def first_recorded(key: str, fallback: str) -> str:
-        return f"CASE WHEN {key} NOT IN ({ids}) THEN {key} ELSE {fallback} END"
+        """Two arguments of COALESCE."""
+        return f"CASE WHEN {key} NOT IN ({ids}) THEN {key} END, {fallback}"
 
     fields = (
         "t.globalTaskId",
         "t.startNs",
         "t.endNs",
-        first_recorded(info(capture, "opType"), "c.name") + " ",
+        first_recorded(info(capture, "opType"), "c.name"),
         first_recorded(info(capture, "taskType"), task(capture, "taskType")),
         info(capture, "blockNum"),
     )
     columns = ",\n          ".join(
-        f"CAST(COALESCE({sql.strip()}, -1) AS INTEGER) AS {name}_"
+        f"CAST(COALESCE({sql}, -1) AS INTEGER) AS {name}_"
         for sql, name in zip(fields, _ROW.names or (), strict=True)
     )
     with capture.cursor(f"""

@@ -38,6 +38,14 @@ _READS_PART = re.compile(
 _USES_CUBE = re.compile(r"conv|attention|matmul|gemm|lstm|gru", re.IGNORECASE)
 
 
+class _Cores(NamedTuple):
+    """The cores that a call runs on."""
+
+    is_cube: bool
+    cycles_per_ns: float
+    """Of all of them together."""
+
+
 class _Done(NamedTuple):
     component: str
     amount: float
@@ -120,10 +128,11 @@ def _work(
     on_cube = CUBE in times or bool(_USES_CUBE.search(operator.name))
     available = hardware.cores("cube" if on_cube else operator.core_kind)
     cores = min(call.blocks, available) if call.blocks > 0 else available
+    unit = _Cores(on_cube, cores * hardware.clock_ghz)
     compute = _cube_work if on_cube else _vector_work
     done = [
-        *compute(operator, call, cores * hardware.clock_ghz, hardware),
-        *_transfers(operator, call, on_cube, cores * hardware.clock_ghz, hardware),
+        compute(operator, call, unit, hardware),
+        *_transfers(operator, call, times, unit, hardware),
     ]
     # With every pipe on record, one that has no time did no work, whatever the shapes suggest.
     return (d for d in done if d.amount > 0 and (d.component in times or SCALAR not in times))
@@ -134,20 +143,16 @@ def _counted(call: Call, *names: str) -> float:
     return sum(call.metrics.get(side + name, 0) for side in ("", "aic_", "aiv_") for name in names)
 
 
-def _cube_work(
-    operator: Operator, call: Call, cycles_per_ns: float, hardware: Hardware
-) -> Iterator[_Done]:
+def _cube_work(operator: Operator, call: Call, unit: _Cores, hardware: Hardware) -> _Done:
     shape = matmul_of(call.inputs, call.outputs) if is_matmul(operator.name) else None
     amount = 2 * shape.batch * shape.m * shape.n * shape.k if shape else _counted(call, "cube_fops")
     precision = call.inputs[0].dtype if call.inputs else "f16"
     known = precision in hardware.chip.cube_depth
-    rate = hardware.chip.cube_flops_per_cycle(precision if known else "f16") * cycles_per_ns
-    yield _Done(CUBE, amount, rate, known)
+    rate = hardware.chip.cube_flops_per_cycle(precision if known else "f16")
+    return _Done(CUBE, amount, rate * unit.cycles_per_ns, known)
 
 
-def _vector_work(
-    _: Operator, call: Call, cycles_per_ns: float, hardware: Hardware
-) -> Iterator[_Done]:
+def _vector_work(_: Operator, call: Call, unit: _Cores, hardware: Hardware) -> _Done:
     """Uncounted, it is taken as one operation for each element of the result."""
     counted = _counted(call, "vec_fops", "vector_fops")
     result = max(call.outputs, key=lambda tensor: tensor.elements, default=None)
@@ -158,30 +163,40 @@ def _vector_work(
         width = f"b{min(max(result.bits, 16), 32)}" if result else "b32"
     lanes = hardware.chip.vector_lanes.get(width, hardware.chip.vector_lanes["b16"])
     amount = counted or (result.elements if result else 0)
-    yield _Done(VECTOR, amount, lanes * cycles_per_ns, bool(counted))
+    return _Done(VECTOR, amount, lanes * unit.cycles_per_ns, bool(counted))
+
+
+def _traffic(operator: Operator, call: Call, fastest: float) -> tuple[float, float, bool]:
+    """Bytes read and written, and whether those are exact. `fastest` is in bytes per ns."""
+    read = _counted(call, "gm_to_ub_datas", "gm_to_l1_datas")
+    written = _counted(call, "ub_to_gm_datas", "l0c_to_gm_datas")
+    if read or written:
+        return read, written, True
+    read, written = (sum(tensor.size for tensor in side) for side in (call.inputs, call.outputs))
+    if _READS_PART.search(operator.name) or read > fastest * call.duration:
+        return 0, written, False
+    return read, written, bool(call.inputs and call.outputs)
 
 
 def _transfers(
-    operator: Operator, call: Call, on_cube: bool, cycles_per_ns: float, hardware: Hardware
+    operator: Operator, call: Call, times: dict[str, float], unit: _Cores, hardware: Hardware
 ) -> Iterator[_Done]:
-    read = _counted(call, "gm_to_ub_datas", "gm_to_l1_datas")
-    written = _counted(call, "ub_to_gm_datas", "l0c_to_gm_datas")
-    exact = bool(read or written)
-    if not exact:
-        reads_part = bool(_READS_PART.search(operator.name))
-        read = 0 if reads_part else sum(tensor.size for tensor in call.inputs)
-        written = sum(tensor.size for tensor in call.outputs)
-        # A cube kernel reads its inputs many times over.
-        exact = bool(call.inputs and call.outputs) and not (reads_part or on_cube)
-    chip = hardware.chip
-    reader, writer = ("l2_to_l1", "l0c_to_gm") if on_cube else ("gm_to_ub", "ub_to_gm")
-    for component, amount, path in (
-        (MTE_GM, read, reader),
-        (FIXPIPE if on_cube else MTE_UB, written, writer),
-    ):
-        # Reads and writes share the memory; the larger of the two is charged for both.
-        portion = amount / (read + written) if amount and amount == max(read, written) else 1
-        memory = chip.hbm_gb_per_s * portion
-        engines = chip.paths.get(path, chip.paths["gm_to_l1"]).bytes_per_cycle * cycles_per_ns
+    paths = hardware.chip.paths
+    cached = paths.get("l2_to_l1", paths["gm_to_l1"])
+    read, written, exact = _traffic(operator, call, cached.bytes_per_cycle * unit.cycles_per_ns)
+    if unit.is_cube:
+        # Shapes do not tell how often a cube kernel reads its inputs.
+        exact = exact and bool(_counted(call, "gm_to_l1_datas"))
+        moves = {MTE_GM: (read, cached), FIXPIPE: (written, paths.get("l0c_to_gm", cached))}
+    else:
+        moves = {MTE_GM: (read, paths["gm_to_ub"]), MTE_UB: (written, paths["ub_to_gm"])}
+    moves = {component: move for component, move in moves.items() if move[0]}
+    busier = max(moves, key=lambda name: (times.get(name, 0), moves[name][0]), default=None)
+    for component, (amount, path) in moves.items():
+        # Reads and writes share the memory, and the busier engine is charged for both.
+        portion = amount / (read + written) if component == busier else 1
+        memory = hardware.chip.hbm_gb_per_s * portion
+        engines = path.bytes_per_cycle * unit.cycles_per_ns
+        # Far below the memory's limit, it does not matter which chip of the family this is.
         peak_is_known = hardware.fits or engines < memory / 2
         yield _Done(component, amount, min(memory, engines), exact and peak_is_known)

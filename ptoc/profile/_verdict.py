@@ -35,6 +35,27 @@ class Verdict:
     efficiency: float | None = None
     ratio: float | None = None
 
+    def __str__(self) -> str:
+        if self.cause is None or self.cause.startswith(self.bound):
+            return self.cause or self.bound
+        return f"{self.bound}, {self.cause}"
+
+
+ON_AI_CPU = Verdict(
+    FALLBACK,
+    None,
+    "it runs on the AI CPU, and not on the cube or vector cores",
+    ("use a type or an operator that the AI cores support, or write a kernel for it",),
+    avoidable=1,
+)
+ON_DSA = Verdict(
+    COMPUTE,
+    EFFICIENCY_UNKNOWN,
+    "it runs on the random number unit, which reports no metrics",
+    ("draw fewer random numbers, or draw them on another stream",),
+    avoidable=1,
+)
+
 
 def roofline_verdict(measured: Usages) -> Verdict:
     diagnosis = _diagnosis(measured)

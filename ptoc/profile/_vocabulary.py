@@ -4,7 +4,7 @@ Each entry has two regular expressions: English, matched as whole words in any l
 Chinese, which has no spaces and is matched anywhere. Earlier entries take their words first.
 """
 
-CONCEPTS = {
+CONCEPTS: dict[str, tuple[str, str | None]] = {
     "unsupported": (
         r"delete|drop|remove|insert|update|write|rename|export|plot|draw|install|price|buy|"
         r"median|percentile|p9\d|variance|power|temperature|accuracy|loss|weather|define",
@@ -19,9 +19,9 @@ CONCEPTS = {
         r"fall(?:s|ing|en)?[- ]?backs?|fell back|under-?utili[sz]\w+|utili[sz]ation|efficiency",
         "访存瓶颈|(?:访存|内存|计算)(?:受限|密集)|回退|利用率",
     ),
-    "aicpu": (r"ai[ _-]?cpu", "$^"),
+    "aicpu": (r"ai[ _-]?cpu", None),
     "vector": (r"(?:ai[ _])?vector(?:[ _]cores?)?|aiv", "向量核?"),
-    "cube": (r"cube(?: cores?)?", "$^"),
+    "cube": (r"cube(?: cores?)?", None),
     "communication_api": (r"hccl|hcom|collectives?", "集合通信"),
     "communication": (r"communicat\w+|comms?", "通信|通讯"),
     "rank": (
@@ -29,10 +29,14 @@ CONCEPTS = {
         "慢卡|哪张卡|哪个卡|快慢卡",
     ),
     "layer": (r"pytorch|torch|pta|cann|acl|framework|host(?:-side)?", "框架|主机"),
-    "dispatch": (r"dispatch\w*|launch(?:ing|es)?|schedul\w+|enqueue\w*", "下发|调度|派发|分发"),
+    "dispatch": (
+        r"dispatch\w*|launch(?:ing|es)?|schedul(?:ing|er)|enqueue\w*",
+        "下发|调度|派发|分发",
+    ),
     "idle": (r"idle|idling|gaps?|bubbles?", "空闲|间隙|空泡|空隙"),
     "schema": (r"schemas?|columns?|fields?", "表结构|字段|哪些列"),
-    "structure": (r"structured?|layout|definitions?|describe|organi[sz]ed", "结构"),
+    "structure": (r"structured?|layout|definitions?|describe|organi[sz]ed|stored", "结构|存储"),
+    "which_table": (r"(?:which|what) tables?", "哪[张个些]表"),
     "table": (r"tables?", "数据表|(?<!列)表(?!现)"),
     "database": (r"databases?|db|sqlite|profil\w+|msprof|capture|trace", "数据库"),
     "memory": (r"memory|hbm|ram|allocat\w+|oom", "显存|内存"),
@@ -42,14 +46,11 @@ CONCEPTS = {
     "device": (r"devices?|npus?|ascend|ai[ _]?cores?|chip", "设备|昇腾"),
     "operator": (r"operators?|ops?|kernels?|operations?", "算子|核函数|内核"),
     "computation": (r"comput\w+", "计算"),
-    "hotspot": (r"hot ?spots?|hottest|hot", "热点"),
+    "hotspot": (r"hot ?spots?", "热点"),
     "bottleneck": (r"bottlenecks?", "瓶颈"),
-    "diagnosis": (
-        r"diagnos\w+|optimi[sz]\w+|speed(?:ing)? ?up|improve\w*|recommend\w*|suggest\w*|fix|"
-        r"why|faster|wrong",
-        "诊断|优化|为什么|为何|建议|加速|提升",
-    ),
-    "by_type": (r"types?|kinds?|categor(?:y|ies)", "类型|种类|类别|哪类"),
+    "diagnosis": (r"diagnos\w+|optimi[sz]\w+|speed(?:ing)? ?up", "诊断|优化|加速"),
+    "advice": (r"improve\w*|recommend\w*|suggest\w*|fix|why|faster|wrong", "为什么|为何|建议|提升"),
+    "by_type": (r"types?|kinds?|categor(?:y|ies)", "类型|种类|类别|[哪各每]类"),
     "by_shape": (r"shapes?", "形状"),
     "mean": (r"average|mean(?= (?:time|dur|exec|lat|run))|avg|per call", "平均"),
     "max": (r"single|individual", "单次"),
@@ -64,18 +65,19 @@ CONCEPTS = {
     "time": (
         r"time[- ]consuming|times?|timings?|durations?|latenc\w+|run-?times?|slow(?:est|er|ly)?|"
         r"long(?:est|er)?(?:-running)?|expensive|cost\w*|heav(?:y|iest)|dominat\w+|dominant|"
-        r"overheads?|performance|elapsed|hogs?|hogging|delays?|busiest",
-        "耗时|耗费|时间|时长|用时|时延|延迟|最慢|慢|最长|最久|开销|性能|费时",
+        r"overheads?|performance|elapsed|hogs?|hogging|delays?|busiest|hot(?:test)?|"
+        r"cycles|sinks?|lag\w*|sluggish",
+        "耗时|耗费|时间|时长|用时|时延|延迟|最慢|慢不慢|慢|最长|最久|开销|性能|费时",
     ),
     "ranking": (
-        r"top(?:-?[kn])?|rank(?:ing|ed)?|most|biggest|largest|highest|worst|sort(?:ed)?|order(?:ed)?",
-        "排名|排序|排行|最多|最大|最高|最",
+        r"top(?:-?[kn])?|rank(?:ing|ed)?|most|biggest|largest|highest|worst|first|sort(?:ed)?|order(?:ed)?",
+        "排名|排序|排行|最多|最大|最高|最|前",
     ),
     "exclude": (
         r"exclud\w+|except|without|ignor\w+|other than|apart from|besides",
         "除了|排除|不包括|不含",
     ),
-    "negation": (r"not|never|\w+n't", "没有|不是|不要"),
+    "negation": (r"not|never|\w+n't", "(?<!有)没有|(?<!是)不是|不要|不(?!多)"),
 }
 
 COLLECTIVES = {
@@ -87,26 +89,35 @@ COLLECTIVES = {
 }
 
 ENGLISH_FILLER = """
-a about account accounts across actually against ai all along also am among amount an analyse
-analysis analyze and any anything are as at available be because been behind being between big
-break breakdown broken burn burning burns by call called calls can cause caused causes causing
-check compare compared comparison congestion consume consumed consumers consumes consuming
-consumption contain contained contains contribute contributes contributors could cumulative current
-data descending detail details did difference differences differ display distributed distribution
-do does doing done down during each eat eating eats every execute executed executing execution
-exist exists explain few file find first for fraction from get gets give given go goes going group
-grouped groups had has have help here high hold holding holds how i i'd i'm identify if in info
-information inside inspect into investigate is issue issues it it's its just keep keeping know
-large layer layers let let's level like list lists long look looking looks lost main major make
-makes making many max maximum me mean meaning means measure more much my name named names need
-needs now of offenders on one ones only or our out over overall overview per percent percentage
-please portion print problem problems process pull query ran ratio really record recorded records
-related report responsible result results return review run running runs see share should show
-shows side sit sits sitting so some spend spending spends spent split statistics stats store stored
-stores storing summarise summarize summary sync take taken takes taking task tasks tell terms than
-thanks that the their them there these they this those through to too took total under understand
-up us use used uses using versus very view vs vs. wait waiting waits wall want was wasted we were
-what what's when where where's whether which while who whole will with within would you
+a about absolute account accounts across actually added adds against aggregate aggregated ai all
+along also am among amount an analyse analysis analyze and any anything api apis are as assess
+associated at available bad badly be because been behind being between big bit break breakdown
+brief briefly broken bulk burn burning burns by calculate call called calls can card cards cause
+caused causes causing check chief chunk clock combined compare compared comparing comparison
+complete concerning congestion consume consumed consumer consumers consumes consuming consumption
+contain contained contains contrast contribute contributes contributing contributor contributors
+could cross culprit culprits cumulative curious current data descending detail details determine
+did differ difference differences display distributed distribution do does doing done down drive
+drives driving during each eat eating eats enough entire evaluate every examine execute executed
+executing execution exist exists explain extract fast fetch few figure file find first for fraction
+from full get gets give given go goes going good got gradient gradients group grouped groups had
+happen happening happens has have heavily help here here's hey hi high highlight hold holding holds
+how i i'd i'll i'm i've identify if in incur incurs info information inside inspect inter
+interested into introduce introduces investigate involved is issue issues it it's its just keep
+keeping key kindly know large layer layers let let's level levels like list lists locate long look
+looking looks lose lost lot lots main mainly major make makes making many max maximum may me mean
+meaning means measure might more mostly much must my name named names need needs now obtain
+occupies occupy occupying of offender offenders ok okay on one ones only or ought our out over
+overall overview part parts per percent percentage piece pinpoint please portion primarily primary
+print problem problems process produce provide pull quantify query quick quickly ran ratio really
+record recorded records regarding relate related relative report require requires respective
+respectively responsible result results retrieve return reveal review run running runs see seeing
+share should show shows side simple sit sits sitting so some spend spending spends spent split
+statistics stats store stores storing stuff sum summarise summarize summary sync take taken takes
+taking task tasks tell terms than thank thanks that the their them there there's these they thing
+things this those through to too took total under understand up us use used uses using versus very
+view vs vs. wait waiting waits wall want was wasted way ways we we're well were what what's whats
+when where where's whether which while whole will wise with within wonder wondering would you
 """
 
 CHINESE_FILLER = """
@@ -116,7 +127,10 @@ CHINESE_FILLER = """
 与 及 跟 在 里面 里 中 上 下 个 各 每 按照 按 根据 有 都 这个 这 那 总共 总 执行 运行 数据
 信息 相关 之间 侧 层 花费 花 消耗 占比 占 使用 用 我 们 应该 该 可以 能 进行 分组 分布 存储
 存放 保存 存 包含 含义 意思 介绍 说明 解释 主要 一 次 大 多 高 长 从 到 低 为 把 被 操作 调用
-存在 问题 先 以外 之外 外 名称 名 得 很 等待 做 来 所有 整体 当前 文件
+存在 问题 先 以外 之外 外 名称 名 得 很 等待 做 来 所有 整体 当前 文件 跑 这么 那么 到底 究竟
+具体 分别 一共 合计 累计 总体 想 要 需要 值得 重点 关注 了解 提供 获取 输出 定位 识别 评估
+排查 各个 每个 所 该如何 相比 端 接口 卡间 严重 明显 还是 或 就 也 更 较 对 由 于 时 位 啥 呀
+啊 谢谢 麻烦 这次 本次 其中 目前 一些 几个 几
 """
 
 _UP_TO_TWELVE = "one two three four five six seven eight nine ten eleven twelve"

@@ -156,6 +156,8 @@ class CsvTable:
             return row
         if any(cell.strip() for cell in row.cells[width:]):
             raise row.error(f"the row has {count} cells, and the header {width}")
+        if "\n" in row.cells[-1]:
+            raise row.error("a quote is opened in this row, and not closed")
         is_unfinished = row.line == self.line_count and not self.body.endswith("\n")
         if is_unfinished and any(self.header[count:]):
             raise row.error(f"the file is cut short: its last row has {count} of {width} cells")
