@@ -199,7 +199,8 @@ class CubeKernel:
             _if_live(schedule.step(pto.constant(0, pto.i64)), self._load_streams)
         for number in pto.loop(schedule.steps):
             step = schedule.step(number)
-            _if_live(step, self._load_panel)
+            if self._resident:
+                _if_live(step, self._load_panel)
             with pto.when(number + 1 < schedule.steps):
                 _if_live(schedule.step(number + 1), self._load_streams)
             _if_live(step, self._compute)

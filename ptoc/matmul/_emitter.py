@@ -15,6 +15,7 @@ from ptoc.matmul._finish_kernel import emit_finish
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._problem import Problem
+from ptoc.matmul._tidy import tidy
 from ptoc.matmul._tiling import encode_key
 from ptoc.support._errors import InputError
 
@@ -74,7 +75,10 @@ def _build(
             set_name(argument._ssa, parameter)
         body(dict(zip(signature, arguments, strict=True)))
 
-    return pto.build(function, list(signature.values()), kind=kind, name=name)
+    module = pto.build(function, list(signature.values()), kind=kind, name=name)
+    for built in module.ops:
+        tidy(built)
+    return module
 
 
 def _header(problem: Problem, machine: Machine, plan: KernelPlan, dynamic: bool) -> list[str]:

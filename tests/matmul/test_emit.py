@@ -127,10 +127,8 @@ def test_residency_saves_the_loads_that_the_model_says():
     def loads(resident):
         pins = {"tile": "32x32x32", "template": "Common", "cores": 1}
         chosen = plan(32, 128, 64, optimizations={"l1_residency": resident}, **pins)
-        assert (
-            check(chosen).counts["pto.mte_gm_l1_frac"]
-            == (work := chosen._work).a.loads + work.b.loads
-        )
+        work = chosen._work
+        assert check(chosen).counts["pto.mte_gm_l1_frac"] == work.a.loads + work.b.loads
         return work.a.loads
 
     assert (loads(False), loads(True)) == (8, 2)
