@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xdsl.ir import Operation
 
+from ptoc.interpreter._dependence import DataSources
 from ptoc.semantics._floats import Array
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Touch:
     """One access: all of bytes low..high, or `length` bytes at each of `starts`."""
 
     op: Operation
+    sources: DataSources
     pipe: "Pipe"
     role: str
     """VLD, VST, LD or ST as `mem_bar` names them, ATOMIC, REPEAT (A2 and A3), or empty."""

@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.dialects._types import PtrType
+from ptoc.interpreter._dependence import DataSources
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._memory import Memory, Touch
@@ -32,6 +33,7 @@ class Port:
         self.op, self.pipe, self.role, self.alignment = op, pipe, role, alignment
         self.space = pointer.type.space
         self.element = element_of(pointer.type.element)
+        self._sources = DataSources(op)
 
     def read(self, core: Core, address: int, size: int, subblock: int | None = None) -> Array:
         data, missing = self.peek(core, address, size, subblock)
@@ -156,7 +158,7 @@ class Port:
         """Checks and records an access, and says whether all of it is inside the memory."""
         launch, pipe = core.launch, core.pipe(self.pipe)
         launch.time = pipe.last_access = time = launch.time + 1
-        touch = Touch(self.op, pipe, self.role, is_write, time, low, high, *rows)
+        touch = Touch(self.op, self._sources, pipe, self.role, is_write, time, low, high, *rows)
         inside = low >= 0 and high <= len(memory.data)
         if not inside:
             self._report_outside(core, memory, touch)

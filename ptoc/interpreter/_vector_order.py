@@ -1,11 +1,7 @@
 """What keeps the loads and stores of one vecscope in order: `mem_bar`, and data dependence."""
 
 from collections.abc import Iterable
-from functools import cache
 
-from xdsl.ir import Operation
-
-from ptoc.interpreter._dependence import DataSources
 from ptoc.interpreter._memory import Touch
 
 _VECTOR_ROLES, _SCALAR_ROLES = ("VLD", "VST"), ("LD", "ST")
@@ -22,20 +18,20 @@ class VectorOrder:
         """Accesses up to time `start` belong to earlier scopes, and are complete."""
         self._start = start
         self._fences: dict[tuple[str, str], int] = {}
-        self._latest: dict[str, dict[Operation, int]] = {"VLD": {}, "VST": {}}
-        self._fenced_stores: dict[Operation, int] = {}
-        self._sources = cache(DataSources)
+        self._latest: dict[str, dict[int, Touch]] = {"VLD": {}, "VST": {}}
+        """The latest run of each load and store, by the op's id."""
+        self._fenced_stores: list[Touch] = []
 
     def note(self, touch: Touch) -> None:
         if touch.role in self._latest:
-            self._latest[touch.role][touch.op] = touch.time
+            self._latest[touch.role][id(touch.op)] = touch
 
     def fence(self, pairs: Iterable[tuple[str, str]], time: int) -> None:
         """A `mem_bar` between each pair's earlier and later role."""
         for pair in pairs:
             self._fences[pair] = time
             if pair == ("VST", "VLD"):
-                self._fenced_stores = dict(self._latest["VST"])
+                self._fenced_stores = list(self._latest["VST"].values())
 
     def keeps(self, earlier: Touch, later: Touch) -> bool:
         roles = (earlier.role, later.role)
@@ -43,16 +39,18 @@ class VectorOrder:
             return True
         if roles != ("VLD", "VST"):
             return False
-        is_latest_run = self._latest["VLD"][earlier.op] == earlier.time
-        sources = self._sources(later.op)
-        return sources.include(earlier.op, is_latest_run) or self._through_memory(earlier, sources)
+        is_latest_run = self._latest["VLD"][id(earlier.op)] is earlier
+        return later.sources.include(earlier.op, is_latest_run) or self._through_memory(
+            earlier, later
+        )
 
-    def _through_memory(self, load: Touch, sources: DataSources) -> bool:
-        """The load feeds a store, which a barrier puts before a load among `sources`."""
+    def _through_memory(self, load: Touch, store: Touch) -> bool:
+        """The load feeds a store, which a barrier puts before another load that feeds `store`."""
         barrier = self._fences.get(("VST", "VLD"), 0)
         return any(
-            time > load.time and self._sources(store).include(load.op, True)
-            for store, time in self._fenced_stores.items()
+            fenced.time > load.time and fenced.sources.include(load.op, True)
+            for fenced in self._fenced_stores
         ) and any(
-            time > barrier and sources.include(op, True) for op, time in self._latest["VLD"].items()
+            reload.time > barrier and store.sources.include(reload.op, True)
+            for reload in self._latest["VLD"].values()
         )
