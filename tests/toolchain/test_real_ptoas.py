@@ -1,0 +1,100 @@
+"""What ptoc-ptoas relies on in the real ptoas, and the two together."""
+
+import re
+import subprocess
+
+import pytest
+
+from ptoc.cli._ptoas import main
+from ptoc.toolchain._command_line import _OTHER_MODES, _STEPS, _VALUED, CommandLine
+from ptoc.toolchain._unit import compile_unit
+from tests.toolchain import kernels
+from tests.toolchain.real_ptoas import EMITTERS, PTOAS, compiled, needs_ptoas, run_ptoas
+
+pytestmark = needs_ptoas
+
+# Scalar accesses are the only ops to be synchronized that need no template library.
+SCALAR_COPY = """
+  func.func @copy(%gm: !pto.ptr<f32, gm>) attributes {pto.entry} {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %x = pto.load_scalar %gm[%c0] : !pto.ptr<f32, gm> -> f32
+    pto.store_scalar %x, %gm[%c1] : !pto.ptr<f32, gm>, f32
+    return
+  }
+"""
+BARRIERS = ("--pto-arch=a5", "--enable-inject-barrier-all-sync")
+MIXED = """module attributes {pto.backend = "vpto", pto.target_arch = "a5"} {
+  func.func @mixed() attributes {pto.entry} {
+    pto.section.cube { pto.barrier <PIPE_M> }
+    pto.section.vector { pto.barrier <PIPE_MTE2> }
+    return
+  }
+}
+"""
+
+
+@pytest.fixture
+def wrapper(tmp_path, monkeypatch, capfd):
+    """Runs ptoc-ptoas strictly, and gives its status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PTOC_LOG", "log")
+    monkeypatch.setenv("PTOC_STRICT", "1")
+
+    def call(text, *flags):
+        (tmp_path / "in.pto").write_text(text)
+        return main([*flags, "in.pto"]), *capfd.readouterr()
+
+    return call
+
+
+def test_every_routed_option_exists_and_takes_a_value_as_assumed():
+    listed = dict(re.findall(r"^\s+--?([\w-]+)([= ]<)?", compiled("", "--help-hidden"), re.M))
+    assert {*_STEPS, *_OTHER_MODES} - set(listed) == set()
+    assert {name for name in (*_STEPS, "o") if listed[name]} == _VALUED
+
+
+def test_emit_vpto_loses_synchronization_unless_the_child_is_flattened():
+    nested = kernels.container(kernels.module(SCALAR_COPY))
+    flat = compile_unit(nested, CommandLine.parse(BARRIERS))
+    assert "pto.barrier" not in compiled(nested, *BARRIERS, "--emit-vpto")
+    assert compiled(flat, *BARRIERS, "--emit-vpto").count("pto.barrier") == 3
+
+
+def test_the_wrapper_keeps_that_synchronization(wrapper):
+    flat = kernels.module(SCALAR_COPY)
+    expected = compiled(flat, *BARRIERS, "--emit-vpto-llvm-ir").count("call void @llvm.hivm.BARR")
+    status, llvm, _ = wrapper(kernels.container(flat), *BARRIERS, "--emit-vpto-llvm-ir")
+    assert (status, llvm.count("call void @llvm.hivm.BARR"), expected) == (0, 3, 3)
+
+
+@pytest.mark.parametrize("emitter", EMITTERS)
+def test_the_wrapper_optimizes_unless_the_kernel_opts_out(wrapper, monkeypatch, emitter):
+    monkeypatch.setenv("PTOC_VERIFY", "1")
+    functions = kernels.function("left", "ptoc.skip") + kernels.function()
+    flags = ["--pto-arch=a5", "--enable-insert-sync", "--emit-vpto-llvm-ir", *EMITTERS[emitter]]
+    status, llvm, _ = wrapper(kernels.container(kernels.module(functions)), *flags)
+    bodies = dict(re.findall(r"^define .*?@([a-z]+)(.*?)^}", llvm, re.M | re.S))
+    assert status == 0
+    assert "vexp" in bodies["left"]
+    assert "vexp" not in bodies["absolute"]
+
+
+def test_both_halves_of_a_mixed_kernel_come_through(wrapper):
+    expected = compiled(MIXED, "--emit-vpto-llvm-ir")
+    assert wrapper(MIXED, "--pto-backend=vpto", "--emit-vpto-llvm-ir")[:2] == (0, expected)
+
+
+def test_its_own_diagnostics_are_unchanged(wrapper):
+    flags = ["--pto-arch=a5", "--emit-vpto-llvm-ir"]
+    broken = kernels.container(kernels.module(kernels.function().replace("vabs %even", "vabs %no")))
+    status, _, stderr = wrapper(broken, *flags)
+    direct = subprocess.run([PTOAS, *flags, "in.pto"], capture_output=True, text=True)
+    assert (status, stderr) == (direct.returncode, direct.stderr)
+    assert "in.pto" in stderr
+
+
+def test_a_file_that_mixes_back_ends_refuses_emit_vpto():
+    emitc = kernels.module(SCALAR_COPY, 'pto.backend = "emitc"')
+    done = run_ptoas(kernels.container(emitc, kernels.module(kernels.function())), "--emit-vpto")
+    assert "does not support debug IR output" in done.stderr
