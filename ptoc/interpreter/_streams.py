@@ -45,29 +45,29 @@ def _load(op: Operation) -> Action:
     return load
 
 
-def _held_at(core: Core, port: Port, align: Align, address: int) -> bytes:
-    if align.held and align.end != address:
+def _flush(core: Core, port: Port, align: Align, *addresses: int) -> None:
+    """Writes what is held back. The op is meant to be at one of `addresses`, if any is given."""
+    if not align.held:
+        return
+    if addresses and align.end not in addresses:
         message = (
-            f"'{port.op.name}' is at UB address {address}, but its stream stopped at "
-            f"{align.end}; the {len(align.held)} bytes that it held back are lost"
+            f"'{port.op.name}' is at UB address {addresses[0]}, but its stream stopped at "
+            f"{align.end}; a device may misplace the {len(align.held)} bytes that it holds back"
         )
         core.launch.log.report("undefined", port.op, message)
-        return b""
-    return align.held
+    port.write(core, align.end - len(align.held), np.frombuffer(align.held, np.uint8))
 
 
 def _append(core: Core, port: Port, align: Align, address: int, data: Array) -> Align:
     port.check_alignment(address, port.alignment)
-    stream, end = _held_at(core, port, align, address) + data.tobytes(), address + len(data)
+    if align.end != address:
+        _flush(core, port, align, address)
+        align = Align(address)
+    stream, end = align.held + data.tobytes(), address + len(data)
     whole = max(0, len(stream) - end % BLOCK)
     if whole:
         port.write(core, end - len(stream), np.frombuffer(stream[:whole], np.uint8))
     return Align(end, stream[whole:])
-
-
-def _flush(core: Core, port: Port, align: Align, address: int) -> None:
-    if held := _held_at(core, port, align, address):
-        port.write(core, address - len(held), np.frombuffer(held, np.uint8))
 
 
 def _store(op: Operation) -> Action:
@@ -120,8 +120,6 @@ def _store_squeezed(op: Operation) -> Action:
         check_stored(core, op, vector, size > CELL)
         if advances:
             core.state["AR"] = position + size
-        # `vstar` is not told how far a stream without post-update got.
-        core.state["stream end"] = position + size
         return (_append(core, port, align, pointer + position, vector[:size]),)
 
     return store
@@ -135,7 +133,7 @@ def _flush_at_offset(op: Operation) -> Action:
             pointer, sign_extend(offset, 32), port.element.width, bool(op.results)
         )
         # The manual leaves open which of the two a post-update flush is at.
-        _flush(core, port, align, align.end if align.end in updated else address)
+        _flush(core, port, align, address, *updated)
         return updated
 
     return flush
@@ -143,9 +141,7 @@ def _flush_at_offset(op: Operation) -> Action:
 
 def _flush_squeezed(op: Operation) -> Action:
     port = _stream_port(op, 1, "VST")
-    return lambda core, align, pointer: _flush(
-        core, port, align, pointer + core.state.get("stream end", 0)
-    )
+    return lambda core, align, pointer: _flush(core, port, align)
 
 
 def _store_position(op: Operation) -> Action:

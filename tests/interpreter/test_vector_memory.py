@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.interpreter.kernels import UB, M, V, load, mask_type, on_ub, store, vreg
+import ptoc
+from tests.interpreter.kernels import UB, M, V, load, mask_type, on_ub, store, sync, vreg
 
 NOISE = np.random.default_rng(0).integers(0, 256, 2048, np.uint8)
 MASK_AT, OUT = 992, 1024
@@ -219,6 +220,11 @@ def test_unaligned_stream_holds_its_last_block_until_flushed():
     assert (on_ub(NOISE, *UNALIGNED, flush) == with_bytes(1036, stream)).all()
 
 
+def test_a_flush_away_from_its_stream_is_reported():
+    with pytest.raises(ptoc.Error, match="at UB address 1072, but its stream stopped at 1092"):
+        on_ub(NOISE, *UNALIGNED, f"pto.vstas %d, %q, %c0_i32 : {ALIGN}, {UB}, i32")
+
+
 def test_squeezed_stream_and_its_length():
     def append(before, after):
         return (
@@ -272,3 +278,23 @@ def test_sorting_and_merging():
     order = sorted(range(64), key=lambda k: -scores[k])
     assert ub[1024:1536].view("u4")[1::2].tolist() == order
     assert (ub[1024:1536].view("f4")[0::2] == scores[order]).all()
+
+
+def test_a_merge_can_stop_at_an_empty_list_and_tell_how_far_it_got():
+    memory, counts = np.zeros(64, np.float32), "!pto.ptr<i16, ub>"
+    memory[0:8:2] = [9, 5, 7, 1]
+    merge = (
+        f"pto.vmrgsort4 %ub64, %ub0, %ub16, %ub0, %ub0, %c{2 << 16 | 2}_i64, %c{0x1301}_i64"
+        f" : {', '.join([UB] * 5)}, i64, i64"
+    )
+    tell = (
+        "%n:4 = pto.get_vms4_sr : i16, i16, i16, i16",
+        pointer("%p", 128, "i16"),
+        *(f"pto.store_scalar %n#{k}, %p[%c{k}] : {counts}, i16" for k in range(2)),
+        sync("S", "MTE3"),
+    )
+    ub = on_ub(memory, merge, sync("V", "S"), *tell, in_scope=False)
+    assert ub[64:96].view("f4")[::2].tolist() == [9, 7, 5, 0]
+    assert ub[128:132].view("i2").tolist() == [2, 1]
+    with pytest.raises(ptoc.Error, match="counts of a merge that may be unfinished"):
+        on_ub(memory, merge, *tell, in_scope=False)
