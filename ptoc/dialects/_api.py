@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import ParseError
 
 from ptoc.dialects._context import new_context
+from ptoc.dialects._lexer import BLANKS
 from ptoc.dialects._location import SourceText
 from ptoc.dialects._parser import MAX_NESTING, SourceParser
 from ptoc.dialects._printer import print_module
@@ -31,7 +32,7 @@ __all__ = [
 Source = str | Path | ModuleOp
 
 _BYTECODE_MAGIC = b"ML\xefR"
-_ONLY_COMMENTS = re.compile(r"(?:\s++|//[^\n]*+)*+")
+_ONLY_COMMENTS = re.compile(BLANKS)
 _FILE_NAME = re.compile(r"[^\n%{}\"]{1,4096}\.(?:mlir|pto)")
 
 

@@ -8,9 +8,11 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLit
 
 MAX_NUMBER_LENGTH = 400
 
+# Web pages and Chinese input methods leave other spaces than ASCII's, and DOS a Ctrl-Z.
+BLANKS = r"(?:[\s\u00a0\u200b\u3000\ufeff\x1a]++|//[^\n]*+)*+"
 _SUFFIX = r"(?:[0-9]++|[a-zA-Z$._-][\w$.-]*+)"
 _TOKEN = re.compile(
-    r"(?:\s++|//[^\n]*+)*+(?:"
+    rf"{BLANKS}(?:"
     r"(?P<PUNCTUATION>->|[,:=()<>\[\]}]|\{(?!-#))"
     rf"|(?P<PERCENT_IDENT>%{_SUFFIX})"
     r"|(?P<BARE_IDENT>[a-zA-Z_][\w$.]*+)"

@@ -83,8 +83,12 @@ def verify_module(module: ModuleOp) -> None:
 def _verify(op: Operation, around: _Surroundings) -> None:
     try:
         _check_operands(op, around)
+        # xDSL checks isolation and symbols with the outer op, which is the wrong place to report.
+        inside_first = bool(op.regions) and _is_isolated(op)
+        if inside_first:
+            _verify_regions(op, around)
         _check_op(op, around)
-        if op.regions:
+        if op.regions and not inside_first:
             _verify_regions(op, around)
     except VerifyException as error:
         raise InputError(f"'{op.name}' op {error}", _nearest_location(op)) from None
@@ -168,8 +172,12 @@ def _check_call(op: Operation, symbols: dict[str, Operation]) -> None:
     require_types("returns", op.result_types, signature.outputs.data)
 
 
+def _is_isolated(op: Operation) -> bool:
+    return op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
+
+
 def _verify_regions(op: Operation, around: _Surroundings) -> None:
-    if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+    if _is_isolated(op):
         around = replace(around, visible={})
     if isinstance(op, ModuleOp):
         around = replace(around, symbols=_symbol_table(op))
@@ -185,7 +193,7 @@ def _verify_regions(op: Operation, around: _Surroundings) -> None:
 
 def _symbol_table(module: ModuleOp) -> dict[str, Operation]:
     symbols: dict[str, Operation] = {}
-    for op in module.ops:
+    for op in (op for region in module.regions for block in region.blocks for op in block.ops):
         name = op.properties.get("sym_name")
         if isinstance(name, StringAttr) and symbols.setdefault(name.data, op) is not op:
             first = Diagnostic("note", "it is first defined here", location_of(symbols[name.data]))
