@@ -5,6 +5,8 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 from ptoc.cost_model._api import cost
 from ptoc.cost_model._chips import CHIP_NAMES, DEFAULT_CHIP
@@ -29,6 +31,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_arg_option(parser)
     add("--kernel", metavar="NAME", help="the one to model (default: all, one after another)")
     add("--blocks", type=_count, default=1, metavar="N", help="blocks that share GM's bandwidth")
+    add(
+        "--l2-hit-rate",
+        type=partial(_share, zero_allowed=True),
+        default=0.0,
+        metavar="SHARE",
+        help="the share of GM reads that L2 serves (default: 0)",
+    )
     add(
         "--utilization-threshold",
         type=_share,
@@ -69,6 +78,7 @@ def execute(arguments: argparse.Namespace) -> int:
             args=dict(arguments.arg),
             kernel=arguments.kernel,
             blocks=arguments.blocks,
+            l2_hit_rate=arguments.l2_hit_rate,
             utilization_threshold=arguments.utilization_threshold,
             ratio_threshold=arguments.ratio_threshold,
         )
@@ -138,10 +148,8 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _share(text: str) -> float:
-    try:
-        if 0 < float(text) <= 1:
+def _share(text: str, zero_allowed: bool = False) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 1 or (zero_allowed and float(text) == 0):
             return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number above 0 and at most 1, not {text!r}")
+    raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.8, not {text!r}")

@@ -24,6 +24,7 @@ def cost(
     args: Arguments | None = None,
     kernel: str | None = None,
     blocks: int = 1,
+    l2_hit_rate: float = 0.0,
     utilization_threshold: float | None = None,
     ratio_threshold: float = Thresholds.ratio,
 ) -> Cost:
@@ -31,15 +32,20 @@ def cost(
 
     `chip` is a name or the path of a chip file. `args` gives the scalar arguments that loop counts
     and transfer sizes depend on, by position or name: `{"%n": 4096}`. `blocks` is the number
-    launched, which share GM's bandwidth. Without `kernel`, all kernels run one after another.
+    launched, which share GM's bandwidth; `l2_hit_rate` is the share of GM reads that L2 serves.
+    Without `kernel`, all kernels run one after another.
     """
     thresholds = Thresholds(utilization=utilization_threshold, ratio=ratio_threshold)
     if type(blocks) is not int or not 0 < blocks < 1 << 31:
         raise InputError(f"blocks must be a positive whole number, not {blocks!r}")
+    if not isinstance(l2_hit_rate, int | float) or not 0 <= l2_hit_rate <= 1:
+        raise InputError(f"the L2 hit rate must be from 0 to 1, not {l2_hit_rate!r}")
     table, module = load_chip(chip), load(source)
     kernels = find_kernels(module, kernel)
     arguments = bind_arguments(kernels, args)
-    launches = [launch(functions, arguments, table, blocks) for functions in kernels.values()]
+    launches = [
+        launch(functions, arguments, table, blocks, l2_hit_rate) for functions in kernels.values()
+    ]
 
     tally = Tally(launches, table.scalar_cycles)
     scopes = [tally.scope_cost(scope) for scope in vector_scopes(module) if scope in tally.runs]

@@ -74,7 +74,7 @@ def _document(text: str, path: str) -> _Document:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         found = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
-        place = Location(path, *map(int, found.groups())) if found else Location(path)
+        place = Location(path, int(found[1]), int(found[2])) if found else Location(path)
         reason = str(error)[: found.start()] if found else error
         raise InputError(f"this is not a TOML chip file: {reason}", place) from None
     _check_outline(document, Location(path))
@@ -83,7 +83,7 @@ def _document(text: str, path: str) -> _Document:
     stem = _built_in_stem(str(document["extends"]))
     if stem is None:
         raise InputError(f"extends: {_unknown_chip(document['extends'])}", Location(path))
-    merged = _built_in_document(stem) | {"name": os.path.basename(path)}
+    merged: _Document = _built_in_document(stem) | {"name": os.path.basename(path)}
     for key, value in document.items():
         merged[key] = _overlay(merged.get(key, {}), value) if key in _TABLES else value
     return merged

@@ -1,7 +1,7 @@
 """What a transfer, matrix multiply or sort asks of its engine, read from its operands."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from xdsl.dialects.builtin import DenseArrayBase
@@ -146,6 +146,7 @@ class Engines:
 
     chip: Chip
     sharers: int
+    l2_hit_rate: float
 
     def job(
         self,
@@ -176,12 +177,28 @@ class Engines:
             size, assumption = _TRANSFER_BYTES[operands.op.name](operands), ""
         except _UnknownOperandError:
             size, assumption = ASSUMED_BYTES, f"{ASSUMED_BYTES} bytes"
-        if "gm" in (source, target):
-            share = self.chip.hbm_bytes_per_cycle / self.sharers
-            path = TransferPath(min(path.bytes_per_cycle, share), path.overhead, path.latency)
+        if source == "gm":
+            path = replace(path, bytes_per_cycle=self._read_rate(path))
+        elif target == "gm":
+            path = replace(path, bytes_per_cycle=self._write_rate(path, operands))
         engine = VECTOR if name == "ub_to_ub" else _ENGINES[source]
         ideal = size / path.bytes_per_cycle
         return Job(engine, path.cycles(size), name, size, ideal, path.latency, assumption)
+
+    def _read_rate(self, path: TransferPath) -> float:
+        from_hbm = min(path.bytes_per_cycle, self.chip.hbm_bytes_per_cycle / self.sharers)
+        return 1 / ((1 - self.l2_hit_rate) / from_hbm + self.l2_hit_rate / self._l2_rate(path))
+
+    def _write_rate(self, path: TransferPath, operands: _Operands) -> float:
+        share = min(self._l2_rate(path), self.chip.hbm_bytes_per_cycle / self.sharers)
+        if operands.pointer(0).space == "l0c":
+            # The size counts L0C's bytes, and fewer may be written.
+            share *= _ACCUMULATOR_BYTES / element_bytes(operands.pointer(1).element)
+        return min(path.bytes_per_cycle, share)
+
+    def _l2_rate(self, path: TransferPath) -> float:
+        alone = self.chip.paths.get("l2_to_l1", path).bytes_per_cycle
+        return min(alone, self.chip.l2_bytes_per_cycle / self.sharers)
 
     def _multiply(self, operands: _Operands) -> Job | None:
         precision = _precision(element_name(operands.pointer(0).element))

@@ -1,7 +1,8 @@
 """Finds a module's kernels, gives each core its part, and schedules one block of each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,7 +17,7 @@ from ptoc.cost_model._tables import Chip
 from ptoc.cost_model._tasks import Thread
 from ptoc.cost_model._timeline import schedule, total_cycles
 from ptoc.cost_model._timing import default_core
-from ptoc.cost_model._walker import Setting, TooLongError, callee_name, walk_core
+from ptoc.cost_model._walker import Setting, TooLongError, callee_name, least_steps, walk_core
 from ptoc.dialects._build import text_of
 from ptoc.dialects._location import location_of
 from ptoc.dialects._names import name_of
@@ -27,6 +28,9 @@ from ptoc.support._errors import InputError
 Arguments = Mapping[Any, object] | Sequence[object]
 Kernels = dict[str, list[Operation]]
 """The functions of each name. A mixed kernel has one for each kind of core."""
+
+_Core = tuple[Operation, str, int | None]
+"""A core's function, name and subblock."""
 
 # Periods of iterations to walk, each with the most ops to try it for. Deep nests get short ones.
 _ATTEMPTS = ((12, 40_000), (4, 80_000), (2, 160_000), (1, 640_000))
@@ -95,32 +99,41 @@ def _integer(parameter: BlockArgument, number: object) -> int:
     return wrap(int(number), parameter.type)
 
 
-def launch(functions: Sequence[Operation], arguments: Known, chip: Chip, blocks: int) -> Launch:
+def launch(
+    functions: Sequence[Operation], arguments: Known, chip: Chip, blocks: int, l2_hit_rate: float
+) -> Launch:
     cores = _cores(functions)
     on_cube = any(subblock is None for _, _, subblock in cores)
     available = chip.cube_cores if on_cube else chip.vector_cores
-    engines = Engines(chip, min(blocks, available))
+    engines = Engines(chip, min(blocks, available), l2_hit_rate)
     scopes = ScopeRuns(chip.vector or default_core())
+    threads, setting = _walk(cores, arguments, Setting(engines, scopes, blocks, 1 + on_cube))
+
+    notes = list(setting.notes)
+    for task in schedule(threads, chip.scalar_cycles):
+        notes.append(Note.at(task.op, f"nothing answers this {task.op.name}; it is ignored"))
+    if blocks > available:
+        notes.append(Note(f"{blocks} blocks take turns on {available} cores; one is modelled"))
+    if on_cube and blocks > 1 and not l2_hit_rate:
+        notes.append(Note("no read hits L2; set the L2 hit rate if blocks share their inputs"))
+    if chip.vector is None and any(task.scope for thread in threads for task in thread.tasks):
+        notes.append(Note(f"{chip.name} cannot run a vecscope; A5's vector core stands in"))
+    cycles = max(map(total_cycles, threads))
+    return Launch(tuple(threads), cycles, tuple(notes), tuple(setting.untimed))
+
+
+def _walk(cores: Sequence[_Core], arguments: Known, base: Setting) -> tuple[list[Thread], Setting]:
     for period, most_steps in _ATTEMPTS:
-        setting = Setting(engines, scopes, blocks, 2 if on_cube else 1, period, most_steps, {}, {})
-        try:
-            threads = [walk_core(f, arguments, setting, name, sub) for f, name, sub in cores]
-        except TooLongError:
+        if any(least_steps(function, period) > most_steps for function, _, _ in cores):
             continue
-        notes = list(setting.notes)
-        for task in schedule(threads, chip.scalar_cycles):
-            notes.append(Note.at(task.op, f"nothing answers this {task.op.name}; it is ignored"))
-        if blocks > available:
-            notes.append(Note(f"{blocks} blocks take turns on {available} cores; one is modelled"))
-        if chip.vector is None and any(task.scope for t in threads for task in t.tasks):
-            notes.append(Note(f"{chip.name} cannot run a vecscope; A5's vector core stands in"))
-        cycles = max(map(total_cycles, threads))
-        return Launch(tuple(threads), cycles, tuple(notes), tuple(setting.untimed))
-    raise InputError("the kernel's loops are nested too deeply to model", location_of(functions[0]))
+        setting = replace(base, period=period, most_steps=most_steps, notes={}, untimed={})
+        with suppress(TooLongError):
+            return [walk_core(f, arguments, setting, name, sub) for f, name, sub in cores], setting
+    raise InputError("the kernel's loops are nested too deeply to model", location_of(cores[0][0]))
 
 
-def _cores(functions: Sequence[Operation]) -> list[tuple[Operation, str, int | None]]:
-    """Each core's function, name and subblock. A cube core works with two vector cores."""
+def _cores(functions: Sequence[Operation]) -> list[_Core]:
+    """A cube core works with two vector cores."""
     cube = next((f for f in functions if "cube" in _kinds(f)), None)
     vector = next((f for f in functions if "vector" in _kinds(f)), None)
     if cube is None:

@@ -36,12 +36,10 @@ def remedies(diagnosis: Diagnosis, tally: Tally, scopes: Sequence[ScopeCost]) ->
 
 
 def _waits(tally: Tally) -> Iterator[Note]:
-    # The scalar pipe's wait at the end of a kernel delays nothing.
     waits = [
         (op, total)
         for op, total in tally.ops.items()
-        if total.stalled >= _WORTH_MENTIONING * tally.cycles
-        and (total.component != SCALAR or total.executions > 1)
+        if total.stalled >= _WORTH_MENTIONING * tally.cycles and op not in tally.closing
     ]
     waits.sort(key=lambda wait: -wait[1].stalled)
     for op, total in waits[:_MOST_WAITS]:

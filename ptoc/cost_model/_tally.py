@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation
 
+from ptoc.analysis._structure import ancestors
 from ptoc.cost_model._launch import Launch
 from ptoc.cost_model._limits import Limit, loop_limit
 from ptoc.cost_model._notes import line_of
@@ -13,7 +14,7 @@ from ptoc.cost_model._program import Loop, Node
 from ptoc.cost_model._results import LoopCost, ScopeCost
 from ptoc.cost_model._roofline import COMPONENTS, SCALAR, VECTOR, Usage, Work
 from ptoc.cost_model._scope_runs import ScopeRun
-from ptoc.cost_model._tasks import Action, Task
+from ptoc.cost_model._tasks import Action, Task, Thread
 from ptoc.dialects._names import name_of
 
 _LONGEST_NAMED_CHAIN = 6
@@ -44,11 +45,14 @@ class Tally:
     def __init__(self, launches: Sequence[Launch], issue_cycles: float) -> None:
         self.ops: dict[Operation, OpTotal] = {}
         self.runs: defaultdict[Operation, Counter[ScopeRun]] = defaultdict(Counter)
+        self.closing: set[Operation] = set()
+        """The ops after a core's last real work: waiting there delays nothing."""
         self._issue_cycles = issue_cycles
         self._pipes: defaultdict[tuple[str, str], _PipeTotal] = defaultdict(_PipeTotal)
         self._scope_cycles: defaultdict[str, float] = defaultdict(float)
         for launch in launches:
             for thread in launch.threads:
+                self.closing.update(_closing_ops(thread))
                 # Kernels that follow one another use the same first vector core.
                 for task in thread.tasks:
                     self._add(thread.core.removesuffix(" 0"), task)
@@ -134,6 +138,14 @@ class Tally:
             by_component[SCALAR if is_control else total.component] += round(total.executions)
         ordered = {name: by_component[name] for name in COMPONENTS if by_component[name]}
         return ordered, dict(by_name.most_common())
+
+
+def _closing_ops(thread: Thread) -> Iterator[Operation]:
+    for task in reversed(thread.tasks):
+        if task.action is Action.WORK and task.component != SCALAR:
+            return
+        if not any(parent.name == "scf.for" for parent in ancestors(task.op)):
+            yield task.op
 
 
 def _loop_costs(runs: Counter[ScopeRun]) -> Iterator[LoopCost]:

@@ -21,7 +21,7 @@ def schedule(threads: Sequence[Thread], issue_cycles: float) -> list[Task]:
     """Sets each task's times. Returns the waits that nothing answers, which take no time."""
     signals: dict[Hashable, tuple[float, str]] = {}
     cores = [_Core(thread, signals, issue_cycles) for thread in threads]
-    unanswered = []
+    unanswered: list[Task] = []
     while True:
         while sum(core.advance() for core in cores):
             pass

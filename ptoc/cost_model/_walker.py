@@ -1,13 +1,13 @@
 """Follows one core through a kernel, without its data, and lists what it asks of each pipe."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from ptoc.analysis._structure import SCOPES, walk
+from ptoc.analysis._structure import SCOPES, trip_count, walk
 from ptoc.cost_model._jobs import Engines, Job
 from ptoc.cost_model._notes import Note
 from ptoc.cost_model._roofline import SCALAR, VECTOR
@@ -35,6 +35,7 @@ _FREE = frozenset(
 )
 _SCALAR_PREFIXES = ("arith.", "pto.set_", "pto.get_", "pto.load_scalar", "pto.store_scalar")
 _DEEPEST_CALL = 16
+_PERIODS_WALKED = 4
 
 Numbers = Sequence[int | None]
 
@@ -51,11 +52,11 @@ class Setting:
     scopes: ScopeRuns
     blocks: int
     subblocks: int
-    period: int
+    period: int = 1
     """Iterations are left out in multiples of this, so that rotating buffers stay in step."""
-    most_steps: int
-    notes: dict[Note, None]
-    untimed: dict[Operation, None]
+    most_steps: int = 0
+    notes: dict[Note, None] = field(default_factory=dict)
+    untimed: dict[Operation, None] = field(default_factory=dict)
 
 
 def walk_core(
@@ -65,6 +66,18 @@ def walk_core(
     walker = _Walker(setting, Thread(core), subblock, dict(arguments))
     walker.block(function.regions[0].blocks[0])
     return walker.thread
+
+
+def least_steps(op: Operation, period: int) -> int:
+    """How many ops a walk must visit inside `op`, going by the loops with constant bounds."""
+    steps = 0
+    for inner in _ops(op, 0):
+        steps += 1
+        if inner.name == "scf.for":
+            steps += min(trip_count(inner) or 0, _PERIODS_WALKED * period) * least_steps(
+                inner, period
+            )
+    return steps
 
 
 class _Walker:
@@ -192,7 +205,7 @@ class _Walker:
             self._note(op, assumed(f"{trips.count} trips", op.operands[:3]))
         self._set(op.results, self._numbers(op.operands[3:]))
         period = self._setting.period
-        omitted = trips.count // period - 4
+        omitted = trips.count // period - _PERIODS_WALKED
         if omitted < 2:
             self._iterate(op, trips, range(trips.count))
             return

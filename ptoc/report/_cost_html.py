@@ -113,7 +113,7 @@ def _listing(cost: Cost, source: str, anchor: str) -> Html:
         ]
         style = "chain" if number in chained else None
         rows.append(tag("tr", *cells, id=f"{anchor}{number}", class_=style))
-    headings = (tag("th", name) for name in ("line", "runs", "cycles held", "", "", ""))
+    headings = (tag("th", name, class_="number") for name in ("line", "runs", "cycles", "", "", ""))
     return tag("div", tag("table", tag("tr", *headings), *rows), class_="listing")
 
 

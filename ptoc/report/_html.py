@@ -25,12 +25,12 @@ h2 { font-size: 16px; margin: 22px 0 8px; padding-bottom: 3px; border-bottom: 1p
 p, ul { margin: 6px 0 }
 a { color: #1f6fd0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: 3px 14px 3px 0; text-align: left; vertical-align: top }
+th, td { padding: 3px 12px 3px 0; text-align: left; vertical-align: top }
 th { color: #59636e; font-weight: 600; border-bottom: 1px solid #d8dee4; overflow-wrap: normal }
 .number { text-align: right; white-space: nowrap }
 .note { color: #59636e }
 .columns { display: flex; flex-wrap: wrap; gap: 0 28px; align-items: flex-start }
-.columns > * { flex: 1 1 460px; min-width: 0 }
+.columns > * { flex: 1 1 460px; min-width: 0; overflow-x: auto }
 svg { max-width: 100%; height: auto; font-size: 12px }
 """
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ptoc.cost_model._roofline import COMPUTE, CUBE, FIXPIPE, MTE_L1, Usage
+from ptoc.cost_model._roofline import COMPUTE, CUBE, FIXPIPE, MTE_L1, MTE_UB, Usage
 from ptoc.report._html import COLOURS, Html, tag
 
 _WIDTH, _HEIGHT = 540, 340
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 528, 30, 296
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 516, 30, 296
+_DASH = 6
 _GRID, _INK = "#e6eaee", "#59636e"
 
 
@@ -67,6 +68,11 @@ def _feeds(transfer: str, compute: str) -> bool:
     return compute == CUBE or transfer not in (MTE_L1, FIXPIPE)
 
 
+def _rank(usage: Usage) -> int:
+    """Later engines are drawn smaller and out of step, so that none hides another."""
+    return {MTE_L1: 1, MTE_UB: 3, FIXPIPE: 4}.get(usage.component, 0)
+
+
 def _frame(x: _Axis, y: _Axis, time_unit: str) -> Iterator[Html]:
     for tick in x.ticks():
         at = x.place(tick)
@@ -99,7 +105,9 @@ def _roof(usage: Usage, x: _Axis, y: _Axis, time_unit: str) -> Html:
         y2=y.place(heights[1]),
         stroke=COLOURS.get(usage.component, _INK),
         stroke_width=2,
-        stroke_dasharray=None if usage.component in COMPUTE else "7 3",
+        stroke_dasharray=None if usage.component in COMPUTE else f"{_DASH} {_DASH}",
+        # Engines with equal roofs show through each other's gaps.
+        stroke_dashoffset=_DASH * _rank(usage),
     )
 
 
@@ -111,10 +119,10 @@ def _point(compute: Usage, transfer: Usage, x: _Axis, y: _Axis) -> Html:
         tag("title", ", ".join(shares)),
         cx=x.place(compute.amount / transfer.amount),
         cy=y.place(compute.actual_rate),
-        r=6,
+        r=9 - 1.5 * _rank(transfer),
         fill=COLOURS.get(transfer.component, _INK),
         stroke=COLOURS.get(compute.component, _INK),
-        stroke_width=3,
+        stroke_width=2,
     )
 
 

@@ -1,0 +1,118 @@
+"""`ptoc cost` and the files that it writes."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+
+import pytest
+
+from ptoc.cli._main import main
+from tests.cost_model.kernels import DOUBLE_BUFFERED, SINGLE_BUFFERED, kernel
+
+BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+
+
+def cost(*arguments):
+    return main(["cost", *map(str, arguments)])
+
+
+def test_json(capsys):
+    assert cost(SINGLE_BUFFERED, "--json", "--arg", "tiles=0x4") == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["version"] == 1
+    assert report["diagnosis"] == "insufficient parallelism"
+    assert report["scopes"][0]["loops"][0]["iterations"] == 4 * 64
+    for component in report["components"]:
+        assert component["utilization"] == pytest.approx(
+            component["efficiency"] * component["ratio"]
+        )
+
+
+def test_a_comparison_has_every_form(tmp_path, capsys):
+    page, trace = tmp_path / "both.html", tmp_path / "both.json"
+    assert cost(SINGLE_BUFFERED, DOUBLE_BUFFERED, "--json", "--html", page, "--trace", trace) == 0
+    assert json.loads(capsys.readouterr().out)["speedup"] > 2
+    assert page.read_text().count('class="timeline"') == 2
+    assert len({event["pid"] for event in json.loads(trace.read_text())["traceEvents"]}) == 2
+
+
+def test_the_trace_has_a_track_of_ordered_slices_for_each_pipe(tmp_path):
+    path = tmp_path / "trace.json"
+    assert cost(DOUBLE_BUFFERED, "--trace", path, "--arg", "2=6") == 0
+    events = json.loads(path.read_text())["traceEvents"]
+    tracks = {e["args"]["name"]: e["tid"] for e in events if e["name"] == "thread_name"}
+    for name in ("Vector", "MTE-GM", "MTE-UB"):
+        slices = [e for e in events if e["ph"] == "X" and e["tid"] == tracks[name]]
+        assert sum(event["cat"] == "work" for event in slices) == 6
+        assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-9 for a, b in pairwise(slices))
+
+
+@pytest.mark.parametrize("text", ["module {}", kernel("")])
+def test_a_kernel_without_work_has_every_report(tmp_path, capsys, text):
+    (tmp_path / "k.mlir").write_text(text)
+    assert cost(tmp_path / "k.mlir", "--html", tmp_path / "k.html", "--trace", tmp_path / "t") == 0
+    assert "no work" in capsys.readouterr().out
+
+
+def test_a_report_never_replaces_a_kernel(tmp_path, capsys):
+    path = shutil.copy(SINGLE_BUFFERED, tmp_path / "before.mlir")
+    assert cost("--html", path, DOUBLE_BUFFERED) == 1
+    assert "a file of its own" in capsys.readouterr().err
+    assert path.read_text() == SINGLE_BUFFERED.read_text()
+
+
+@pytest.mark.parametrize(
+    "option", ["--arg=tiles", "--arg==3", "--blocks=0", "--ratio-threshold=80", "--l2-hit-rate=x"]
+)
+def test_wrong_usage(option):
+    with pytest.raises(SystemExit) as stop:
+        cost(SINGLE_BUFFERED, option)
+    assert stop.value.code == 2
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves `tmp_path` on localhost; `requests` lists the paths that were asked for."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            served.requests.append(self.path)
+
+    served = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path))
+    served.requests = []
+    threading.Thread(target=served.serve_forever, daemon=True).start()
+    yield served
+    served.shutdown()
+    served.server_close()
+
+
+def rendered(url, profile):
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync dump-dom"
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " no-sandbox"
+    command = [BROWSER, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}", url]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+
+
+@pytest.mark.skipif(BROWSER is None, reason="needs Chromium on PATH")
+def test_the_page_in_a_browser_shows_markup_as_text_and_requests_nothing(tmp_path, server):
+    address = f"http://127.0.0.1:{server.server_port}"
+    source = SINGLE_BUFFERED.read_text().replace("@silu", '@"<script>"')
+    (tmp_path / "k.mlir").write_text(f'// <img src="{address}/picture">\n{source}')
+    assert cost(tmp_path / "k.mlir", "--html", tmp_path / "k.html") == 0
+
+    dom = rendered(f"{address}/k.html", tmp_path / "profile")
+    assert server.requests == ["/k.html"]
+    assert "<h1>&lt;script&gt;</h1>" in dom
+    elements = set(re.findall(r"<([a-z0-9]+)", dom))
+    assert {"svg", "circle", "rect", "table"} <= elements
+    assert not elements & {"script", "img", "iframe", "object"}
+    targets = re.findall(r'<\w+[^<>]* (?:href|src)="([^"]*)"', dom)
+    assert all(f'id="{t[1:]}"' in dom if t.startswith("#") else t == "data:," for t in targets)
