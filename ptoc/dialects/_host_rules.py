@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import IntegerAttr, VectorType, i1, i32
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, VectorType, i1, i32
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._constraints import is_low_precision
 from ptoc.dialects._isa._checks import require
 
+_VISIBILITIES = [StringAttr(word) for word in ("public", "private", "nested")]
 _SIMT_LIMITS = {"pto.simt_max_threads": 2048, "pto.simt_max_regs": 128}
 
 
@@ -48,6 +49,8 @@ def _check_region(
 
 
 def _check_function(op: Operation) -> None:
+    visibility = op.properties.get("sym_visibility")
+    require(visibility is None or visibility in _VISIBILITIES, "must be public, private or nested")
     for name, limit in _SIMT_LIMITS.items():
         if (value := op.attributes.get(name)) is not None:
             require("pto.simt_entry" in op.attributes, f"takes {name} only with pto.simt_entry")

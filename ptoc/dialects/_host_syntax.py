@@ -1,10 +1,10 @@
-"""MLIR's syntax for the `scf` and `func` ops where xDSL's differs from it."""
+"""MLIR's syntax for the `scf`, `func` and `arith` ops where xDSL's differs from it."""
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import IndexType, i1
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue, TypedAttribute
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
@@ -89,6 +89,20 @@ def _parse_while(parser: Parser) -> Operation:
         result_types=signature.outputs.data,
         regions=regions,
         attributes=attributes.data if attributes else {},
+    )
+
+
+def _parse_constant(parser: Parser) -> Operation:
+    """The same as xDSL's, but faster: constants are the commonest ops."""
+    attributes, start, value = (
+        parser.parse_optional_attr_dict(),
+        parser.pos,
+        parser.parse_attribute(),
+    )
+    if not isinstance(value, TypedAttribute):
+        parser.raise_error("expected a number and its type", start)
+    return arith.ConstantOp.create(
+        result_types=[value.get_type()], properties={"value": value}, attributes=attributes
     )
 
 
@@ -178,6 +192,7 @@ def loses_attributes(op: Operation) -> bool:
 _ARGUMENT_MARKS = ("arg_attrs", "res_attrs")
 
 PARSERS: dict[str, Callable[[Parser], Operation]] = {
+    "arith.constant": _parse_constant,
     "scf.for": _parse_for,
     "scf.if": _parse_if,
     "scf.while": _parse_while,

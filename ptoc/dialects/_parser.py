@@ -273,7 +273,7 @@ class SourceParser(Parser):
 
     def _parse_alias_def(self) -> None:
         start, name = self.pos, self._current_token.text
-        super()._parse_alias_def()
+        super()._parse_alias_def()  # type: ignore[no-untyped-call]
         if isinstance(self.attribute_aliases[name], UnknownLoc):
             return
         used = re.findall(r"[#!][\w$.-]+", self._source.text[start : self.pos])

@@ -184,7 +184,14 @@ def _storage_type(mnemonic: str) -> type[ParametrizedAttribute]:
 _STORAGE_BITS = {"hif8": 8, "f8E8M0": 8, "f4E1M2x2": 8, "f4E2M1x2": 8, "hif8x2": 16, "bf16x2": 32}
 _STORAGE_TYPES = {mnemonic: _storage_type(mnemonic) for mnemonic in _STORAGE_BITS}
 
-TYPES = (VRegType, MaskType, PtrType, AlignType, StructType, *_STORAGE_TYPES.values())
+TYPES: tuple[type[Attribute], ...] = (
+    VRegType,
+    MaskType,
+    PtrType,
+    AlignType,
+    StructType,
+    *_STORAGE_TYPES.values(),
+)
 
 _SIGNEDNESS = {"": Signedness.SIGNLESS, "s": Signedness.SIGNED, "u": Signedness.UNSIGNED}
 

@@ -162,11 +162,12 @@ def _check_table_op(op: TableOp, vecscope: Operation | None) -> None:
 def _check_call(op: Operation, symbols: dict[str, Operation]) -> None:
     """xDSL would search the whole module for each call."""
     symbol = op.properties.get("callee")
-    name = symbol.string_value() if isinstance(symbol, SymbolRefAttr) else ""
+    name = symbol.root_reference.data if isinstance(symbol, SymbolRefAttr) else ""
     signature = symbols[name].properties.get("function_type") if name in symbols else None
     if not isinstance(signature, FunctionType):
         raise VerifyException(f"calls @{name}, which is not a function of this module")
     require(not op.regions, "takes no region")
+    require(symbol == SymbolRefAttr(name), "cannot call into another module")
     arguments = op.operand_types[3:] if op.name == "pto.simt_launch" else op.operand_types
     require_types("passes", arguments, signature.inputs.data)
     require_types("returns", op.result_types, signature.outputs.data)
