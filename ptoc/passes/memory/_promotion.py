@@ -61,8 +61,7 @@ def _promote(
     loop: Operation, load: Operation, store: Operation, editor: CheckedEditor
 ) -> Operation:
     body = list(loop.regions[0].block.ops)
-    assert loop.next_op is not None
-    before, after = editor.before(loop, load), editor.before(loop.next_op, store)
+    before = editor.before(loop, load)
     # The barriers stay on the same side of both, for whatever else they ordered them with.
     for barrier in _barriers(body[: body.index(load)]):
         before.insert(barrier.clone())
@@ -74,10 +73,14 @@ def _promote(
     editor.set_operand(
         end, len(end.operands) - 1, view(editor.before(end, store), store.operands[0], first.type)
     )
-    last = view(after, promoted.results[-1], store.operands[0].type)
-    editor.set_operand(after.insert(store.clone()), 0, last)
+    # The loop may be the last op of its block, so what follows it is made first and then passed.
+    after = editor.before(promoted, store)
+    sunk = after.insert(store.clone())
     for barrier in _barriers(body[body.index(store) :]):
         after.insert(barrier.clone())
+    editor.move(promoted, sunk)
+    last = view(editor.before(sunk), promoted.results[-1], store.operands[0].type)
+    editor.set_operand(sunk, 0, last)
     editor.remark(load, "this vector now stays in a register while the loop runs")
     editor.remove(load)
     editor.remove(store)

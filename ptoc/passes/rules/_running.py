@@ -124,7 +124,6 @@ class Runner:
 
 
 _MOST_ENUMERATED_BITS = 20
-_SAMPLES = 4096
 
 
 def can_enumerate(instance: Instance) -> bool:
@@ -152,22 +151,21 @@ def sample_inputs(instance: Instance) -> Difference | None:
 
 
 def samples(
-    instance: Instance, count: int = _SAMPLES
+    instance: Instance, batches: int = 64, size: int = 128
 ) -> Iterator[tuple[dict[str, int], dict[str, Bits]]]:
     """Scalars and lanes: a mix of edge cases, small numbers and random bits."""
     random, sizes = np.random.default_rng(0), instance.input_bits()
 
-    def draw(name: str, size: int) -> Bits:
+    def draw(name: str, count: int) -> Bits:
         type_ = instance.type_of(name)
-        bits = random.integers(0, 1 << sizes[name], size)
+        bits = random.integers(0, 1 << sizes[name], count)
         if type_ == "mask":
             return bits
-        return np.where(random.random(size) < 0.6, random.choice(_edge_cases(type_), size), bits)
+        return np.where(random.random(count) < 0.6, random.choice(_edge_cases(type_), count), bits)
 
-    batch = CELLS // instance.width
-    for _ in range(max(1, count // batch)):
+    for _ in range(batches):
         scalars = {name: int(draw(name, 1)[0]) for name in _names(instance, "scalar")}
-        yield scalars, {name: draw(name, batch) for name in _names(instance, "vector", "mask")}
+        yield scalars, {name: draw(name, size) for name in _names(instance, "vector", "mask")}
 
 
 def _edge_cases(type_: str) -> list[int]:
