@@ -48,6 +48,8 @@ class Judge:
     before: Subject
     after: Subject
     tolerance: float
+    is_hasty: bool = False
+    """Skips the runs that excuse what depends on a NaN's payload."""
 
     def compare(self, case: Case, expected: Run) -> tuple[Run | None, Difference | None]:
         try:
@@ -152,7 +154,7 @@ class _Comparison:
             written = everything[self._origins.at(place, everything) == origin]
             scale = largest_magnitude(element, elements_at(memories[0], written, element.width))
             excused |= are_close(element, old, new, tolerance * scale)
-        if not excused.all():
+        if not (excused.all() or self.judge.is_hasty):
             unsure = elements_at(self._payloads[place], addresses, element.width) != 0
             # A NaN may become another NaN, but never a number.
             excused |= unsure & ~both_nan(element, old, old) if stores_floats(store) else unsure

@@ -52,12 +52,12 @@ class _PayloadSwapper(Observer):
     ) -> Sequence[Any] | None:
         type_ = op.result_types[0] if op.results else None
         format_ = element_of(type_.element).format if isinstance(type_, VRegType) else None
-        if format_ is None or not _computes(op):
+        if format_ is None:
             return None
         codes = results[0].view(format_.storage)
         # The one NaN of hif8 has no payload, and is the sign bit alone.
         nans = np.isnan(format_.decode(codes)) & (codes != format_.sign)
-        if not nans.any():
+        if not (nans.any() and _computes(op)):
             return None
         self.met_nan = True
         others = self._codes(format_, len(codes), keeps_sign=op.name == "pto.vabs")

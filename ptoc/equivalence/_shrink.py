@@ -11,8 +11,8 @@ from ptoc.equivalence._subject import with_buffer
 from ptoc.interpreter._case import Case
 from ptoc.semantics._floats import Array
 
-_MOST_ATTEMPTS = 48
-_STEP_BUDGET = 60_000
+_MOST_ATTEMPTS = 40
+_STEP_BUDGET = 20_000
 
 
 def shrink(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,10 +100,10 @@ class Trials:
             if sample is not None and coverage.would_grow(sample.run):
                 yield sample
 
-    def _retry(self, case: Case) -> Difference | None:
+    def _retry(self, judge: Judge, case: Case) -> Difference | None:
         expected = self._sampler.rerun(case)
         try:
-            return expected and self._judge.compare(case, expected)[1]
+            return expected and judge.compare(case, expected)[1]
         except UnsupportedError:
             return None
 
@@ -111,7 +112,10 @@ class Trials:
         # Zeros would make indices collide, and would take a tolerance's data out of its range.
         fixed = inputs.index_data.inputs()
         free = [] if self._judge.tolerance else [k for k in (UB, *inputs.sizes) if k not in fixed]
-        difference = shrink(difference, free, self._retry)
+        hasty = replace(self._judge, is_hasty=True)
+        smaller = shrink(difference, free, partial(self._retry, hasty))
+        if smaller is not difference:
+            difference = self._retry(self._judge, smaller.case) or difference
         heading = f"{self._name}: {HEADLINES[difference.cause]}, in trial {self._done}"
         lines = (heading, *tell(difference, self._judge))
         return KernelReport(lines, self._done, difference.cause, difference.case)
@@ -122,7 +126,7 @@ class Trials:
         yield f"{self._name}: no difference{within} in {plural(self._done, 'trial')}"
         if discarded := self._sampler.discarded:
             count = plural(discarded.total(), "input")
-            yield f"  discarded {count} that BEFORE could not run ({tally(discarded)})"
+            yield f"  discarded {count} that could not be run ({tally(discarded)})"
         yield from (f"  guessed {guess}" for guess in self._guesses.describe())
         for side, coverage in self._coverage.items():
             if coverage.missed:

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
-from tools.fuzz._check import Finding, Outcome, Pipeline, check, flags, random_order
+from tools.fuzz._check import (
+    HANG,
+    ILL_FORMED,
+    Finding,
+    Outcome,
+    Pipeline,
+    check,
+    flags,
+    random_order,
+)
 from tools.fuzz._program import generate
 from tools.fuzz._shrink import shrink
 
@@ -43,7 +52,7 @@ def trial_for(seed: int, choose: Chooser, inputs: int) -> Trial:
 
 def reduced(trial: Trial, finding: Finding) -> Trial:
     """The same failure from fewer passes and a smaller program."""
-    if finding.kind.startswith("ill-formed"):
+    if finding.kind.startswith((HANG, ILL_FORMED)):
         return trial
     trial = _fewer_passes(trial, finding)
     text = shrink(trial.text, lambda text: trial._replace(text=text).fails_as(finding))

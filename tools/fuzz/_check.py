@@ -1,6 +1,9 @@
 """What must hold of a pipeline on any program."""
 
+import signal
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -12,7 +15,15 @@ from ptoc.passes._registry import PASSES
 Pipeline = tuple[str, ...] | None
 """Pass names, or None for -O."""
 
+HANG, ILL_FORMED = "hang", "ill-formed program"
+
 _SETTLED_AFTER_ONE_RUN: tuple[Pipeline, ...] = (None, ("dead-part-elim",))
+_CPU_SECONDS = 20
+"""Far more than any of these small programs needs."""
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that no handler inside a pass takes it."""
 
 
 class Finding(NamedTuple):
@@ -35,8 +46,33 @@ def random_order(random: Random) -> Pipeline:
 
 
 def check(text: str, pipeline: Pipeline, *, seed: int, trials: int) -> Outcome:
+    try:
+        with _time_limit():
+            return _check(text, pipeline, seed, trials)
+    except _OutOfTime:
+        return Outcome(True, Finding(HANG, traceback.format_exc()))
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    def stop(number: int, frame: object) -> None:
+        raise _OutOfTime
+
+    if not hasattr(signal, "setitimer"):
+        yield
+        return
+    previous = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+def _check(text: str, pipeline: Pipeline, seed: int, trials: int) -> Outcome:
     """Optimizes `text`, and judges the printed result, since that is what PTOAS will read."""
-    stage = "ill-formed program"
+    stage = ILL_FORMED
     try:
         before = ptoc.parse(text)
         stage = "crash"
