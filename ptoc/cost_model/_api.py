@@ -1,6 +1,6 @@
 """`ptoc.cost`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation
 
@@ -12,7 +12,9 @@ from ptoc.cost_model._notes import Note
 from ptoc.cost_model._remedies import remedies
 from ptoc.cost_model._results import Cost
 from ptoc.cost_model._roofline import Thresholds, diagnose
+from ptoc.cost_model._tables import Chip
 from ptoc.cost_model._tally import Tally
+from ptoc.cost_model._timing import timing_key
 from ptoc.dialects._api import Source, load
 from ptoc.support._errors import InputError
 
@@ -64,16 +66,25 @@ def cost(
         diagnosis=diagnosis,
         remedies=remedies(diagnosis, tally, scopes),
         scopes=tuple(scopes),
-        assumptions=_assumptions(launches, tally),
+        assumptions=_assumptions(launches, tally, table),
         untimed=_untimed(launches, tally),
         _details=details(launches, tally, table),
     )
 
 
-def _assumptions(launches: Sequence[Launch], tally: Tally) -> tuple[Note, ...]:
+def _assumptions(launches: Sequence[Launch], tally: Tally, chip: Chip) -> tuple[Note, ...]:
     notes = [note for launched in launches for note in launched.notes]
     notes += [note for runs in tally.runs.values() for run in runs for note in run.lowered.notes]
+    notes += _estimated_timings(tally, chip)
     return tuple(sorted(dict.fromkeys(notes), key=lambda note: note.line or 0))
+
+
+def _estimated_timings(tally: Tally, chip: Chip) -> Iterator[Note]:
+    estimates = dict(chip.estimates)
+    for run in (run for runs in tally.runs.values() for run in runs):
+        for op in run.lowered.origins:
+            if reason := estimates.pop(f"vector_ops.{timing_key(op, run.core)}", None):
+                yield Note.at(op, f"the timing of {op.name} is an estimate ({reason})")
 
 
 def _untimed(launches: Sequence[Launch], tally: Tally) -> tuple[Note, ...]:

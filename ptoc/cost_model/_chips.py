@@ -136,7 +136,7 @@ class _Reader:
             Chip,
             "chip",
             self._values("chip"),
-            name=self._document.get("name", os.path.basename(self._path)),
+            name=self._document.get("name") or os.path.basename(self._path),
             architecture=self._document.get("architecture", "a5"),
             buffers=self._counts("buffers", ("ub", "l1", "l0a", "l0b", "l0c")),
             cube_depth=self._counts("cube_depth", ("f16",)),

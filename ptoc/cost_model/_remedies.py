@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 
 from ptoc.cost_model._notes import Note
 from ptoc.cost_model._results import LoopCost, ScopeCost
-from ptoc.cost_model._roofline import CUBE, SCALAR, TRANSFER, VECTOR, Cause, Diagnosis
+from ptoc.cost_model._roofline import CUBE, REMEDIES, SCALAR, TRANSFER, VECTOR, Cause, Diagnosis
 from ptoc.cost_model._tally import OpTotal, Tally
 
 _FOR_LIMIT = {
@@ -70,14 +70,16 @@ def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
 
 def _heaviest(diagnosis: Diagnosis, totals: Sequence[tuple[Operation, OpTotal]]) -> Note:
     """The op that takes the most of a bound component's time, or wastes the most of another's."""
-    bound = diagnosis.cause in (Cause.MTE_BOUND, Cause.COMPUTE_BOUND)
+    # Just below the threshold, an efficient component calls for the same remedies as a bound one.
+    efficient = diagnosis.usage and (diagnosis.usage.efficiency or 0) > diagnosis.usage.ratio
+    bound = efficient or diagnosis.cause in (Cause.MTE_BOUND, Cause.COMPUTE_BOUND)
     op, total = max(totals, key=lambda item: item[1].active - (0 if bound else item[1].ideal))
-    remedy = ", or ".join(diagnosis.remedies[:2])
     each = total.amount / total.executions
     if total.component in TRANSFER:
+        remedy = ", or ".join(REMEDIES[Cause.MTE_BOUND if bound else Cause.INEFFICIENT_MTE][:2])
         return Note.at(op, f"{op.name} moves {each:,.0f} bytes at a time; {remedy}")
     if total.component == CUBE:
-        remedy = remedy if bound else "use larger tiles, in multiples of 16"
+        remedy = "use a lower precision" if bound else "use larger tiles, in multiples of 16"
         return Note.at(op, f"{op.name} does {each:,.0f} operations at a time; {remedy}")
     return Note.at(
         op, f"{op.name} runs {total.executions:,.0f} times; hoist scalar work from loops"

@@ -47,6 +47,13 @@ def test_a_users_file_changes_only_what_it_names(tmp_path, encoding):
     assert slow > 1.5 * usual
 
 
+def test_an_estimated_timing_is_named_in_the_report(tmp_path):
+    path = tmp_path / "guess.toml"
+    path.write_text(BASE + '[vector_ops]\nvexp = { latency = 20, estimate = "a guess" }\n')
+    (note,) = ptoc.cost(SINGLE_BUFFERED, chip=path, args={"tiles": 1}).assumptions
+    assert note.message == "the timing of pto.vexp is an estimate (a guess)"
+
+
 def test_a_core_with_too_few_registers_still_finishes(tmp_path):
     path = tmp_path / "tiny.toml"
     path.write_text(BASE + "[vector]\nphysical_vectors = 1\nnamed_vectors = 1\nqueue_depth = 1\n")
