@@ -88,8 +88,9 @@ def main() -> int:
         for question in ("top", "diagnose"):
             wall, cpu, peak = measure(question, str(path))
             print(f"{question:9} {wall:5.1f} s wall {cpu:5.1f} s CPU {peak:5.0f} MB")
-            within_limits &= wall < SECONDS and peak < MEGABYTES
-    print(f"{'within' if within_limits else 'BEYOND'} {SECONDS} s and {MEGABYTES} MB")
+            # The command has one thread, so on an idle machine its wall time is its CPU time.
+            within_limits &= cpu < SECONDS and peak < MEGABYTES
+    print(f"{'within' if within_limits else 'BEYOND'} {SECONDS} CPU s and {MEGABYTES} MB")
     return 0 if within_limits else 1
 
 

@@ -34,24 +34,14 @@ _QUESTIONS = {
 _LISTS = ("top", "sql")
 """Questions whose JSON is a plain list of rows."""
 
-_OPTIONS = (
-    "by",
-    "sort",
-    "reverse",
-    "match",
-    "exclude",
-    "core",
-    "step",
-    "tables",
-    "timeout",
-    "chip",
-    "limit",
-)
+_FILTERS = ("match", "exclude", "core", "step", "tables")
+_OPTIONS = (*_FILTERS, "by", "sort", "reverse", "timeout", "chip", "limit")
 """Flags that are handed to the question's method under their own names."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     questions = parser.add_subparsers(dest="question", required=True, metavar="QUESTION")
+    parser.set_defaults(after=None, text=None, device=None, kernel=None, chip=None, html=None)
     parsers = {}
     for name, summary in _QUESTIONS.items():
         parsers[name] = questions.add_parser(name, help=summary, description=summary)
@@ -117,18 +107,18 @@ def _natural(text: str) -> int:
 
 def execute(arguments: argparse.Namespace) -> int:
     _settle(arguments)
-    paths = filter(None, (arguments.profile, getattr(arguments, "after", None)))
-    place = {"rank": arguments.rank, "device": getattr(arguments, "device", None)}
+    paths = filter(None, (arguments.profile, arguments.after))
+    place = {"rank": arguments.rank, "device": arguments.device}
     with progress_bar(arguments.question) as progress, ExitStack() as stack:
         profiles = [stack.enter_context(api.open(p, progress=progress, **place)) for p in paths]
-        _protect([file for profile in profiles for file in profile.files], arguments)
+        _protect_inputs(profiles, arguments)
         answer = _answer(profiles, arguments)
-    if arguments.table:
-        answer = replace(answer, tables=(answer.table(arguments.table),))
-    if getattr(arguments, "html", None):
+    if arguments.html:
         from ptoc.report._profile_html import diagnosis_page
 
         write_atomically(arguments.html, diagnosis_page(answer))
+    if arguments.table:
+        answer = replace(answer, tables=(answer.table(arguments.table),))
     _print(answer, arguments)
     return 0
 
@@ -137,37 +127,30 @@ def _settle(arguments: argparse.Namespace) -> None:
     """Checks what argparse cannot, and lets a question or a query come before its profile."""
     if arguments.question == "compare" and bool(arguments.after) == bool(arguments.kernel):
         arguments.usage_error("give two captures, or a simulator log and --kernel FILE")
-    if getattr(arguments, "after", None) and (arguments.chip or arguments.arg):
+    if arguments.after and (arguments.chip or arguments.arg):
         arguments.usage_error("--chip and --arg go with --kernel")
-    text = getattr(arguments, "text", "")
-    if os.path.exists(text) and not os.path.exists(arguments.profile):
-        arguments.profile, arguments.text = text, arguments.profile
+    if os.path.exists(arguments.text or "") and not os.path.exists(arguments.profile):
+        arguments.profile, arguments.text = arguments.text, arguments.profile
 
 
-def _protect(inputs: list[Path], arguments: argparse.Namespace) -> None:
-    inputs += (
-        Path(name) for flag in ("kernel", "chip") if (name := getattr(arguments, flag, None))
-    )
-    for output in filter(None, (arguments.output, getattr(arguments, "html", None))):
-        if os.path.exists(output) and any(
-            path.exists() and path.samefile(output) for path in inputs
-        ):
+def _protect_inputs(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> None:
+    named = filter(os.path.exists, (arguments.kernel or "", arguments.chip or ""))
+    inputs = [*named, *(file for profile in profiles for file in profile.files)]
+    for output in filter(os.path.exists, (arguments.output or "", arguments.html or "")):
+        if any(os.path.samefile(path, output) for path in inputs):
             raise InputError(f"{output} is an input, and would be overwritten")
 
 
 def _answer(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> Answer:
-    given = {name: getattr(arguments, name, None) for name in _OPTIONS}
-    options = {name: value for name, value in given.items() if value is not None}
+    profile, *after = profiles
+    if arguments.kernel:
+        kernel, scalars = Path(arguments.kernel), _scalars(arguments.arg)
+        return profile.compare_model(kernel, chip=arguments.chip or "A5", args=scalars)
+    options = {name: value for name, value in vars(arguments).items() if name in _OPTIONS}
+    options = {name: value for name, value in options.items() if value is not None}
     if options.get("limit") == 0 or (arguments.question == "sql" and arguments.csv):
         options["limit"] = options.get("limit") or None
-    profile, *after = profiles
-    if getattr(arguments, "kernel", None):
-        chip = options.get("chip", "A5")
-        return profile.compare_model(
-            Path(arguments.kernel), chip=chip, args=_scalars(arguments.arg)
-        )
-
-    text = [arguments.text] if hasattr(arguments, "text") else []
+    text = [] if arguments.text is None else [arguments.text]
     answer: Answer = getattr(profile, arguments.question)(*after, *text, **options)
     return answer
 

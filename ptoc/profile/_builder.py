@@ -29,6 +29,7 @@ _CORE_TIMES = {
     "aic_time": "aic_total_time",
     "aiv_time": "aiv_total_time",
 }
+_METRIC = re.compile(r"(ai[cv]|mac|vec|scalar|mte\d|fixpipe|cube|vector|total)_|\w+_datas$")
 _UNIT_SCALES = {"us": 1000, "μs": 1000, "kb": 1024}
 
 
@@ -63,10 +64,7 @@ class Builder:
             self._pending[table] = []
 
     def add(self, table: str, *values: object) -> None:
-        self.create(table)
-        self._pending[table].append(values)
-        if len(self._pending[table]) >= _BATCH_ROWS:
-            self._flush(table)
+        self._extend(table, [values])
 
     def string(self, text: str | None) -> int:
         """The text's key in STRING_IDS."""
@@ -83,14 +81,22 @@ class Builder:
         core = self.string(kernel.core)
         self.add("TASK", key, kernel.start_ns, kernel.end_ns, kernel.device, core)
         self.add("COMPUTE_TASK_INFO", key, kernel.blocks, kernel.mix_blocks, *texts)
-        for name, value in kernel.metrics.items():
-            self.add("TASK_PMU_INFO", key, self.string(name), value)
+        if metrics := kernel.metrics.items():
+            self._extend(
+                "TASK_PMU_INFO", [(key, self.string(name), value) for name, value in metrics]
+            )
 
     def finish(self) -> sqlite3.Connection:
         for table in self._pending:
             self._flush(table)
         self._connection.execute("COMMIT")
         return self._connection
+
+    def _extend(self, table: str, rows: list[Sequence[object]]) -> None:
+        self.create(table)
+        self._pending[table] += rows
+        if len(self._pending[table]) >= _BATCH_ROWS:
+            self._flush(table)
 
     def _flush(self, table: str) -> None:
         if rows := self._pending[table]:
@@ -101,6 +107,12 @@ class Builder:
 
 def metric_of(heading: str) -> tuple[str, float]:
     """A CSV heading's name in TASK_PMU_INFO, and the factor that makes its values ns or bytes."""
-    name, _, unit = heading.casefold().partition("(")
+    name, unit, *_ = *re.split(r"[][()（）]", heading.casefold()), ""
     name = re.sub(r"[\s_-]+", "_", name.strip())
-    return _CORE_TIMES.get(name, name), _UNIT_SCALES.get(unit.partition(")")[0].strip(), 1)
+    return _CORE_TIMES.get(name, name), _UNIT_SCALES.get(unit.strip(), 1)
+
+
+def metric_columns(header: Sequence[str]) -> list[tuple[int, str, float]]:
+    """The index, name and factor of each column that holds a metric."""
+    columns = ((index, *metric_of(heading)) for index, heading in enumerate(header))
+    return [column for column in columns if _METRIC.match(column[1])]

@@ -45,7 +45,7 @@ def diagnose(captures: Sequence[Capture], chip: ChipLike | None, limit: int | No
     timeline, choice = _worst_timeline(usable)
     if timeline is None or not timeline.busy.span:
         notes = distinct(map(kernels_lack, captures)) or ("nothing ran on the device",)
-        return Answer(tables=(_recommendations_table([], 0),), notes=notes)
+        return Answer(tables=(_operators_table([], 0), _recommendations_table([], 0)), notes=notes)
     limit = min(limit or _MOST_OPERATORS, _MOST_OPERATORS)
     calls = read_calls(timeline, _heaviest_labels(timeline, limit))
     hardware = hardware_of(timeline, chain(*calls.values()), chip)

@@ -18,7 +18,7 @@ from ptoc.profile._identify import kind_of, refusal
 from ptoc.profile._read_database import NotAProfile, read_database
 from ptoc.profile._read_kernels import read_kernel_csvs
 from ptoc.profile._read_operator import read_operator_folders
-from ptoc.profile._read_trace import one_file_per_core, read_core_traces
+from ptoc.profile._read_trace import CORE_NAME, one_file_per_core, read_core_traces
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
 from ptoc.support._progress import Progress
@@ -72,7 +72,7 @@ def _file(path: Path, progress: Progress | None) -> Found:
         raise refusal(path)
     files = [path]
     if kind is Kind.OPERATOR and _is_report_member(path):
-        files = [file for file in sorted(path.parent.glob("*.csv")) if _is_report_member(file)]
+        files = [file for file in sorted(path.parent.iterdir()) if _is_report_member(file)]
     capture = _read(kind, files, progress)
     capture.rank = _recorded_rank(capture)
     beside = len(files) - 1
@@ -82,7 +82,8 @@ def _file(path: Path, progress: Progress | None) -> Found:
 def _is_report_member(path: Path) -> bool:
     """Whether this is one of the files that `msprof op` writes for a launch, under its own name."""
     stems = r"OpBasicInfo|\w+Utilization|Memory(L0|UB)?|L2Cache|ResourceConflictRatio"
-    return bool(re.fullmatch(rf"({stems})(_\d+)?", path.stem)) and kind_of(path) is Kind.OPERATOR
+    is_named = re.fullmatch(rf"({stems})(_\d+)?\.csv", path.name, re.IGNORECASE)
+    return bool(is_named) and path.is_file() and kind_of(path) is Kind.OPERATOR
 
 
 def _directory(top: Path, progress: Progress | None) -> Found:
@@ -103,6 +104,8 @@ def _directory(top: Path, progress: Progress | None) -> Found:
     if not captures:
         raise refusal(top)
     notes += _number_ranks(captures, top)
+    if len(captures) > 1 and all(capture.kind is Kind.CORE_TRACE for capture in captures):
+        notes.append("of several simulator runs only the first is read; --rank chooses another")
     return Found(sorted(captures, key=lambda capture: capture.rank or 0), notes)
 
 
@@ -123,7 +126,8 @@ def _files_by_run(top: Path) -> dict[Path, list[Path]]:
 def _run_folder(folder: Path, top: Path) -> Path:
     """The outermost folder that the profiler made for one run, around `folder`."""
     lineage = [path for path in (*reversed(folder.parents), folder) if path.is_relative_to(top)]
-    return next(filter(_is_run_folder, lineage), folder)
+    is_of_a_core = CORE_NAME.fullmatch(folder.name) and folder != top
+    return next(filter(_is_run_folder, lineage), folder.parent if is_of_a_core else folder)
 
 
 def _is_run_folder(folder: Path) -> bool:

@@ -87,10 +87,8 @@ def _layer_queries(capture: Capture) -> Iterator[tuple[str, str]]:
         links = f"SELECT id FROM CONNECTION_IDS WHERE connectionId IN ({launches})"
         yield "PyTorch", _totals("p", f"PYTORCH_API p WHERE p.connectionId IN ({links})")
     if not _cann_lack(capture):
-        yield (
-            "CANN",
-            _totals("a", f"{capture.table('CANN_API')} a WHERE a.connectionId IN ({launches})"),
-        )
+        table = capture.table("CANN_API")
+        yield "CANN", _totals("a", f"{table} a WHERE a.connectionId IN ({launches})")
     here = capture.on_device("t")
     if capture.has("TASK", "startNs", "endNs"):
         yield "device tasks", _totals("t", f"TASK t WHERE {here}")
@@ -117,10 +115,7 @@ def _calls(capture: Capture, limit: int | None) -> list[Row]:
           FROM {capture.table("CANN_API")} a JOIN launched USING (connectionId) GROUP BY 1
         )"""
     ranked = f"GROUP BY 1 ORDER BY 6 DESC, 1 LIMIT {limit or -1}"
-    rows = (
-        []
-        if _pytorch_lack(capture)
-        else capture.query(f"""{launches}, linked AS (
+    by_operator = f"""{launches}, linked AS (
           SELECT id, SUM(cann_ns) AS cann_ns, SUM(tasks) AS tasks, SUM(task_ns) AS task_ns
           FROM (SELECT DISTINCT id, connectionId FROM CONNECTION_IDS)
             JOIN launch USING (connectionId) GROUP BY 1
@@ -128,12 +123,13 @@ def _calls(capture: Capture, limit: int | None) -> list[Row]:
         SELECT {text_of("p.name")}, COUNT(*),
           SUM({_length("p")}), SUM(cann_ns), SUM(tasks), SUM(task_ns)
         FROM PYTORCH_API p JOIN linked ON linked.id = p.connectionId {ranked}
-    """)
-    )
-    return rows or capture.query(f"""{launches}
+    """
+    by_function = f"""{launches}
         SELECT {text_of("name")}, SUM(calls), NULL, SUM(cann_ns), SUM(tasks), SUM(task_ns)
         FROM launch {ranked}
-    """)
+    """
+    rows = [] if _pytorch_lack(capture) else capture.query(by_operator)
+    return rows or capture.query(by_function)
 
 
 def _longest_gaps(timeline: Timeline, count: int) -> list[Row]:

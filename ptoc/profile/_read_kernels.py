@@ -1,11 +1,10 @@
 """Reads kernel_details.csv and op_summary*.csv, which name the same columns differently."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
-from ptoc.profile._builder import TENSOR_FIELDS, Builder, Kernel, metric_of
+from ptoc.profile._builder import TENSOR_FIELDS, Builder, Kernel, metric_columns
 from ptoc.profile._capture import Capture, Kind
 from ptoc.support._csv import CsvRow, CsvTable, read_csv
 from ptoc.support._progress import Progress
@@ -23,7 +22,6 @@ DEVICE = ("Device_id",)
 _MAX_BYTES = 2 << 30
 _LATEST_NS = 2**63 - 1
 _COLLECTIVE_CORES = ("HCCL", "COMMUNICATION")
-_METRIC = re.compile(r"(ai[cv]|mac|vec|scalar|mte\d|fixpipe|cube|vector|total)_")
 _NO_VALUE = frozenset({"0", "0.0", "0.000", "N/A", ""})
 _ROWS_PER_REPORT = 2000
 _ROWS_CHECKED = 1000
@@ -60,8 +58,7 @@ class _Columns:
         self.blocks, self.mix_blocks = table.column(*BLOCKS), table.column(*MIX_BLOCKS)
         self.step, self.wait = table.column("Step Id"), table.column(*WAIT)
         self.tensors = [table.column(name) for name in TENSOR_FIELDS]
-        metrics = ((column, *metric_of(name)) for column, name in enumerate(table.header))
-        self.metrics = [metric for metric in metrics if _METRIC.match(metric[1])]
+        self.metrics = metric_columns(table.header)
 
 
 class _Export:

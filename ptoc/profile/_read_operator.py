@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from ptoc.profile import _read_kernels as columns
-from ptoc.profile._builder import Builder, Kernel, metric_of
+from ptoc.profile._builder import Builder, Kernel, metric_columns
 from ptoc.profile._capture import Capture, Kind
 from ptoc.support._csv import CsvTable, read_csv
 
@@ -27,11 +27,9 @@ def read_operator_folders(paths: Sequence[Path]) -> Capture:
         metrics: dict[str, float] = {}
         for table in tables:
             metrics |= {} if table is summary else _over_blocks(table)
-        kernel = summary and _described(summary, metrics, start, builder)
-        if not kernel:
-            notes.append(
-                "OpBasicInfo.csv is missing: the mean time of a core stands for the task's"
-            )
+        kernel = _described(summary, metrics, start, builder) if summary else None
+        if kernel is None:
+            notes.append("without OpBasicInfo.csv, a core's mean time stands for the task's")
             kernel = _undescribed(metrics, start)
         builder.add_kernel(kernel)
         start = kernel.end_ns
@@ -39,14 +37,15 @@ def read_operator_folders(paths: Sequence[Path]) -> Capture:
 
 
 def _over_blocks(table: CsvTable) -> dict[str, float]:
-    """Work is summed over the blocks; times and ratios are those of the mean block."""
-    metrics = [
-        (column, *metric_of(heading))
-        for column, heading in enumerate(table.header)
-        if heading and metric_of(heading)[0] not in BLOCK_ID
-    ]
+    """Work is summed over the blocks; times and ratios are those of the mean block.
+
+    A row that is no block's, such as a spreadsheet's totals, is left out.
+    """
+    metrics, block = metric_columns(table.header), table.column("block_id")
     values = defaultdict(list)
     for row in table:
+        if block is not None and not (row.text(block) or "").isdecimal():
+            continue
         for column, name, scale in metrics:
             if (value := row.number(column)) is not None:
                 values[name].append(value * scale)
@@ -57,7 +56,7 @@ def _described(
     summary: CsvTable, metrics: dict[str, float], start: int, builder: Builder
 ) -> Kernel | None:
     row = next(iter(summary), None)
-    duration = row and columns.nanoseconds(row, summary.column(*columns.DURATION))
+    duration = columns.nanoseconds(row, summary.column(*columns.DURATION)) if row else None
     if row is None or duration is None:
         return None
     if duration > _LONGEST_NS:

@@ -26,7 +26,7 @@ _FUNCTION_TIMES = [
     re.compile(rf"{name}\s*[:=]\s*(\d{{1,15}})\b", re.ASCII | re.IGNORECASE)
     for name in ("vf_real_execute_time", "vf_execute_time")
 ]
-_CORE = re.compile(r"core\d+\.[a-z]+core\d+")
+CORE_NAME = re.compile(r"core\d+\.[a-z]+core\d+")
 _MAX_BYTES = 1 << 30
 _LARGEST = 10**15
 
@@ -47,9 +47,10 @@ class _Trace:
 
 def read_core_traces(paths: Sequence[Path]) -> Capture:
     builder, notes = Builder(), []
-    builder.create("CORE_EVENT")
     for position, path in enumerate(paths):
         trace = _read(path)
+        if not trace.events:
+            raise InputError("no instruction or busy span could be read", Location(str(path)))
         core = _core_of(path) or f"core{position}"
         for event in trace.events:
             builder.add("CORE_EVENT", core, *event)
@@ -68,13 +69,13 @@ def one_file_per_core(paths: Sequence[Path]) -> list[Path]:
 
 
 def _core_of(path: Path) -> str | None:
-    found = _CORE.search(path.name)
+    found = CORE_NAME.search(path.name)
     return found[0] if found else None
 
 
 def _read(path: Path) -> _Trace:
     text = read_text(path, _MAX_BYTES)
-    if text.lstrip()[:1] in "{[" and PIPE_TRACE_MARK.search(text):
+    if PIPE_TRACE_MARK.search(text):
         note = "a pipe trace counts in ticks, which are probably cycles"
         return _Trace(_pipe_spans(text, path), note)
     if table := find_table(text, str(path), TOTALS_COLUMNS):

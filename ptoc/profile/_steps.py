@@ -54,13 +54,11 @@ def _windows(timeline: Timeline) -> list[Row]:
     whole = [(None, int(busy.starts[0]), int(busy.ends[-1]))] if busy.span else []
     if _lack(timeline.capture):
         return whole
-    return (
-        timeline.capture.query("""
+    marked = timeline.capture.query("""
         SELECT CAST(id AS INTEGER), CAST(startNs AS INTEGER), CAST(endNs AS INTEGER)
         FROM STEP_TIME WHERE endNs - startNs >= 0 ORDER BY 2
     """)
-        or whole
-    )
+    return marked or whole
 
 
 def _rows(timeline: Timeline, windows: Sequence[Row]) -> Iterator[Row]:

@@ -94,10 +94,10 @@ def timelines(captures: Sequence[Capture]) -> Iterator[Timeline]:
         for device in sorted(devices):
             if capture.device in (None, device):
                 own = [call for call in collectives if call.device == device]
-                yield read_timeline(capture, device, own)
+                yield _read_timeline(capture, device, own)
 
 
-def read_timeline(capture: Capture, device: int, collectives: list[Collective]) -> Timeline:
+def _read_timeline(capture: Capture, device: int, collectives: list[Collective]) -> Timeline:
     here = "TRUE" if capture.devices in ((), (device,)) else f"t.deviceId = {device}"
     kernels = _read_kernels(capture, here)
     operators = _label(capture, kernels)
@@ -160,17 +160,16 @@ def _label(capture: Capture, kernels: Kernels) -> list[Operator]:
     texts = _texts(capture, [*names.tolist(), *cores.tolist()])
     indices: dict[Operator, int] = {}
     labels = []
-    for name, core in zip(
-        names[used // max(len(cores), 1)], cores[used % max(len(cores), 1)], strict=True
-    ):
-        operator = Operator(texts.get(name, "?"), texts.get(core, NOT_RECORDED))
+    for pair in used.tolist():
+        name, core = divmod(pair, len(cores))
+        operator = Operator(texts.get(names[name], "?"), texts.get(cores[core], NOT_RECORDED))
         labels.append(indices.setdefault(operator, len(indices)))
     kernels["label"] = np.array(labels, np.int64)[np.searchsorted(used, pairs)]
     return list(indices)
 
 
 def _texts(capture: Capture, keys: Sequence[int]) -> dict[int, str]:
-    texts = {}
+    texts: dict[int, str] = {}
     for first in range(0, len(keys), _IDS_PER_QUERY):
         ids = ", ".join(map(str, keys[first : first + _IDS_PER_QUERY]))
         rows = capture.lookup(f"SELECT id, value FROM STRING_IDS WHERE id IN ({ids})")

@@ -109,7 +109,7 @@ def _by_shapes(measured: Usages, avoidable: float) -> Verdict:
         evidence = "no pipe metrics, and its work does not follow from recorded shapes"
         return Verdict(UNKNOWN, EFFICIENCY_UNKNOWN, evidence, _MEASURE, avoidable)
     longest = max(known, key=lambda usage: usage.ideal_time or 0)
-    evidence = f"judged by its shapes, without pipe metrics; {_rate_text(longest)}"
+    evidence = f"judged by its shapes, without pipe metrics; {_rate_text(longest, measured)}"
     return Verdict(_bound_by(longest), EFFICIENCY_UNKNOWN, evidence, _MEASURE, avoidable)
 
 
@@ -129,11 +129,12 @@ def _evidence(measured: Usages) -> str:
         ["active: " + ", ".join(f"{u.component} {u.ratio:.0%}" for u in busiest)] if timed else []
     )
     fullest = max(measured.usages, key=lambda usage: usage.utilization or 0)
-    return "; ".join(parts + ([_rate_text(fullest)] if fullest.utilization else []))
+    return "; ".join(parts + ([_rate_text(fullest, measured)] if fullest.utilization else []))
 
 
-def _rate_text(usage: Usage) -> str:
+def _rate_text(usage: Usage, measured: Usages) -> str:
     """Rates are per nanosecond, which is billions a second."""
+    at_least = "at least " if usage.component in measured.rough else ""
     if usage.component in roofline.COMPUTE:
-        return f"{usage.component} does {usage.actual_rate / 1000:.3g} Top/s"
-    return f"{usage.component} moves {usage.actual_rate:.0f} GB/s"
+        return f"{usage.component} does {at_least}{usage.actual_rate / 1000:.3g} Top/s"
+    return f"{usage.component} moves {at_least}{usage.actual_rate:.0f} GB/s"

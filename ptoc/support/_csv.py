@@ -23,11 +23,11 @@ Names = Sequence[str]
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 50
 _SAMPLED_ROWS = 500
-_MAX_DIGITS = 40
+_LONGEST_NUMBER = 40
 _ABSENT = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "none", "-"})
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_PLAIN = re.compile(r"[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ,.'’\xa0\u202f])\d{3}(\1\d{3})*(?![\d]|\1)")
 # A mark that cannot be a thousands separator: 0,5 or 12,75 or 1234,567 or 1.234,567.
 _FRACTION = re.compile(
@@ -40,7 +40,7 @@ def header_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold().replace("μ", "u"))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class CsvRow:
     """One row. A column is an index from `CsvTable.column`; None reads as an empty cell."""
 
@@ -82,21 +82,26 @@ class CsvRow:
         return self.error(f"{cell[:60]!r} in column {self.table.header[column]!r} {problem}")
 
     def _digits(self, column: int | None) -> str | None:
-        cell = self.text(column)
-        if cell is None:
+        """The cell's number as Python writes it."""
+        if column is None:
             return None
-        mark = self.table.decimal_mark
-        if mark == "," or not _PLAIN.fullmatch(cell):
-            grouped = _GROUPED.match(cell)
-            if grouped and mark is None and grouped[1] == "," and not grouped[2]:
-                raise self.cell_error(column, "is ambiguous: is its comma a decimal point?")
-            if grouped and grouped[1] != (mark or "."):
-                cell = cell.replace(grouped[1], "")
-            if mark == ",":
-                cell = cell.replace(",", ".")
-        if not _PLAIN.fullmatch(cell) or len(cell) > _MAX_DIGITS:
+        cell, mark = self.cells[column], self.table.decimal_marks[column]
+        if mark != "," and _PLAIN.fullmatch(cell):
+            return cell
+        if (text := self.text(column)) is None:
+            return None
+        own_mark = _evident_mark(text)
+        mark = own_mark or mark
+        grouped = _GROUPED.match(text)
+        if grouped and grouped[1] != (mark or "."):
+            could_be_fraction = grouped[1] in ",." and not (grouped[2] or own_mark)
+            if could_be_fraction and len(self.table.file_marks) != 1:
+                raise self.cell_error(column, f"is ambiguous: is {grouped[1]!r} its decimal mark?")
+            text = text.replace(grouped[1], "")
+        text = text.replace(",", ".") if mark == "," else text
+        if not _PLAIN.fullmatch(text):
             raise self.cell_error(column, "is not a number")
-        return cell
+        return text
 
 
 @dataclass(frozen=True)
@@ -137,17 +142,23 @@ class CsvTable:
         return self.header_line + self.body.count("\n") + (not self.body.endswith("\n"))
 
     @cached_property
-    def decimal_mark(self) -> str | None:
-        """`.` or `,`, by the numbers in the first rows. None if they do not tell."""
-        cells = (cell.strip() for row in islice(self, _SAMPLED_ROWS) for cell in row.cells)
-        marks = [
-            found[1]
-            for found in map(_FRACTION.fullmatch, cells)
-            if found and found[0].count(found[1]) == 1
+    def decimal_marks(self) -> list[str | None]:
+        """Each column's `.` or `,`: by its first numbers, else by the file's, else None."""
+        choices = (marks or self.file_marks for marks in self._evident_marks)
+        return [min(marks) if len(marks) == 1 else None for marks in choices]
+
+    @cached_property
+    def file_marks(self) -> set[str]:
+        """The decimal marks in use. With commas between its cells, a file has points by default."""
+        return set().union(*self._evident_marks) or ({"."} if self.delimiter == "," else set())
+
+    @cached_property
+    def _evident_marks(self) -> list[set[str]]:
+        rows = [row.cells for row in islice(self, _SAMPLED_ROWS)]
+        return [
+            {mark for cells in rows if (mark := _evident_mark(cells[column].strip()))}
+            for column in range(len(self.header))
         ]
-        if marks:
-            return max(".,", key=marks.count)
-        return "." if self.delimiter == "," else None
 
     def _fitted(self, row: CsvRow) -> CsvRow:
         """`row` with a cell for every column. Some programs drop a row's last, empty cells."""
@@ -194,6 +205,12 @@ def _header_rows(text: str) -> Iterator[tuple[int, int, str, list[str]]]:
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([head], delimiter=delimiter, skipinitialspace=True))
             yield line, found.end(), delimiter, cells
+
+
+def _evident_mark(cell: str) -> str | None:
+    """The cell's decimal mark, if it has one that could not be taken for a thousands separator."""
+    found = _FRACTION.fullmatch(cell) if len(cell) <= _LONGEST_NUMBER else None
+    return found[1] if found and cell.count(found[1]) == 1 else None
 
 
 def _missing(cells: list[str], required: Sequence[Names]) -> list[Names]:

@@ -121,7 +121,7 @@ def test_an_operator_report_has_counted_work(tmp_path):
         ("Memory", ["GM_to_UB_datas(KB)"], [1000]),
     ):
         rows = [[i, "vector0", 100, *values, ""] for i in range(2)]
-        write_csv(tmp_path / f"{name}.csv", [[*block, *columns, ""], *rows])
+        write_csv(tmp_path / f"{name}.csv", [[*block, *columns, ""], *rows, ["Total", "", 200]])
     for path in (tmp_path, tmp_path / "Memory.csv"):
         [operator] = ptoc.profile.open(path).diagnose().records()
         # Each core moves 1,024,000 bytes at 32 a cycle, which takes 32 of its 90 busy us.

@@ -40,6 +40,7 @@ RESAVED = {
     "upper case": f"{HEADER.upper()}\n{BODY}".encode(),
     "spaces": CLEAN.replace(",", " , ").replace("(us)", " (µs)").encode(),
     "grouped digits": CLEAN.replace("1234.5,", '"1,234.5",').encode(),
+    "mixed marks": CLEAN.replace(",", ";").replace("4.5;", "4,5;").replace("2.1", "2,1").encode(),
     "trailing commas": CLEAN.replace("\n", ",\n").encode(),
     "no final newline": CLEAN.strip().encode(),
     "tab after the time": re.sub(r"(176\d+\.\d+)", '"\\1\t"', CLEAN).encode(),
@@ -77,6 +78,8 @@ def test_a_resaved_csv_gives_the_clean_result(tmp_path, form):
         (CLEAN.replace("Mul,Mul", '"Mul,Mul'), "csv:3: .* quote"),
         ("Name;Type;Duration(us)\nAdd;Add;1,234\n", "csv:2: .* ambiguous"),
         ("Name,Type,Duration(us),duration (us)\nAdd,Add,1,2\n", "two columns"),
+        ("Name;Type;Duration(us);aiv_vec_ratio;aiv_time(us)\nA;A;1,234;0.5;0,5\n", "ambiguous"),
+        (CLEAN.replace("1234.5,", '"1234,5",'), "csv:3: error: '2.125' .* ambiguous"),
         ("PK\3\4", "workbook"),
     ],
 )
