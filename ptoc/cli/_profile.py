@@ -177,5 +177,6 @@ def _print(answer: Answer, arguments: argparse.Namespace) -> None:
     if arguments.output:
         write_atomically(arguments.output, text)
     else:
-        encoding = sys.stdout.encoding or "utf-8"
-        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        # A CSV is data, and keeps its names whatever the terminal can show.
+        encoding = "utf-8" if arguments.csv else sys.stdout.encoding
+        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
