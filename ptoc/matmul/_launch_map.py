@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ptoc.matmul._batch import plan_keys
-from ptoc.matmul._calibration import Calibration, load_calibration
+from ptoc.matmul._calibration import load_calibration
 from ptoc.matmul._documents import read_document
 from ptoc.matmul._latency import legal_cycles
 from ptoc.matmul._machine import Machine
@@ -109,8 +109,7 @@ class LaunchMap:
         try:
             if document["checksum"] != _checksum(document["chip"], document["kernels"]):
                 raise InputError("its contents do not match its checksum")
-            figures = Calibration.from_figures(document["chip"]["calibration"], place)
-            machine = Machine(**document["chip"] | {"calibration": figures})
+            machine = Machine.from_json(document["chip"], place)
             kernels = document["kernels"].items()
             return cls(machine, {int(key, 16): list(map(_sizes, rows)) for key, rows in kernels})
         except InputError as error:
@@ -200,6 +199,8 @@ def _sized(m: int, n: int, k: int, form: Form) -> Problem:
 
 def _sizes(row: Sequence[int]) -> _Sizes:
     m, n, k = row
+    if not (type(m) is type(n) is type(k) is int and min(row) > 0):
+        raise InputError(f"{row!r:.60} is not a shape")
     return m, n, k
 
 

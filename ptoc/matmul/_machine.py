@@ -1,14 +1,17 @@
 """The figures of a chip that the planner uses. Times are cycles, rates are per core and cycle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from ptoc.cost_model._chips import ChipLike, load_chip
 from ptoc.cost_model._tables import CUBE_EDGE
 from ptoc.matmul._calibration import Calibration
 from ptoc.matmul._problem import ACCUMULATOR_BYTES, OUTPUT_TYPES, Form, positive_integer
+from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
 
 _PATHS = ("gm_to_l1", "l2_to_l1", "l1_to_l0a", "l1_to_l0b", "l0c_to_gm")
+_SMALLEST, _LARGEST = 1e-12, 1e15
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,27 @@ class Machine:
             calibration=calibration,
         )
 
+    @classmethod
+    def from_json(cls, figures: dict[str, Any], place: Location) -> "Machine":
+        """The reverse of `dataclasses.asdict`, with every figure checked."""
+        calibration = Calibration.from_figures(figures["calibration"], place)
+        machine = cls(**figures | {"calibration": calibration})
+        entries = [(field.name, field.type, getattr(machine, field.name)) for field in fields(cls)]
+        entries += [("cube_depths", int, depth) for depth in machine.cube_depths.values()]
+        for name, kind, value in entries:
+            if not _is_sound(name, kind, value):
+                raise InputError(f"the chip's {name} cannot be {value!r:.40}", place)
+        return machine
+
     def cube_rate(self, form: Form) -> int:
         """Multiply-adds."""
         if form.dtype not in self.cube_depths:
             raise InputError(f"the cube of {self.name} does not multiply {form.dtype}")
         return CUBE_EDGE * CUBE_EDGE * self.cube_depths[form.dtype]
+
+
+def _is_sound(name: str, kind: object, value: Any) -> bool:
+    if kind not in (int, float):
+        return kind is not str or isinstance(value, str)
+    least = 0 if name.endswith(("overhead", "latency")) else _SMALLEST
+    return type(value) in (int, kind) and bool(least <= value <= _LARGEST)

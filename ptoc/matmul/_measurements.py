@@ -74,7 +74,7 @@ def _measurement(row: CsvRow, problem: Problem) -> Measurement:
     if time_us is None or time_us <= 0:
         raise row.error("the time must be a positive number of microseconds")
     # The members of the 950 family that have no table of their own differ in little but HBM.
-    chip = re.sub(r"(?i)^(ascend)?950[a-z]{2}[\w]*$", "A5", row.text(table.column("chip")) or "")
+    chip = re.sub(r"(?i)^(ascend)?950(pr|dt)\w*$", "A5", row.text(table.column("chip")) or "")
     machine = Machine.of(chip, row.integer(table.column("cube_cores", "cores")), Calibration())
     tiling = _cell(row, "tiling_mnk", "tiling", "tile")
     measurement = Measurement(

@@ -1,6 +1,7 @@
 """What is to be multiplied: C[m, n] = A[m, k] @ B[k, n]."""
 
 import operator
+import re
 from dataclasses import dataclass
 from typing import NamedTuple, SupportsIndex
 
@@ -20,6 +21,7 @@ OUTPUT_TYPES = {
 }
 """The result types of each input type. The first is the default."""
 
+_BOTH_TYPES = re.compile(r"(\w+)\s*(?:->|→)\s*(\w+)( dequant)?")
 _ALIASES = {
     **dict.fromkeys(("fp16", "float16", "half"), "f16"),
     **dict.fromkeys(("fp32", "float32", "float"), "f32"),
@@ -58,7 +60,10 @@ class Form:
         transpose_a: bool = False,
         transpose_b: bool = False,
     ) -> "Form":
+        """`dtype` may name the result's type too, as tables do: "f16->f32"."""
         source = type_name(dtype)
+        if both := _BOTH_TYPES.fullmatch(source):
+            source, out_dtype = type_name(both[1]), both[2]
         if source not in OUTPUT_TYPES:
             raise InputError(f"unknown dtype {dtype!r}; choose from {', '.join(OUTPUT_TYPES)}")
         results = OUTPUT_TYPES[source]

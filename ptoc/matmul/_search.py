@@ -19,7 +19,9 @@ from ptoc.matmul._work import Candidates, depth_step, fits_l0c, side_steps
 
 _SIDES = np.array([16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512], float)
 _DEPTH_BYTES = np.array([64, 128, 256, 512, 1024, 2048, 4096], float)
-_FINALISTS = 8
+_FINALISTS = 32
+_BALANCING_SPLITS = 4
+_BALANCING_WAVES = 4
 
 
 @dataclass(frozen=True)
@@ -163,10 +165,16 @@ def _splits(
         return np.array([[pins.splits or 1]], float), np.ones((1, len(tiles)), bool)
     fewest = 2 if pins.template else 1
     shares = min(ceil_div(problem.k, depth_step(problem.form)), MAX_SPLITS)
-    most = np.maximum(np.minimum(np.floor(machine.cores / tiles), shares), fewest)
+    one_wave = np.clip(np.floor(machine.cores / tiles), fewest, max(shares, fewest))
+    # A few shares can also even out a last wave that would leave cores idle.
+    few = np.arange(fewest, max(min(_BALANCING_SPLITS, shares), fewest) + 1, dtype=float)[:, None]
+    has_few_waves = tiles < _BALANCING_WAVES * machine.cores
     if coarse:
-        splits = np.stack([np.full_like(most, fewest), np.floor(most / 2), most])
-        return splits, (splits > fewest) | (np.arange(3) == 0)[:, None]
+        balanced = few[(ceil_div(tiles * few, machine.cores) / few).argmin(axis=0), 0]
+        balanced = np.where(has_few_waves & (balanced > one_wave), balanced, 0)
+        splits = np.stack([np.full_like(tiles, fewest), one_wave // 2, one_wave, balanced])
+        return splits, (splits > fewest) | (np.arange(len(splits)) == 0)[:, None]
+    most = np.maximum(one_wave, has_few_waves * few[-1])
     splits = np.arange(fewest, most.max() + 1, dtype=float)[:, None]
     return splits, splits <= most
 
@@ -181,14 +189,17 @@ def _rank(
         depths = _up_to(_DEPTH_BYTES / form.element_bytes, problem.k, depth_step(form))
     on: dict[str, Array] = {}
     shape = [len(depths), len(layouts.tile)]
+    keeps_b: Array = np.False_
     for name, piece in OPTIMIZATIONS.items():
         setting = pins.optimizations.get(name, fixed.get(name))
-        if setting is None:
-            on[name] = np.array([piece.free, not piece.free]).reshape(2, *[1] * len(shape))
-            shape.insert(0, 2)
-        else:
-            on[name] = np.bool_(setting)
-    keeps_b = np.bool_(problem.n < problem.m)
+        settings = [piece.free, not piece.free] if setting is None else [setting]
+        axis = (-1, *[1] * len(shape))
+        if name == "l1_residency" and settings[-1]:
+            # It is on twice: keeping A, and keeping B.
+            keeps_b = np.reshape([False] * len(settings) + [True], axis)
+            settings.append(True)
+        on[name] = np.reshape(settings, axis) if len(settings) > 1 else np.bool_(settings[0])
+        shape[:0] = [len(settings)] * (len(settings) > 1)
     mesh = Candidates(
         layouts.m1, layouts.n1, depths[:, None], layouts.splits, layouts.flushes, keeps_b, on
     )

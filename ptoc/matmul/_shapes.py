@@ -1,7 +1,6 @@
 """Where a launch map's shapes come from: a CSV file, or a profile."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,8 +11,6 @@ from ptoc.support._errors import InputError
 
 _TRUE = frozenset({"1", "1.0", "true", "yes", "y", "t", "x", "wahr", "vrai", "是"})
 _FALSE = frozenset({"0", "0.0", "false", "no", "n", "f", "falsch", "faux", "否"})
-_TYPES = re.compile(r"(.+?)\s*(?:->|→)\s*(\w+).*")
-_POINT_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _LIKE = Shape(1, 1, 1)
 
 
@@ -33,8 +30,6 @@ class ShapeColumns:
     def problem(self, row: CsvRow) -> Problem:
         m, n, k = (self._size(row, name) for name in self._sizes)
         dtype, out_dtype = row.text(self._dtype), row.text(self._out_dtype)
-        if dtype and (both := _TYPES.fullmatch(dtype)):
-            dtype, out_dtype = both[1], out_dtype or both[2]
         like = self._like
         transpose_a = _flag(row, self._transpose_a, like.transpose_a)
         transpose_b = _flag(row, self._transpose_b, like.transpose_b)
@@ -43,11 +38,11 @@ class ShapeColumns:
 
     def _size(self, row: CsvRow, name: str) -> int:
         column = self._sizes[name]
-        if _POINT_GROUPED.fullmatch(row.text(column) or "") and row.table.decimal_mark != ",":
-            raise row.cell_error(column, "is ambiguous: write sizes without a point")
         size = row.integer(column)
         if size is None:
             raise row.error(f"{name} is missing")
+        if size < 1000 and row.text(column) == f"{size}.000":
+            raise row.cell_error(column, f"is ambiguous: write {size} or {size}000")
         return size
 
 

@@ -127,9 +127,10 @@ def fits_l0c(machine: Machine, m1: Array, n1: Array) -> Array:
 def l0_tile(machine: Machine, form: Form, tile: Candidates) -> tuple[Array, Array, Array]:
     """m0, n0, k0. L0A and L0B always hold two; a tile too large for L0C is cut so that it does."""
     fits = fits_l0c(machine, tile.m1, tile.n1)
-    columns = machine.l0c_bytes // (2 * ACCUMULATOR_BYTES * _SUBTILE_ROWS)
-    m0 = np.where(fits, tile.m1, np.minimum(tile.m1, _SUBTILE_ROWS))
-    n0 = np.where(fits, tile.n1, np.minimum(tile.n1, columns))
+    whole = machine.l0c_bytes // (2 * ACCUMULATOR_BYTES * _SUBTILE_ROWS * FRACTAL_BYTES)
+    columns = max(whole, 1) * FRACTAL_BYTES
+    m0: Array = np.where(fits, tile.m1, np.minimum(tile.m1, _SUBTILE_ROWS))
+    n0: Array = np.where(fits, tile.n1, np.minimum(tile.n1, columns))
     room = np.minimum(machine.l0a_bytes / m0, machine.l0b_bytes / n0) / (2 * form.element_bytes)
     return m0, n0, np.minimum(tile.k1, np.exp2(np.floor(np.log2(room))))
 

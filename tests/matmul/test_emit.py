@@ -134,6 +134,15 @@ def test_residency_saves_the_loads_that_the_model_says():
     assert (loads(False), loads(True)) == (8, 2)
 
 
+@pytest.mark.parametrize("template", Template.__members__)
+@pytest.mark.parametrize(("m", "n"), [(33, 191), (191, 33)])
+def test_either_operand_can_be_resident(template, m, n):
+    pins = {"tile": "48x48x32", "template": template, "cores": 2}
+    chosen = plan(m, n, 97, optimizations={"l1_residency": True}, **pins)
+    assert chosen._tiling.keeps_b == (n < m)
+    check(chosen)
+
+
 def test_the_check_notices_a_missing_flag():
     chosen = pinned_plan(Template.Common, 13)
     lines = [line for line in chosen.emit().splitlines() if "<PIPE_M>, <PIPE_FIX>" not in line]

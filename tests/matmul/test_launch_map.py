@@ -4,6 +4,7 @@ import pytest
 
 import ptoc
 from ptoc.matmul import LaunchMap, Shape, plan, read_shapes
+from ptoc.matmul._launch_map import _checksum
 
 SIZES = [(3, 256, 87087), (4096, 4096, 4096), (128, 65536, 512), (17, 33, 65)]
 
@@ -92,6 +93,16 @@ def test_a_reformatted_map_still_loads(saved):
 def test_a_damaged_map_is_refused(saved, damage, message):
     saved.write_text(damage(saved.read_text()))
     with pytest.raises(ptoc.InputError, match=rf"map\.json.*{message}"):
+        LaunchMap.load(saved)
+
+
+@pytest.mark.parametrize(("name", "value"), [("cores", 2.5), ("l2_rate", 0), ("name", None)])
+def test_an_impossible_chip_is_refused_even_with_a_right_checksum(saved, name, value):
+    document = json.loads(saved.read_text())
+    document["chip"][name] = value
+    document["checksum"] = _checksum(document["chip"], document["kernels"])
+    saved.write_text(json.dumps(document))
+    with pytest.raises(ptoc.InputError, match=f"damaged: the chip's {name} cannot be {value}"):
         LaunchMap.load(saved)
 
 
