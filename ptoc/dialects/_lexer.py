@@ -8,8 +8,8 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLit
 
 MAX_NUMBER_LENGTH = 400
 
-# Web pages and Chinese input methods leave other spaces than ASCII's, and DOS a Ctrl-Z.
-BLANKS = r"(?:[\s\u00a0\u200b\u3000\ufeff\x1a]++|//[^\n]*+)*+"
+# Web pages and Chinese input methods leave odd spaces, DOS a Ctrl-Z, and terminals colour codes.
+BLANKS = r"(?:[\s\u00a0\u200b\u3000\ufeff\x1a]++|//[^\n]*+|\x1b\[[0-9;]*+m)*+"
 _SUFFIX = r"(?:[0-9]++|[a-zA-Z$._-][\w$.-]*+)"
 _TOKEN = re.compile(
     rf"{BLANKS}(?:"

@@ -40,6 +40,7 @@ def test_encodings_and_line_ends(tmp_path, encoding, newline):
     [
         "\ufeff" + KERNEL,
         BANNER + KERNEL,
+        f"\x1b[1;32m{KERNEL}\x1b[0m",
         KERNEL.replace("    ", "\u00a0\u00a0\u3000"),
         KERNEL.replace("  ", "\t") + "\x1a",
     ],
