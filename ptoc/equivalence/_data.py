@@ -80,9 +80,14 @@ class Source:
         rate = float(self.random.choice((0.005, 0.02, 0.2)))
         spikes = np.flatnonzero(self.random.random(count) < rate)
         values[spikes] = self.edges(len(spikes))
-        if self.element.format:
-            values[spikes[::2]] = self.random.choice(_non_finite(self.element), len(spikes[::2]))
+        values[spikes[::2]] = self.random.choice(_extremes(self.element), len(spikes[::2]))
         return values
+
+    def extremes(self, count: int) -> Array:
+        """Half are the type's own few extremes, so that even a small buffer has them all."""
+        others = self.ordinary(count) if self.element.format else self.any_bits(count)
+        picks = self.random.choice(_extremes(self.element), count)
+        return np.where(self.random.random(count) < 0.5, picks, others)
 
     def _signs(self, count: int, negative: float = 0.5) -> Array:
         return np.where(self.random.random(count) < negative, -1.0, 1.0)
@@ -109,12 +114,12 @@ Style = Callable[[Source, int], Array]
 STYLES: tuple[Style, ...] = (
     Source.spiked,
     Source.edges,
-    Source.any_bits,
+    Source.extremes,
     Source.ordinary,
     Source.runs,
+    Source.any_bits,
     Source.few_values,
     Source.runs,
-    Source.ordinary,
 )
 """In the order of the trials, so that a few trials are already adversarial."""
 
@@ -124,12 +129,12 @@ def _largest(format_: FloatFormat) -> float:
 
 
 @cache
-def _non_finite(element: Element) -> Array:
-    assert element.format is not None
-    sign = element.format.sign
-    codes = [code for code in (element.format.infinity, element.format.nan) if code is not None]
-    codes += [codes[0] + 1, sign - 1]
-    return np.array([(code | s) % (2 * sign) for code in codes for s in (0, sign)], element.storage)
+def _extremes(element: Element) -> Array:
+    sign, format_ = 1 << (8 * element.width - 1), element.format
+    codes = [0, 1, sign - 1]
+    if format_:
+        codes += [format_.largest, format_.infinity or 0, format_.nan or 0, format_.largest + 2]
+    return np.array([code ^ flip for code in codes for flip in (0, sign)], element.storage)
 
 
 @cache

@@ -1,13 +1,12 @@
 """Makes up a kernel's arguments, given values for those that steer it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Attribute
 
 from ptoc.dialects._types import PtrType
-from ptoc.equivalence._counts import constants_in
 from ptoc.equivalence._data import STYLES, Source, Style
 from ptoc.equivalence._index_data import UB, IndexData
 from ptoc.equivalence._steering import COUNT, Steering
@@ -36,6 +35,7 @@ class Inputs:
         pins: Mapping[int, Any],
         blocks: int | None,
         random: np.random.Generator,
+        constants: Sequence[float],
     ) -> None:
         self.pins, self._blocks, self._random = pins, blocks, random
         self._kernel, ops = subject.kernel, subject.ops
@@ -43,7 +43,7 @@ class Inputs:
         self.index_data = IndexData(steering)
         loaded = [role for op in ops if (role := steering.loaded_by(op))]
         self.loads_steer = bool(loaded)
-        self.constants = constants_in(ops)
+        self._constants = constants
         free = {k: arg for k, arg in enumerate(self._kernel.arguments) if k not in pins}
         self.sizes = {k: _FIRST_SIZE for k, arg in free.items() if is_buffer(arg.type)}
         """Of the buffers that are made up, in bytes. They grow as runs reach further."""
@@ -88,7 +88,7 @@ class Inputs:
 
     def _scalar(self, type_: Attribute, style: Style) -> int | float:
         element = element_of(type_)
-        data = Source(self._random, element, self.constants).draw(style, element.width)
+        data = Source(self._random, element, self._constants).draw(style, element.width)
         number = element.decode(data.view(element.storage))[0].item()
         return float(number) if element.format else signed(wrap(number, type_), type_)
 
@@ -98,7 +98,7 @@ class Inputs:
         if self._views and style in STYLES and self._random.random() < (0.5 if is_bytes else 0.1):
             element = self._views[self._random.integers(len(self._views))]
         size += -size % declared.width
-        data = Source(self._random, element, self.constants).draw(style, size)
+        data = Source(self._random, element, self._constants).draw(style, size)
         return data.view(numpy_type(declared))
 
     def _on_chip_address(self, position: int, space: str) -> int:

@@ -51,17 +51,18 @@ class Judge:
     is_hasty: bool = False
     """Skips the runs that excuse what depends on a NaN's payload."""
 
-    def compare(self, case: Case, expected: Run) -> tuple[Run | None, Difference | None]:
+    def compare(self, case: Case, expected: Run) -> Run | Difference:
+        """AFTER's run if it agrees with `expected`."""
         try:
             actual = self.after.run(case, step_limit(expected))
         except Fault as fault:
-            return None, Difference("fault", case, expected, diagnostics=(fault.diagnostic,))
+            return Difference("fault", case, expected, diagnostics=(fault.diagnostic,))
         hazards = _new_hazards(expected, actual)
         wrong = _Comparison(self, case, expected, actual).wrong_bytes()
         cause: Cause = "bytes" if wrong else "hazard" if hazards else "result"
         if cause == "result" and self._return_the_same(expected, actual):
-            return actual, None
-        return actual, Difference(cause, case, expected, actual, wrong, hazards)
+            return actual
+        return Difference(cause, case, expected, actual, wrong, hazards)
 
     def _return_the_same(self, expected: Run, actual: Run) -> bool:
         types = self.before.kernel.function.function_type.outputs

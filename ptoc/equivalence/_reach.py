@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 import numpy as np
-from xdsl.ir import Operation
 from xdsl.traits import IsTerminator
 
 from ptoc.dialects._location import location_of
@@ -21,26 +20,18 @@ class Coverage:
     """The ops of one side that have not run yet."""
 
     def __init__(self, subject: Subject) -> None:
-        self.missed = set(subject.ops)
+        self.missed = {op for op in subject.ops if not op.has_trait(IsTerminator)}
 
     def add(self, run: Run) -> None:
-        executed = run.result.executed
-        ran = {op.parent for op in executed}
-        self.missed = {op for op in self.missed if op.parent not in ran and _does_work(op)}
+        self.missed.difference_update(run.result.executed)
 
     def would_grow(self, run: Run) -> bool:
         return not self.missed.isdisjoint(run.result.executed)
 
     def describe(self) -> str:
-        places = [place for op in self.missed if (place := location_of(op)) and place.line]
-        lines = _spans(place.line for place in places)
-        return plural(len(self.missed), "op") + (
-            f", at line{'s' * (len(places) > 1)} {lines}" if lines else ""
-        )
-
-
-def _does_work(op: Operation) -> bool:
-    return not op.has_trait(IsTerminator)
+        lines = {place.line for op in self.missed if (place := location_of(op)) and place.line}
+        where = f", at line{'s' * (len(lines) > 1)} {_spans(lines)}" if lines else ""
+        return plural(len(self.missed), "op") + where
 
 
 class Guesses:

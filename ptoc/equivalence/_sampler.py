@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import cycle
+from itertools import chain, cycle
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptoc.equivalence._counts import BLOCK_COUNTS, counts_for
+from ptoc.equivalence._counts import BLOCK_COUNTS, constants_in, counts_for
 from ptoc.equivalence._data import Source, Style
 from ptoc.equivalence._inputs import BLOCKS, Inputs, Knob, Settings
 from ptoc.equivalence._subject import Run, Subject, with_buffer
@@ -48,18 +49,22 @@ class Sampler:
         pins: Mapping[int, Any],
         blocks: int | None,
         random: np.random.Generator,
+        rival: Subject | None = None,
     ) -> None:
+        """The numbers that `rival` names are tried as well: it may go wrong just there."""
+        constants = constants_in([*subject.ops, *(rival.ops if rival else ())])
         self._subject, self._random = subject, random
-        self.inputs = Inputs(subject, pins, blocks, random)
+        self.inputs = Inputs(subject, pins, blocks, random, constants)
         self.discarded: Counter[str] = Counter()
         self.first_failure: Diagnostic | None = None
         self._proposals: dict[Knob, Iterator[int]] = {
             knob: cycle(BLOCK_COUNTS)
             if knob == BLOCKS
-            else counts_for(subject.ops, self.inputs.constants, random)
+            else counts_for(subject.ops, constants, random)
             for knob in self.inputs.knobs
         }
         self._good: Settings | None = None
+        self._too_large: dict[Knob, int] = {}
         guesses_counts = bool(set(self._proposals) - {BLOCKS})
         self.step_limit = _GUESSED_STEPS if guesses_counts else STEP_LIMIT
         self._size_limit = _LARGEST_BUFFER
@@ -73,8 +78,8 @@ class Sampler:
         good, proposed = self._good, self._propose()
         attempts = [proposed]
         if len(proposed) > 1:
-            knobs = self._random.permutation(len(proposed))[:2]
-            attempts += [{**good, k: proposed[k]} for k in map(list(proposed).__getitem__, knobs)]
+            knobs = sorted(proposed, key=lambda knob: self._random.random())
+            attempts += [{**good, knob: proposed[knob]} for knob in knobs[:2]]
         elif proposed:
             attempts.append(self._propose())
         for settings in attempts:
@@ -93,15 +98,23 @@ class Sampler:
         return None
 
     def _propose(self) -> Settings:
-        return {knob: next(proposals) for knob, proposals in self._proposals.items()}
+        return {
+            knob: next(value for value in values if value < self._too_large.get(knob, inf))
+            for knob, values in self._proposals.items()
+        }
+
+    def _note_too_long(self, settings: Settings) -> None:
+        """Running into the step limit is dear, so no larger value is tried for the one to blame."""
+        raised = [k for k, value in (self._good or {}).items() if settings[k] > max(value, 1)]
+        if len(raised) == 1:
+            self._too_large[raised[0]] = settings[raised[0]]
 
     def _first_settings(self) -> Settings | None:
         """Small values, which show how long the kernel runs and how far it reaches."""
         if not set(self._proposals) - {BLOCKS}:
             return dict.fromkeys(self._proposals, 1)
         alike = ({k: 1 if k == BLOCKS else n for k in self._proposals} for n in _FIRST_GUESSES)
-        for guess in range(len(_FIRST_GUESSES) + _RANDOM_GUESSES):
-            settings = next(alike) if guess < len(_FIRST_GUESSES) else self._propose()
+        for settings in chain(alike, (self._propose() for _ in range(_RANDOM_GUESSES))):
             if found := self._attempt(Source.moderate, settings, cautious=True):
                 self.step_limit = max(_TRIAL_STEPS, _GROWTH * found.run.result.steps)
                 reach = found.run.result.reach.values()
@@ -124,6 +137,8 @@ class Sampler:
         except _DiscardError as discard:
             self.discarded[discard.reason] += 1
             self.first_failure = self.first_failure or discard.diagnostic
+            if discard.reason == "limit":
+                self._note_too_long(settings)
             return None
 
     def _launch(self, case: Case) -> Run:

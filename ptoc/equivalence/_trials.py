@@ -38,7 +38,7 @@ class Trials:
     def __init__(self, judge: Judge, options: Options) -> None:
         self._judge, self._options = judge, options
         random = np.random.default_rng(options.seed)
-        self._sampler = Sampler(judge.before, options.pins, options.blocks, random)
+        self._sampler = Sampler(judge.before, options.pins, options.blocks, random, judge.after)
         self._guesses = Guesses(judge.before, self._sampler.inputs)
         self._coverage = {"BEFORE": Coverage(judge.before), "AFTER": Coverage(judge.after)}
         self._name = f"@{judge.before.kernel.name}"
@@ -49,18 +49,17 @@ class Trials:
     def report(self) -> KernelReport:
         for sample in self._samples():
             try:
-                actual, difference = self._judge.compare(sample.case, sample.run)
+                outcome = self._judge.compare(sample.case, sample.run)
             except UnsupportedError as error:
                 self._sampler.discarded["an op without semantics"] += 1
                 self._obstacle = error.diagnostic
                 continue
             self._done += 1
-            if difference or actual is None:
-                assert difference is not None
-                return self._failure(difference)
+            if isinstance(outcome, Difference):
+                return self._failure(outcome)
             self._guesses.add(sample)
             self._coverage["BEFORE"].add(sample.run)
-            self._coverage["AFTER"].add(actual)
+            self._coverage["AFTER"].add(outcome)
             self._hazards |= dict.fromkeys(hazard.kind for hazard in sample.run.result.hazards)
         if self._done:
             return KernelReport(tuple(self._success()), self._done)
@@ -103,9 +102,10 @@ class Trials:
     def _retry(self, judge: Judge, case: Case) -> Difference | None:
         expected = self._sampler.rerun(case)
         try:
-            return expected and judge.compare(case, expected)[1]
+            outcome = expected and judge.compare(case, expected)
         except UnsupportedError:
             return None
+        return outcome if isinstance(outcome, Difference) else None
 
     def _failure(self, difference: Difference) -> KernelReport:
         inputs = self._sampler.inputs

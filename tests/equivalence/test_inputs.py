@@ -1,0 +1,130 @@
+"""The inputs that `verify` makes up."""
+
+import numpy as np
+import pytest
+
+import ptoc
+from ptoc.dialects._types import element_type
+from ptoc.equivalence._data import STYLES, Source
+from ptoc.equivalence._sampler import Sampler
+from ptoc.equivalence._subject import Subject
+from ptoc.interpreter._program import Program
+from ptoc.semantics._elements import element_of
+from tests.equivalence.kernels import COPY, kernel
+from tests.shared_data import ROOT
+
+TAIL = """%m, %rest = pto.plt_b32 %count : i32 -> ?32, i32
+    pto.vsts %x, %dst[%c0], %m : $f32, *f32, ?32"""
+
+
+def samples(text, count=8):
+    program = Program(ptoc.parse(text))
+    sampler = Sampler(Subject(program, program.kernel()), {}, None, np.random.default_rng(0))
+    found = [sampler.sample(STYLES[trial % len(STYLES)]) for trial in range(count)]
+    return [sample.case for sample in found], sampler
+
+
+def drawn(name):
+    element = element_of(element_type(name))
+    source = Source(np.random.default_rng(0), element, [])
+    data = np.concatenate([source.draw(style, 16384) for style in STYLES])
+    return element.decode(data.view(element.storage))
+
+
+@pytest.mark.parametrize("name", ["f32", "f16", "bf16", "f8E5M2"])
+def test_floats_include_every_class(name):
+    values = drawn(name)
+    smallest_normal = 2.0 ** element_of(element_type(name)).format.least_exponent
+    assert np.isnan(values).any() and np.isposinf(values).any() and np.isneginf(values).any()
+    assert set(np.signbit(values[values == 0])) == {True, False}
+    assert ((values > 0) & (values < smallest_normal)).any()
+
+
+def test_integers_include_the_limits_of_narrower_types():
+    wanted = {-(2**31), 2**31 - 1, -32769, 32768, 65536, -129, 128, 256, -1, 0}
+    assert wanted <= set(drawn("si32").tolist())
+
+
+def test_buffers_are_as_large_as_the_kernel_reaches():
+    for case in samples((ROOT / "examples/single_buffered.mlir").read_text(), 4)[0]:
+        assert case.args[0].nbytes == case.args[1].nbytes == 16384 * max(0, case.args[2])
+
+
+@pytest.mark.parametrize("special", [0, 1, 63, 64, 65])
+def test_a_mistake_at_one_tail_length_is_found(special):
+    def storing(choice):
+        prologue = f"""%special = arith.constant {special} : i32
+            %other = arith.constant 7 : i32
+            %hit = arith.cmpi eq, %n, %special : i32
+            %count = arith.select %hit, {choice}, %n : i32"""
+        return kernel(TAIL, arguments=", %n: i32", prologue=prologue)
+
+    assert ptoc.verify(storing("%n"), storing("%other")).case.args[2] == special
+
+
+def test_inputs_on_which_before_faults_are_discarded_and_counted():
+    text = kernel("%y = pto.vlds %src[%at] : *f32 -> $f32\n store %y", arguments=", %at: index")
+    verdict = ptoc.verify(text, text, trials=6)
+    assert verdict.trials == 6 and "misaligned" in str(verdict)
+    assert "discarded" not in str(ptoc.verify(text, text, args={"%at": 8}, trials=2))
+    with pytest.raises(ptoc.Error, match=r"(?s)nothing could be tested.*misaligned.*pin them"):
+        ptoc.verify(text, text, args=[None, None, 3])
+
+
+def test_scatter_indices_are_distinct_and_in_range():
+    text = kernel("pto.vscatter %x, %dst, %x, %all : $i32, *i32, $i32, ?32", "i32", "i32")
+    cases, sampler = samples(text)
+    assert not sampler.discarded
+    assert all(len(set(case.args[0][:64])) == 64 for case in cases)
+    assert any(np.abs(case.args[0][64:].astype(int)).max() > 1 << 20 for case in cases)
+
+
+def test_indices_are_followed_through_a_store_and_a_load():
+    body = """pto.vsts %x, %dst[%c64], %all : $i32, *i32, ?32
+        pto.mem_bar "VST_VLD"
+        %at = pto.vlds %dst[%c64] : *i32 -> $i32
+        %y = pto.vgather2 %src, %at, %all : *i32, $i32, ?32 -> $i32
+        store %y"""
+    assert not samples(kernel(body, "i32", "i32"))[1].discarded
+
+
+def test_a_trip_count_that_is_loaded_from_gm_stays_small():
+    prologue = """%loaded = pto.load_scalar %shape[%c1] : <i32, gm> -> i32
+        %trips = arith.index_cast %loaded : i32 to index"""
+    body = "scf.for %i = %c0 to %trips step %c1 {\n store %x\n }"
+    text = kernel(body, arguments=", %shape: !pto.ptr<i32, gm>", prologue=prologue)
+    counts = {int(case.args[2][1]) for case in samples(text)[0]}
+    assert len(counts) > 3 and max(counts) < 20_000
+
+
+def test_a_mistake_in_a_later_block_is_found():
+    def storing(where):
+        prologue = "%b = pto.get_block_idx\n %first = arith.cmpi eq, %b, %zero : i64"
+        return kernel(
+            f"""scf.if %first {{\n store %x\n }} else {{
+              pto.vsts %x, %dst[{where}], %all : $f32, *f32, ?32
+            }}""",
+            prologue=prologue,
+        )
+
+    assert ptoc.verify(storing("%c0"), storing("%c64")).case.blocks > 1
+    verdict = ptoc.verify(storing("%c0"), storing("%c64"), blocks=1, trials=2)
+    assert verdict and "never executed in BEFORE: 1 op, at line 25" in str(verdict)
+
+
+def test_a_branch_on_a_value_that_the_kernel_names_is_reached():
+    prologue = "%mode = arith.constant 777 : i32\n %on = arith.cmpi eq, %n, %mode : i32"
+    text = kernel("scf.if %on {\n store %x\n }", arguments=", %n: i32", prologue=prologue)
+    assert "never executed" not in str(ptoc.verify(text, text))
+
+
+def test_one_pinned_array_may_be_two_arguments():
+    data = np.arange(128, dtype=np.float32)
+    report = str(ptoc.verify(COPY, COPY, args=[data, data], trials=1))
+    assert "no difference" in report and "guessed" not in report
+
+
+def test_pointers_into_ub_are_guessed():
+    text = kernel("pto.vsts %x, %p[%c0], %all : $f32, *f32, ?32\n store %x", arguments=", %p: *f32")
+    assert "guessed %p: 131072" in str(ptoc.verify(text, text, trials=1))
+    assert not ptoc.verify(text, text.replace("%p[%c0]", "%p[%c64]"))

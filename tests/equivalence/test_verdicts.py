@@ -1,0 +1,230 @@
+"""What `verify` calls the same, and what it calls different."""
+
+import numpy as np
+import pytest
+
+import ptoc
+from ptoc.equivalence._api import ROUNDING_TOLERANCE, find_hazards
+from tests.equivalence.kernels import COPY, kernel, with_scalar
+
+AS_BITS = "%b = pto.vbitcast %y : $f32 -> $ui32\n store %b"
+
+
+def test_a_kernel_agrees_with_itself_and_the_verdict_claims_no_proof():
+    verdict = ptoc.verify(COPY, COPY)
+    assert verdict.same and verdict.trials == 32 and verdict.case is None
+    assert "tested" in str(verdict) and "prove" not in str(verdict)
+
+
+def test_adding_zero_changes_negative_zero():
+    verdict = ptoc.verify(COPY, with_scalar("vadds", "0.0"))
+    assert verdict.cause == "bytes"
+    assert "BEFORE: -0.0 (0x80000000)" in str(verdict)
+    assert "AFTER:  0.0 (0x00000000)" in str(verdict)
+
+
+@pytest.mark.parametrize(
+    ("name", "literal", "element"),
+    [
+        ("vmins", "0x7F7FFFFF", "f32"),
+        ("vmaxs", "0xFF7FFFFF", "f32"),
+        ("vmaxs", "-2147483647", "si32"),
+        ("vmins", "2147483646", "si32"),
+    ],
+)
+def test_a_change_to_one_extreme_value_is_found(name, literal, element):
+    identity = kernel("store %x", element, element)
+    assert not ptoc.verify(identity, with_scalar(name, literal, element=element))
+
+
+def test_a_change_at_a_threshold_that_the_kernel_names_is_found():
+    def picking(mode):
+        return kernel(f"""%t = arith.constant 1234.5 : f32
+            %m = pto.vcmps %x, %t, %all, "{mode}" : $f32, f32, ?32 -> ?32
+            %y = pto.vneg %x, %m : $f32, ?32 -> $f32
+            store %y""")
+
+    assert not ptoc.verify(picking("lt"), picking("le"))
+
+
+def test_a_nan_may_get_another_payload():
+    scaled = with_scalar("vmuls", "1.0")
+    assert ptoc.verify(scaled, COPY) and ptoc.verify(COPY, scaled)
+
+
+def test_the_payload_of_a_computed_nan_may_reach_an_integer():
+    unscaled = kernel(AS_BITS.replace("%y", "%x"), target="ui32")
+    assert ptoc.verify(with_scalar("vmuls", "1.0", AS_BITS, target="ui32"), unscaled)
+
+
+def test_a_nan_may_not_become_a_number():
+    flushed = kernel("""%m = pto.vcmp %x, %x, %all, "eq" : $f32, $f32, ?32 -> ?32
+        %y = pto.vmax %x, %x, %m : $f32, $f32, ?32 -> $f32
+        store %y""")
+    assert not ptoc.verify(with_scalar("vmuls", "1.0"), flushed)
+
+
+@pytest.mark.parametrize("target", ["si32", "f32"])
+def test_integers_that_look_like_nans_are_not_excused(target):
+    """-2 and -3 are both NaNs as floats, and the kernels differ in nothing else."""
+
+    def constant(number):
+        return kernel(
+            f"""%s = arith.constant {number} : i32
+            %y = pto.vdup %s, %all : i32, ?32 -> $si32
+            %b = pto.vbitcast %y : $si32 -> ${target}
+            store %b""",
+            target=target,
+        )
+
+    assert not ptoc.verify(constant(-2), constant(-3))
+
+
+def test_integers_may_not_pass_through_float_arithmetic():
+    through_floats = kernel(
+        """%f = pto.vbitcast %x : $ui32 -> $f32
+        %y = pto.vmax %f, %f, %all : $f32, $f32, ?32 -> $f32
+        """
+        + AS_BITS,
+        "ui32",
+        "ui32",
+    )
+    assert not ptoc.verify(kernel("store %x", "ui32", "ui32"), through_floats)
+
+
+def test_a_tolerance_admits_rounding_and_nothing_more():
+    divided = kernel("""%s = arith.constant 3.0 : f32
+        %d = pto.vdup %s, %all : f32, ?32 -> $f32
+        %y = pto.vdiv %x, %d, %all : $f32, $f32, ?32 -> $f32
+        store %y""")
+    by_reciprocal = with_scalar("vmuls", "0.3333333")
+    assert not ptoc.verify(divided, by_reciprocal)
+    verdict = ptoc.verify(divided, by_reciprocal, tolerance=ROUNDING_TOLERANCE)
+    assert verdict and "beyond a tolerance" in str(verdict)
+    assert not ptoc.verify(divided, with_scalar("vmuls", "0.35"), tolerance=ROUNDING_TOLERANCE)
+
+
+def test_a_tolerance_leaves_integer_arithmetic_exact():
+    one, two = (with_scalar("vadds", number, element="si32") for number in (1, 2))
+    assert not ptoc.verify(one, two, tolerance=0.5)
+
+
+def test_ub_that_never_reaches_gm_is_compared():
+    extra = kernel("store %x\n pto.vsts %x, %dst[%c64], %all : $f32, *f32, ?32")
+    verdict = ptoc.verify(COPY, extra)
+    assert "byte 4352 of UB" in str(verdict) and "left as it was" in str(verdict)
+
+
+def test_storing_zeros_over_unwritten_ub_is_found():
+    zeroing = kernel("""store %x
+        %z = pto.vxor %x, %x, %all : $f32, $f32, ?32 -> $f32
+        pto.vsts %z, %dst[%c64], %all : $f32, *f32, ?32""")
+    assert not ptoc.verify(zeroing, COPY)
+
+
+def test_a_lost_flag_is_a_new_hazard_and_an_old_one_is_not():
+    racy = "\n".join(line for line in COPY.splitlines() if "<PIPE_MTE2>" not in line)
+    assert ptoc.verify(COPY, racy).cause == "hazard"
+    assert ptoc.verify(racy, COPY)
+    assert "hazards of its own (race)" in str(ptoc.verify(racy, racy, trials=1))
+    assert [hazard.kind for hazard in find_hazards(racy)] == ["race"]
+    assert not find_hazards(COPY)
+
+
+def test_a_second_race_is_new_beside_an_old_one():
+    racy = "\n".join(line for line in COPY.splitlines() if "<PIPE_MTE2>" not in line)
+    worse = "\n".join(line for line in racy.splitlines() if "_flag" not in line)
+    assert ptoc.verify(racy, worse).cause == "hazard"
+
+
+def test_a_lost_barrier_is_a_new_hazard():
+    fenced = kernel("""pto.vsts %x, %dst[%c64], %all : $f32, *f32, ?32
+        pto.mem_bar "VST_VLD"
+        %y = pto.vlds %dst[%c64] : *f32 -> $f32
+        store %y""")
+    verdict = ptoc.verify(fenced, fenced.replace('pto.mem_bar "VST_VLD"', ""))
+    assert verdict.cause == "hazard" and "[mem-bar]" in str(verdict)
+
+
+def test_reading_further_into_gm_is_a_new_hazard():
+    further = COPY.replace("%one, %rows,", "%one, %more,").replace(
+        "  %false =", "  %more = arith.constant 544 : i64\n  %false ="
+    )
+    assert not ptoc.verify(COPY, further)
+    assert not ptoc.verify(COPY, further, args={"in": np.zeros(128, np.float32)})
+
+
+def test_a_fault_of_after_is_a_difference():
+    verdict = ptoc.verify(COPY, COPY.replace("%src[%c0]", "%src[%c1]"))
+    assert verdict.cause == "fault" and "[misaligned]" in str(verdict)
+
+
+def test_returned_values_are_compared():
+    text = "func.func @f(%a: i32) -> i32 {\n %b = arith.addi %a, %a : i32\n return %b : i32\n}"
+    assert ptoc.verify(text, text)
+    assert ptoc.verify(text, text.replace("addi", "muli")).cause == "result"
+
+
+def test_the_failing_input_is_shrunk_and_shows_the_difference():
+    after = with_scalar("vmaxs", "-5.0")
+    case = ptoc.verify(COPY, after).case
+    assert np.count_nonzero(case.args[0]) == 1 and not case.ub.any()
+    outputs = []
+    for text in (COPY, after):
+        arguments = [array.copy() for array in case.args]
+        ptoc.run(text, *arguments)
+        outputs.append(arguments[1])
+    assert outputs[0].min() < outputs[1].min() == -5
+
+
+def test_every_kernel_is_checked():
+    first, good = kernel("store %x", name="a"), kernel("store %x", name="b")
+    bad = with_scalar("vadds", "1.0", name="b")
+    verdict = ptoc.verify(first + good, first + bad, trials=2)
+    assert verdict.case.kernel == "b" and "different: 1 of 2 kernels" in str(verdict)
+    assert ptoc.verify(first + good, first + bad, kernel="a", trials=2)
+    assert "only BEFORE has" in str(ptoc.verify(first + good, first, trials=1))
+    assert "only AFTER has" in str(ptoc.verify(first, first + good, trials=1))
+    assert "calls the kernel @b" in str(ptoc.verify(first, good, trials=1))
+
+
+def test_other_arguments_are_a_difference():
+    assert ptoc.verify(COPY, kernel("store %x", arguments=", %n: i32")).cause == "interface"
+
+
+def test_a_kernel_that_cannot_run_is_never_called_the_same():
+    opaque = kernel("store %x", prologue='"vendor.magic"() : () -> ()', name="opaque")
+    with pytest.raises(ptoc.Error, match=r"nothing could be tested: cannot run 'vendor\.magic'"):
+        ptoc.verify(opaque, opaque)
+    with pytest.raises(ptoc.Error, match="nothing could be tested"):
+        ptoc.verify(COPY, opaque)
+    report = str(ptoc.verify(COPY + opaque, COPY + opaque, trials=1))
+    assert "@opaque: NOT TESTED" in report and "only 1 of 2 kernels" in report
+
+
+def test_a_verdict_repeats_and_changes_no_argument():
+    module, data = ptoc.parse(COPY), np.ones(64, np.float32)
+    untouched = module.clone()
+    stories = {
+        str(ptoc.verify(module, with_scalar("vadds", "1.0"), args={"out": data})) for _ in range(2)
+    }
+    assert len(stories) == 1
+    assert (data == 1).all() and module.is_structurally_equivalent(untouched)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"trials": 0}, "trials must be"),
+        ({"blocks": 1.5}, "blocks must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"tolerance": float("nan")}, "tolerance must be"),
+        ({"args": {"inn": 1}}, r"no argument 'inn' in @k\(%in, %out\)"),
+        ({"args": {0: 1}}, "needs a NumPy array"),
+        ({"args": 3}, "must be a dict or a list"),
+        ({"kernel": "q"}, "no kernel named 'q'"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(ptoc.InputError, match=message):
+        ptoc.verify(COPY, COPY, **options)
