@@ -1,5 +1,6 @@
 """Turns whatever stops a command into a message and an exit status."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -11,6 +12,8 @@ _PIPE_CLOSED = 141
 
 
 def guarded(command: Callable[[], int]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = command()
         sys.stdout.flush()

@@ -20,7 +20,7 @@ from ptoc.passes._guarded import Keep, rewrite_safely, vector_units
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._rewrite import erase_unused
 from ptoc.passes.synthesis._resynthesis import Policy
-from ptoc.passes.synthesis._sweeps import Sweeper, rearranges
+from ptoc.passes.synthesis._sweeps import Sweeper, ends_a_rearrangement, rearranges
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import Access
 
@@ -57,7 +57,10 @@ def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor, keep: Keep) -> None:
         sweeper = Sweeper(known, _POLICY, editor, keep)
         if not sweeper.by_readers():
             sweeper.by_ops(
-                lambda op: is_vector_instruction(op) and (rearranges(op) or sweeper.is_constant(op))
+                lambda op: (
+                    is_vector_instruction(op)
+                    and (ends_a_rearrangement(op) or sweeper.is_constant(op))
+                )
             )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -60,7 +60,7 @@ def by_port_time(name: str) -> int:
 def _change_modes(prices: Prices, known: Knowledge, editor: Editor, keep: Keep) -> None:
     sweeper = Sweeper(known, Policy(prices), editor, keep, memory=True)
     if not sweeper.by_readers():
-        sweeper.by_ops(rearranges)
+        sweeper.by_ops(lambda op: op.name != "pto.vor" and rearranges(op))
 
 
 class _ScopeLayout:
@@ -68,66 +68,74 @@ class _ScopeLayout:
         self._scope, self._ctrl, self._remarks = scope, ctrl, remarks
         self._known = Knowledge(scope, ctrl)
 
+    @cached_property
+    def _cycles(self) -> float:
+        return scope_cycles(self._scope)
+
     def improve(self) -> bool:
-        """A tie in cycles goes to the form with fewer instructions, so no two steps undo each other."""
-        return (
-            any(
-                [
-                    self._attempt(replace_gathers),
-                    self._attempt(work_on_narrow_side),
-                    self._attempt(partial(_change_modes, by_count)),
-                ]
-            )
-            or self._fill_registers()
-            or self._attempt(partial(_change_modes, by_port_time), gain=1)
-        )
+        """A tie in cycles goes to fewer instructions, so no two steps undo each other."""
+        steps = (replace_gathers, work_on_narrow_side, partial(_change_modes, by_count))
+        if sum(map(self._attempt, steps)) or self._fill_registers():
+            return True
+        has_loops = any(op.regions for op in walk(self._scope))
+        return has_loops and self._attempt(partial(_change_modes, by_port_time), gain=1)
 
     def _attempt(self, step: _Step, gain: int = 0) -> bool:
-        editor = rewrite_safely(self._scope, partial(self._judged, step, gain))
-        changed = bool(editor.mark())
+        """Takes all of a step's edits if together they pay, and otherwise those that pay alone."""
+        goal = self._cycles - gain
+        editor = self._edit(step)
+        if editor.mark() and (cycles := scope_cycles(self._scope)) > goal:
+            self._undo(editor)
+            editor = self._edit(partial(self._edit_by_edit, step, gain))
+            cycles = scope_cycles(self._scope)
+        if not editor.mark():
+            return False
+        self._cycles = cycles
         editor.finish(self._remarks)
-        return changed
+        return True
 
-    def _judged(self, step: _Step, gain: int, scope: Operation, editor: Editor, keep: Keep) -> None:
-        """Takes all the steps if together they pay, and otherwise those that pay on their own."""
-        start = editor.mark()
-        step(self._known, editor, keep)
-        if editor.mark() == start:
-            return
-        after = scope_cycles(scope)
-        editor.undo(start)
-        cycles, checks_left = scope_cycles(scope), _OPS_TO_MODEL // len(walk(scope))
+    def _edit(self, step: _Step) -> Editor:
+        def rewrite(scope: Operation, editor: Editor, keep: Keep) -> None:
+            step(self._known, editor, keep)
+            if editor.mark():
+                self._known = Knowledge(scope, self._ctrl)
+
+        return rewrite_safely(self._scope, rewrite)
+
+    def _undo(self, *editors: Editor) -> None:
+        for editor in editors:
+            editor.undo()
+        self._known = Knowledge(self._scope, self._ctrl)
+
+    def _edit_by_edit(
+        self, step: _Step, gain: int, known: Knowledge, editor: Editor, keep: Keep
+    ) -> None:
+        cycles, checks_left = self._cycles, _OPS_TO_MODEL // len(walk(self._scope))
 
         def if_it_pays(mark: int) -> bool:
             nonlocal cycles, checks_left
             checks_left -= 1
-            if checks_left < 0 or (now := scope_cycles(scope)) > cycles - gain:
+            if checks_left < 0 or (now := scope_cycles(self._scope)) > cycles - gain:
                 editor.undo(mark)
                 return False
             kept = keep(mark)
             cycles = now if kept else cycles
             return kept
 
-        step(Knowledge(scope, self._ctrl), editor, keep if after <= cycles - gain else if_it_pays)
-        self._known = Knowledge(scope, self._ctrl)
+        step(known, editor, if_it_pays)
 
     def _fill_registers(self) -> bool:
         """Unrolls a loop, if its copies then share their loads, stores or histograms."""
         scope = self._scope
         for loop, factor in half_empty_loops(self._known):
-            cycles, load, editor = scope_cycles(scope), Load.of(scope), Editor()
-            unroll(loop, factor, editor)
-            shared = rewrite_safely(
-                scope,
-                lambda _, *edits: _change_modes(by_count, Knowledge(scope, self._ctrl), *edits),
-            )
+            goal, load, unrolling = self._cycles, Load.of(scope), Editor()
+            unroll(loop, factor, unrolling)
             self._known = Knowledge(scope, self._ctrl)
-            if shared.mark() and scope_cycles(scope) < cycles and Load.of(scope).fits(load):
-                self._remarks.add(
-                    loop, f"unrolled this loop, so that {factor} iterations share a register"
-                )
+            sharing = self._edit(partial(_change_modes, by_count))
+            cycles = scope_cycles(scope) if sharing.mark() else goal
+            if cycles < goal and Load.of(scope).fits(load):
+                self._cycles = cycles
+                self._remarks.add(loop, f"unrolled, so that {factor} iterations share a register")
                 return True
-            shared.undo()
-            editor.undo()
-            self._known = Knowledge(scope, self._ctrl)
+            self._undo(sharing, unrolling)
         return False

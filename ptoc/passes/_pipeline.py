@@ -15,24 +15,17 @@ from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._rewrite import erase_unused
 from ptoc.passes.synthesis._plans import by_count
 
-_SIMPLIFYING = (
-    "dead-part-elim",
-    "fold-constants",
-    "scope-cse",
-    "memory-opt",
-    "layout",
-    "peephole",
-    "hoist-invariants",
-    "strength-reduce",
+_TIDYING = ("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse")
+_TRIAL = (
+    *("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "layout", "peephole"),
+    *(*_TIDYING, "unroll", "scope-cse", "schedule"),
 )
-_REORDERING = ("unroll", "schedule")
-_MOST_ROUNDS = 8
 _ASSUMED_TRIPS = 32
 
 
 def optimize_fully(manager: PassManager) -> None:
     """A vecscope is left as soon as one more trial does not improve it. So `-O` is stable."""
-    passes = {name: make_pass(name, manager.settings) for name in (*_SIMPLIFYING, *_REORDERING)}
+    passes = {name: make_pass(name, manager.settings) for name in _TRIAL}
     idle: set[str] = set()
 
     def attempt(name: str) -> bool:
@@ -48,10 +41,7 @@ def optimize_fully(manager: PassManager) -> None:
         judge = KeepBetter(
             [_Trial(scope, scope.clone()) for scope in vector_scopes(manager.module)]
         )
-        for _ in range(_MOST_ROUNDS):
-            if not sum(map(attempt, _SIMPLIFYING)):
-                break
-        sum(map(attempt, _REORDERING))
+        sum(map(attempt, _TRIAL))
         if manager.apply(judge):
             idle.clear()
         improved = any(trial.won for trial in judge.trials)

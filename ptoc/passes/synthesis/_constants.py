@@ -35,10 +35,15 @@ Lookup = Callable[[Ids, MaskType | None], Plan | None]
 class Constants:
     def __init__(self, bench: Workbench, existing: Lookup) -> None:
         self._bench, self._existing = bench, existing
+        self.known: dict[tuple[bytes, MaskType, int], Plan | None] = {}
+        """Answers so far. They hold further down the block that they were found for."""
 
     def mask(self, goal: Ids, type_: MaskType, depth: int = 2) -> Plan | None:
         """An existing mask if there is one, and otherwise a new one."""
-        return self._existing(goal, type_) or self.new_mask(goal, type_, depth)
+        key = goal.tobytes(), type_, depth
+        if key not in self.known:
+            self.known[key] = self._existing(goal, type_) or self.new_mask(goal, type_, depth)
+        return self.known[key]
 
     def everywhere(self, width: int) -> Converted:
         plan = self.mask(all_true(width), MaskType(width))

@@ -9,10 +9,11 @@ from xdsl.ir import Attribute
 
 from ptoc.analysis._cells import lane_cells
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Computed, Function, Origins, origin_numbers
+from ptoc.analysis._origins import Computed, Function, Origins, Page, origin_numbers
 from ptoc.passes.synthesis._goals import ANY, all_true, anything
+from ptoc.passes.synthesis._spacing import at_home
 from ptoc.semantics._describe import describe_form
-from ptoc.semantics._form import CELL, Properties
+from ptoc.semantics._form import Properties
 from ptoc.semantics._kinds import CELLS, Lanewise
 
 _PART_FAMILIES = (("EVEN", "ODD"), ("P0", "P1", "P2", "P3"))
@@ -37,9 +38,11 @@ def applications(goal: Ids, outermost: Computed, origins: Origins) -> Iterator[l
     stride = semantics.outputs[0].stride
     variants = _variants(function, semantics)
     offsets = sorted(set((starts % stride).tolist()))
-    covered = np.isin(CELL % stride - CELL % semantics.outputs[0].width, offsets)
-    if (goal[~covered] > 0).any():
-        return
+    width = semantics.outputs[0].width
+    if width < stride:
+        in_use = (goal.reshape(-1, stride // width, width) > 0).any(axis=(0, 2))
+        if not set((np.flatnonzero(in_use) * width).tolist()) <= set(offsets):
+            return
     choices = []
     for offset in offsets:
         here = starts % stride == offset
@@ -47,10 +50,29 @@ def applications(goal: Ids, outermost: Computed, origins: Origins) -> Iterator[l
         fitting = [each for each in variants if each[1].outputs[0].offset == offset]
         found = [(how, _operands(goal, variant, *lanes)) for how, variant in fitting]
         choices.append([Application(function, how, needs) for how, needs in found if needs])
-    if len(choices) == 1:
-        yield from ([choice] for choice in choices[0])
+    if len(choices) == 1 and len(choices[0]) > 1:
+        likely = _likely_parts(choices[0][0], outermost, origins)
+        yield from ([choices[0][part]] for part in likely if part < len(choices[0]))
     elif all(choices):
         yield [choice[0] for choice in choices]
+
+
+def _likely_parts(first: Application, outermost: Computed, origins: Origins) -> list[int]:
+    """For a widening cast, whose part 0 is `first`: the parts in which its input may be found."""
+    source = outermost.semantics.inputs[0]
+    goal = first.operands[source.position]
+    cell = int(goal[(goal >= CELLS).argmax()])
+    offsets = [source.offset]
+    if not isinstance(origins.of(cell), Page):
+        offsets.append(cell)
+    home, spacing = int(origins.homes[cell]), at_home(goal, origins)
+    if spacing is None:
+        offsets.append(home)
+    elif spacing.present:
+        # Spreading lanes out puts them in part 0, or next to it.
+        scaled = home * spacing.wanted // spacing.present
+        offsets.append(scaled if spacing.present > spacing.wanted else 0)
+    return list(dict.fromkeys(offset % source.stride // source.width for offset in offsets))
 
 
 def _locate(goal: Ids, outermost: Computed, origins: Origins) -> tuple[Ids, Ids, Ids] | None:

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, Operation
 
 from ptoc.analysis._addresses import Addresses
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Origins, Page, home_spaces
+from ptoc.analysis._origins import Origins, Page, origin_numbers
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_expression
 from ptoc.dialects._types import PtrType, element_bytes
 from ptoc.passes.synthesis._goals import ANY
@@ -95,18 +95,18 @@ class LoadedMemory:
 
     def plans(self, goal: Ids, origins: Origins, bench: Workbench) -> Iterator[Plan]:
         """Loads that meet `goal`, are aligned, and read no byte that the kernel does not read."""
-        wanted = goal >= CELLS
-        page, homes = origins.of(int(goal[wanted][0])), origins.homes[goal[wanted]]
-        if not isinstance(page, Page) or (home_spaces(homes) != home_spaces(homes[:1])).any():
+        wanted = np.flatnonzero(goal >= CELLS)
+        homes, zeros = origins.homes[goal[wanted]], (goal != ANY) & (goal < CELLS)
+        pages = [origins.of(number * CELLS) for number in origin_numbers(goal[wanted])]
+        images = {page.image if isinstance(page, Page) else None for page in pages}
+        image = images.pop()
+        if images or not isinstance(image, _Image) or goal[zeros].any():
             return
-        if any(not isinstance(origins.of(each), Page) for each in set(goal[wanted].tolist())):
-            return
-        image, zeros = page.image, (goal != ANY) & ~wanted
-        assert isinstance(image, _Image)
-        if goal[zeros].any():
-            return
+        first, last, span = wanted[0], wanted[-1], homes[-1] - homes[0]
         for dist, width, access in load_modes():
             for index, places in enumerate(access.places):
+                if places[last] - places[first] != span:
+                    continue
                 starts = homes - image.home - places[wanted]
                 if (starts != starts[0]).any() or (places[wanted] == NOWHERE).any():
                     continue

@@ -14,6 +14,7 @@ from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import Keep
 from ptoc.passes._rewrite import is_removable
 from ptoc.passes.synthesis._emit import Emitter
+from ptoc.passes.synthesis._floors import arithmetic_floor, merge_floor
 from ptoc.passes.synthesis._goals import is_met
 from ptoc.passes.synthesis._plans import Needs, Plan, Prices, Step, Workbench, by_count
 from ptoc.passes.synthesis._readers import Option, Reader
@@ -21,6 +22,8 @@ from ptoc.passes.synthesis._search import Facts, Search
 
 _DEEPEST = 32
 _MOST_DOOMED = 256
+_NOISE = 30
+"""A search that could save no more than a predicate op is not worth its time."""
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,10 @@ class Resynthesis:
         """`readers` stand in one block, in program order. True if they are now served for less."""
         hoists = not self._policy.fewer_instructions and _is_in_loop(readers[0].anchor)
         bench = Workbench(self._policy.prices, hoists)
-        search = Search(self.facts, bench, doomed)
+        search = Search(self.facts, bench, doomed, readers[0].anchor)
         choices = []
         for reader in readers:
-            weighed = (self._weigh(option, reader, search, bench) for option in reader.options())
-            choice = min(filter(None, weighed), key=lambda each: each.cost, default=None)
-            if choice is None:
-                return False
+            choice = self._choose(reader, search, bench, doomed)
             choices.append(choice)
             bench.paid |= choice.needs
         before = [op.name for op in (*doomed, *(op for reader in readers for op in reader.ops))]
@@ -92,10 +92,30 @@ class Resynthesis:
             pays = sum(choice.cost for choice in choices) < sum(map(self._policy.prices, before))
         return pays and self._install(readers, choices, hoists)
 
+    def _choose(
+        self, reader: Reader, search: Search, bench: Workbench, doomed: dict[Operation, int]
+    ) -> _Choice:
+        options, prices = list(reader.options()), self._policy.prices
+        plans = [search.keep(need.current) for need in options[0].needs if need.current]
+        needs = Needs().union(*(plan.needs for plan in plans))
+        best = _Choice(
+            options[0], plans, needs, bench.cost(needs) + sum(map(prices, options[0].ops))
+        )
+        unpaid = [op for op in needs - bench.paid if isinstance(op, Operation)]
+        # An op that is its own reader may be redundant, which no floor foresees.
+        floor = 0 if reader.anchor in doomed else arithmetic_floor(unpaid, self.facts, prices)
+        for option in options:
+            merges = merge_floor(option, self.facts, prices) + _NOISE if floor else 0
+            if sum(map(prices, option.ops)) + floor + merges < best.cost:
+                best = self._weigh(option, reader, search, bench, best) or best
+        return best
+
     def _weigh(
-        self, option: Option, reader: Reader, search: Search, bench: Workbench
+        self, option: Option, reader: Reader, search: Search, bench: Workbench, best: _Choice
     ) -> _Choice | None:
-        plans = []
+        """None unless `option` can be had, and for less than `best`."""
+        plans, needs = [], Needs()
+        cost = own = sum(map(self._policy.prices, option.ops))
         for need in option.needs:
             plan = search.solve(need.goal, need.type, need.at, need.current)
             if plan is None:
@@ -107,10 +127,11 @@ class Resynthesis:
             ):
                 return None
             plans.append(plan)
-        needs = frozenset().union(*(plan.needs for plan in plans))
-        return _Choice(
-            option, plans, needs, bench.cost(needs) + sum(map(self._policy.prices, option.ops))
-        )
+            needs |= plan.needs
+            cost = own + bench.cost(needs)
+            if cost >= best.cost:
+                return None
+        return _Choice(option, plans, needs, cost)
 
     def _install(self, readers: Sequence[Reader], choices: list[_Choice], hoists: bool) -> bool:
         editor, mark = self._editor, self._editor.mark()

@@ -12,9 +12,12 @@ import numpy as np
 from xdsl.dialects.builtin import IndexType, i32
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
+from ptoc.analysis._demand import Demand
 from ptoc.analysis._dominance import Dominance
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Computed, Tail
+from ptoc.analysis._origins import Computed, Page, Tail
+from ptoc.analysis._purity import VIEWS
+from ptoc.analysis._structure import definition
 from ptoc.analysis._terms import Terms
 from ptoc.dialects._types import MaskType, VRegType, element_name
 from ptoc.passes.synthesis._constants import WIDTHS, Constants
@@ -22,6 +25,7 @@ from ptoc.passes.synthesis._goals import ANY, anything, is_met, pulled_back
 from ptoc.passes.synthesis._lanewise import Application, applications
 from ptoc.passes.synthesis._loads import LoadedMemory
 from ptoc.passes.synthesis._plans import (
+    SHUFFLES,
     Address,
     Converted,
     Literal,
@@ -32,14 +36,16 @@ from ptoc.passes.synthesis._plans import (
     Workbench,
     unsigned_vector,
 )
-from ptoc.passes.synthesis._shuffles import Shuffle, promising, repeats_a_lane
+from ptoc.passes.synthesis._shuffles import Shuffle, promising
+from ptoc.passes.synthesis._spacing import at_home, where_made
 from ptoc.semantics._form import CELL
 from ptoc.semantics._kinds import CELLS
 
 _SHUFFLES_IN_A_ROW = 2
 """Enough for a ratio of 4:1."""
-_GOALS_PER_OP = 40
+_GOALS_PER_OP = 20
 _COPIES_CONSIDERED = 8
+_MERGES = ("pto.vor", "pto.vxor", "pto.vadd", "pto.vsel", "pto.vdup", "pto.pand", "pto.por")
 _PLAIN_ELEMENTS = ("i", "si", "ui", "f16", "f32")
 
 
@@ -48,6 +54,7 @@ class Facts:
     """What is known of the code around a search."""
 
     terms: Terms
+    demand: Demand
     dominance: Dominance
     memory: LoadedMemory | None
     """None where loads and stores must stay as they are."""
@@ -72,22 +79,28 @@ class _Budget:
 class Search:
     """`doomed` are the ops that go unless a plan needs them, each with its depth among them."""
 
-    def __init__(self, facts: Facts, bench: Workbench, doomed: Mapping[Operation, int]) -> None:
+    def __init__(
+        self, facts: Facts, bench: Workbench, doomed: Mapping[Operation, int], first: Operation
+    ) -> None:
         self._facts, self._bench, self._doomed = facts, bench, doomed
         self._terms, self._origins = facts.terms, facts.terms.origins
         self._constants = Constants(bench, self._existing_constant)
         self._solved: dict[Hashable, Plan | None] = {}
         self._kept: dict[Operation, Needs] = {}
         self._levels = max(doomed.values(), default=0) + 2
-        self._goals_left = 0
-        self._at: Operation
+        self._doomed_names = {op.name for op in doomed}
+        self._goals_left = _GOALS_PER_OP * (len(doomed) + 8)
+        self._at = first
 
     def solve(
         self, goal: Ids, type_: Attribute, at: Operation, current: SSAValue | None = None
     ) -> Plan | None:
         """A plan for use at `at`. A tie goes to `current`. Ask for later places last."""
-        self._at, self._goals_left = at, _GOALS_PER_OP * (len(self._doomed) + 4)
-        kept = None if current is None else self._keep(current)
+        if self._at.parent is not at.parent:
+            self._solved.clear()
+            self._constants.known.clear()
+        self._at = at
+        kept = None if current is None else self.keep(current)
         if kept is not None and not self._bench.cost(kept.needs):
             return kept
         return self._cheaper(
@@ -96,7 +109,7 @@ class Search:
 
     def _solve(self, goal: Ids, type_: Attribute, budget: _Budget) -> Plan | None:
         mask = type_ if isinstance(type_, MaskType) else None
-        key = (goal.tobytes(), mask, budget.shuffles, budget.levels > 0, self._at.parent)
+        key = (goal.tobytes(), mask, budget.shuffles, budget.levels > 0)
         if key not in self._solved:
             self._goals_left -= 1
             best = None
@@ -120,22 +133,34 @@ class Search:
             else:
                 yield from self._constants.new_vector(goal)
             return
-        yield from map(self._keep, self._facts.holders(goal, mask is not None, self._at))
+        holders = list(self._facts.holders(goal, mask is not None, self._at))
+        yield from map(self.keep, holders)
         if self._goals_left < 0:
             return
         outermost = self._origins.of(int(goal.max()))
         if isinstance(outermost, Tail):
             yield from self._tails(goal, outermost)
-        if isinstance(outermost, Computed) and budget.levels:
+        if isinstance(outermost, Computed) and budget.levels and self._may_redo(outermost, goal):
             for uses in applications(goal, outermost, self._origins):
                 yield self._apply(uses, goal, _budget_below(outermost, budget))
-        if self._facts.memory and not mask:
+        if isinstance(outermost, Page) and self._facts.memory:
             loads = self._facts.memory.plans(goal, self._origins, self._bench)
-            yield from filter(self._is_load_in_reach, loads)
-        if budget.shuffles:
+            if load := next(filter(self._is_load_in_reach, loads), None):
+                yield load
+                return
+        if budget.shuffles and not any(map(_is_computed_in_place, holders)):
             yield from self._shuffled(goal, mask, budget)
 
-    def _keep(self, value: SSAValue) -> Plan:
+    def _may_redo(self, origin: Computed, goal: Ids) -> bool:
+        """Computing a term again pays only in place of an op that goes, or straight from a load."""
+        home = int(self._origins.homes[goal.max()])
+        is_loaded = home >= 0 and isinstance(self._origins.at_home(home)[0], Page)
+        if (spacing := where_made(goal)) and not spacing.present and not is_loaded:
+            return False
+        is_cast = origin.function.name == "pto.vcvt"
+        return origin.function.name in self._doomed_names or (is_cast and is_loaded)
+
+    def keep(self, value: SSAValue) -> Plan:
         return Plan(value, needs=self._needs_of(value))
 
     def _needs_of(self, value: SSAValue) -> Needs:
@@ -149,7 +174,7 @@ class Search:
     def _existing_constant(self, goal: Ids, mask: MaskType | None) -> Plan | None:
         """Of equally cheap masks the fullest, since later passes see more through it."""
         values = self._facts.holders(goal, mask is not None, self._at)
-        plans = [self._keep(value) for value in values if mask in (None, value.type)]
+        plans = [self.keep(value) for value in values if mask in (None, value.type)]
 
         def rank(plan: Plan) -> tuple[int, int]:
             assert isinstance(plan.source, SSAValue)
@@ -189,8 +214,10 @@ class Search:
                     return None
                 operands[position] = Converted(plan, type_)
             ordered = [operands[position] for position in sorted(operands)]
+            # An unpack's half is an operand, though its description holds it as a property.
+            properties = () if function.name == "pto.vsunpack" else use.properties
             parts.append(
-                self._bench.step(function.name, ordered, [function.result_type], use.properties)
+                self._bench.step(function.name, ordered, [function.result_type], properties)
             )
         return self._merge(parts)
 
@@ -212,22 +239,32 @@ class Search:
 
     def _shuffled(self, goal: Ids, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
         outermost = self._origins.of(int(goal.max()))
-        output = outermost.semantics.outputs[0] if isinstance(outermost, Computed) else None
-        # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
-        narrows = output is not None and output.width < output.stride
-        below = _Budget(budget.shuffles - 1, budget.levels if narrows else 0)
-        grain = output.width if output and not outermost.semantics.bytewise else 1
-        for shuffle in promising(goal, self._origins, mask is not None, grain):
-            yield self._shuffle(shuffle, goal, below)
-        if self._facts.memory and not mask and repeats_a_lane(goal, self._origins):
-            yield self._permutation(goal, below)
+        made, grain, levels = where_made(goal), 1, 0
+        spacings = [made, at_home(goal, self._origins)]
+        if isinstance(outermost, Computed):
+            output = outermost.semantics.outputs[0]
+            grain = 1 if outermost.semantics.bytewise else output.width
+            # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
+            levels = budget.levels if output.width < output.stride else 0
+            spacings = spacings if levels else [made]
+        for spacing in dict.fromkeys(filter(None, spacings)):
+            has_one_operand = False
+            for shuffle in promising(spacing, mask is not None, grain):
+                count = len(shuffle.move.operands)
+                before = pulled_back(goal, shuffle.sources, count * CELLS)
+                # A pack or an unpack does what the first result of its two-operand kin would.
+                if before is None or (has_one_operand and count == 2 and not shuffle.index):
+                    continue
+                has_one_operand |= count == 1
+                # A new cast can take the part that the first result wants.
+                below = _Budget(budget.shuffles - 1, 0 if shuffle.index else levels)
+                yield self._shuffle(shuffle, before.reshape(count, CELLS), below)
+        if self._facts.memory and not mask and made and not made.present:
+            yield self._permutation(goal, _Budget(0, 0))
 
-    def _shuffle(self, shuffle: Shuffle, goal: Ids, budget: _Budget) -> Plan | None:
-        count = len(shuffle.move.operands)
-        before = pulled_back(goal, shuffle.sources, count * CELLS)
-        if before is None:
-            return None
-        goals = [cells for cells in before.reshape(count, CELLS) if cells.max() != ANY]
+    def _shuffle(self, shuffle: Shuffle, before: Ids, budget: _Budget) -> Plan | None:
+        count = len(before)
+        goals = [cells for cells in before if cells.max() != ANY]
         plans = []
         for cells in goals:
             if (plan := self._solve(cells, shuffle.operand_types[0], budget)) is None:
@@ -275,6 +312,14 @@ def _budget_below(origin: Computed, budget: _Budget) -> _Budget:
     semantics = origin.semantics
     casts = any(lanes.width != semantics.outputs[0].width for lanes in semantics.inputs)
     return _Budget(_SHUFFLES_IN_A_ROW if casts else budget.shuffles, budget.levels - 1)
+
+
+def _is_computed_in_place(value: SSAValue) -> bool:
+    """Such a value can get cheaper by what feeds it, but not by a shuffle on top."""
+    op = definition(value)
+    while op is not None and op.name in VIEWS:
+        op = definition(op.operands[0])
+    return op is None or not (op.name in SHUFFLES or op.name in _MERGES)
 
 
 def _has_plain_lanes(type_: Attribute, width: int) -> bool:

@@ -1,20 +1,17 @@
 """The shuffles that the search may use, and which of them are worth trying for a goal."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute
 
-from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Origins, home_spaces
 from ptoc.dialects._types import MaskType
 from ptoc.passes.synthesis._plans import unsigned_vector
+from ptoc.passes.synthesis._spacing import Spacing
 from ptoc.semantics._describe import describe_form
 from ptoc.semantics._form import Properties
-from ptoc.semantics._kinds import CELLS, CellMap, Move
+from ptoc.semantics._kinds import CellMap, Move
 
 _WIDEST = 4
 
@@ -36,38 +33,20 @@ class Shuffle:
         return self.move.sources[self.index]
 
 
-def promising(goal: Ids, origins: Origins, of_masks: bool, grain: int) -> Iterator[Shuffle]:
-    """The shuffles that bring the goal's lanes nearer to how they lie, or first lay.
+def promising(spacing: Spacing, of_masks: bool, grain: int) -> list[Shuffle]:
+    """The shuffles that change the spacing in the right direction, the simplest first.
 
     `grain` is the narrowest lane that may be moved alone.
     """
-    for wanted, lying in _strides(goal, origins):
-        if lying == 0:
-            width, family = wanted, _broadcasts
-        elif wanted < lying:
-            width, family = min(wanted, _WIDEST), _compressions
-        else:
-            width, family = min(wanted // 2, _WIDEST), _expansions
-        if grain <= width <= _WIDEST and not wanted & (wanted - 1):
-            yield from family(width, of_masks)
-
-
-def repeats_a_lane(goal: Ids, origins: Origins) -> bool:
-    return any(lying == 0 for _, lying in _strides(goal, origins))
-
-
-def _strides(goal: Ids, origins: Origins) -> list[tuple[int, int]]:
-    """From the first lane to the next of its register: the distance wanted, and the present one."""
-    positions = np.flatnonzero(goal >= CELLS)
-    ids, found = goal[positions], []
-    homes = origins.homes[ids]
-    for places, spaces in ((ids, ids // CELLS), (homes, home_spaces(homes))):
-        together = spaces == spaces[0]
-        wanted, lying = positions[together] - positions[0], places[together] - places[0]
-        first = (wanted != lying).argmax()
-        if first and places[0] >= 0 and lying[first] >= 0:
-            found.append((int(wanted[first]), int(lying[first])))
-    return list(dict.fromkeys(found))
+    wanted, present = spacing
+    if present == 0:
+        width, family = wanted, _broadcasts
+    elif wanted < present:
+        width, family = min(wanted, _WIDEST), _compressions
+    else:
+        width, family = min(wanted // 2, _WIDEST), _expansions
+    fits = grain <= width <= _WIDEST and not wanted & (wanted - 1)
+    return family(width, of_masks) if fits else []
 
 
 @cache

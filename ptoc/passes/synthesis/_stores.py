@@ -18,6 +18,7 @@ from ptoc.passes.synthesis._emit import address_operands
 from ptoc.passes.synthesis._goals import ANY, all_true, pulled_back
 from ptoc.passes.synthesis._plans import Address, unsigned_vector, vector_of
 from ptoc.passes.synthesis._readers import Need, Option, Reader, replace_operands
+from ptoc.passes.synthesis._spacing import where_made
 from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._describe import describe, describe_form
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access
@@ -92,7 +93,8 @@ class Stores(Reader):
         pointer = self.anchor.operands[members[self.anchor][1].pointer].type
         assert isinstance(pointer, PtrType)
         self._element = pointer.element
-        self.invites_search = any(access.size != CELLS for _, access in members.values())
+        sizes = [access.size for _, access in members.values()]
+        self.invites_search = max(sizes) > CELLS or (len(sizes) > 1 and BLOCK < min(sizes) < CELLS)
 
     def parts(self) -> Sequence[Reader]:
         members = self._members.items() if len(self.ops) > 1 else ()
@@ -108,9 +110,20 @@ class Stores(Reader):
         for dist, mask_width in _MODES[element_bytes(self._element)]:
             access = _store_mode(dist, element_bytes(self._element), mask_width)
             is_new = modes != {(access.size, len(access.registers))}
+            if (
+                len(access.registers) > 1
+                and modes == {(CELLS, 1)}
+                and not self._is_interleaved(ids)
+            ):
+                continue
             if is_new and (aligned or access.alignment < BLOCK):
                 if option := self._tiled(ids, bits, dist, access, MaskType(mask_width)):
                     yield option
+
+    def _is_interleaved(self, ids: Ids) -> bool:
+        """Whether the lanes are further apart in memory than where they were made."""
+        spacing = where_made(ids[:CELLS])
+        return spacing is not None and spacing.wanted > spacing.present
 
     def _image(self) -> tuple[Ids, Ids, list[Need]]:
         """What goes into each byte and under which mask bit, and the needs of the stores as is."""
@@ -122,7 +135,8 @@ class Stores(Reader):
             mask_goal = self._terms.of(mask)
             if access.mask is not None and access.mask_bits is not None:
                 gates = self._terms.of(mask)[access.mask_bits]
-                read = np.isin(np.arange(CELLS), access.mask_bits[access.places[0] != NOWHERE])
+                read = np.zeros(CELLS, np.bool_)
+                read[access.mask_bits[access.places[0] != NOWHERE]] = True
                 mask_goal = np.where(read, mask_goal, ANY)
             for position, places in zip(access.registers, access.places, strict=True):
                 value, written = op.operands[position], (places != NOWHERE) & (gates != 0)

@@ -38,6 +38,12 @@ def rearranges(op: Operation) -> bool:
     return op.name in SHUFFLES or op.name == "pto.vor" or isinstance(describe(op), Move)
 
 
+def ends_a_rearrangement(op: Operation) -> bool:
+    """An inner node of a merge is seen better from its root."""
+    user = op.results[0].get_user_of_unique_use()
+    return rearranges(op) and not (op.name == "pto.vor" and user and user.name == op.name)
+
+
 class Sweeper:
     """Good for one sweep over `root`. With `memory`, loads and stores may change their modes."""
 
@@ -50,7 +56,7 @@ class Sweeper:
         self.terms = (
             Terms(known.root, known.masks, known.ctrl, loaded.cells) if loaded else known.terms
         )
-        self._facts = Facts(self.terms, Dominance(), loaded)
+        self._facts = Facts(self.terms, known.demand, Dominance(), loaded)
         self._resynthesis = Resynthesis(self._facts, policy, editor, keep)
 
     def by_readers(self) -> bool:
