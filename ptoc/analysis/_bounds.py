@@ -1,1 +1,0 @@
-from ptoc.analysis._constants import constant_scalar  # noqa
