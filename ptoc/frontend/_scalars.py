@@ -41,6 +41,7 @@ _OPERATORS: dict[str, tuple[_Binary | None, _Binary | None]] = {
     "min": (arith.MinSIOp, arith.MinimumfOp),
     "max": (arith.MaxSIOp, arith.MaximumfOp),
 }
+BITWISE = ("&", "|", "^")
 _PREDICATES = {
     "==": ("eq", "oeq"),
     "!=": ("ne", "une"),
@@ -84,6 +85,21 @@ def _attribute(number: float, type: Attribute) -> IntegerAttr | FloatAttr:
     else:
         raise refusal(f"{number!r} is not a value of type {name}")
     raise refusal(f"{number!r} does not fit in {name}")
+
+
+def check_number(symbol: str, operand: Operand, type: Attribute) -> None:
+    """Refuses a number that an integer operator would take for another."""
+    if not isinstance(operand, Integral) or not is_integer(type) or symbol in BITWISE or type == i1:
+        return
+    bits = element_bits(type)
+    if int(operand) >= 1 << bits - (not is_unsigned(type)):
+        raise refusal(f"{operand} does not fit in {element_name(type)}")
+
+
+def check_shift(symbol: str, count: Operand, type: Attribute) -> None:
+    is_known = symbol in ("<<", ">>") and isinstance(count, Integral)
+    if is_known and count not in range(element_bits(type)):
+        raise refusal(f"cannot shift {element_name(type)} by {count}")
 
 
 def typed(operand: Operand, type: Attribute) -> SSAValue:
@@ -142,7 +158,7 @@ def natural_type(number: float) -> Attribute:
     return i1 if isinstance(number, bool) else index if isinstance(number, Integral) else f32
 
 
-def unify(*operands: Operand) -> list[SSAValue]:
+def unify(*operands: Operand, symbol: str = "") -> list[SSAValue]:
     """The operands in one type. Integers take the widest, and `index` before i64."""
     types = {operand.type for operand in operands if isinstance(operand, SSAValue)}
     if not types:
@@ -154,6 +170,8 @@ def unify(*operands: Operand) -> list[SSAValue]:
     if len(types) > 1 and (i1 in types or not all(map(is_integer, types))):
         raise refusal(f"the operands' types differ: {names}; use astype")
     common = max(types, key=lambda type: (element_bits(type), type == index))
+    for operand in operands:
+        check_number(symbol, operand, common)
     return [typed(operand, common) for operand in operands]
 
 
@@ -163,10 +181,12 @@ def operate(symbol: str, left: Operand, right: Operand) -> SSAValue:
         if right == 0:
             raise refusal("division by zero")
         if _is_power_of_two(right) and isinstance(left, SSAValue) and is_integer(left.type):
+            check_number(symbol, right, left.type)
             shift = int(right).bit_length() - 1
             return operate(">>", left, shift) if symbol == "//" else operate("&", left, right - 1)
-    a, b = unify(left, right)
-    if a.type == i1 and symbol not in ("&", "|", "^", "==", "!="):
+    a, b = unify(left, right, symbol=symbol)
+    check_shift(symbol, right, a.type)
+    if a.type == i1 and symbol not in (*BITWISE, "==", "!="):
         raise refusal(f"'{symbol}' is not defined on i1; use astype")
     if symbol == "%":
         return operate("-", a, operate("*", operate("//", a, b), b))

@@ -7,7 +7,7 @@ from ptoc.dialects._types import VRegType, element_bits, element_name, element_t
 from ptoc.frontend._elements import bf16, is_float, is_integer, is_unsigned
 from ptoc.frontend._emit import emit
 from ptoc.frontend._places import refusal
-from ptoc.frontend._scalars import Operand
+from ptoc.frontend._scalars import BITWISE, Operand, check_number, check_shift
 
 _OPS = {
     "+": "vadd",
@@ -43,6 +43,9 @@ def operate(symbol: str, left: Operand, right: Operand) -> SSAValue:
     element = lanes_of(left) or lanes_of(right)
     assert element is not None
     _check_defined(symbol, element)
+    check_shift(symbol, right, element)
+    for operand in (left, right):
+        check_number(symbol, operand, element)
     if symbol in _COMMUTATIVE and not lanes_of(left):
         left, right = right, left
     if symbol in _COMPARISONS:
@@ -57,7 +60,7 @@ def operate(symbol: str, left: Operand, right: Operand) -> SSAValue:
 
 def _check_defined(symbol: str, element: Attribute) -> None:
     """ptoas's verifier lets these through, but the hardware has no such instruction."""
-    needs_integers = symbol in ("<<", ">>", "&", "|", "^")
+    needs_integers = symbol in ("<<", ">>", *BITWISE)
     is_defined = symbol in _OPS or symbol in _COMPARISONS
     if symbol == "/":
         is_defined = is_float(element) and element != bf16

@@ -81,6 +81,11 @@ def test_astype_rounds_and_wraps_as_numpy(source, target, part, inputs, outputs)
     np.testing.assert_array_equal(actual[outputs], a[inputs].astype(target))
 
 
+def test_a_bitwise_operator_takes_a_number_by_its_bits():
+    a = sample(np.int32)
+    np.testing.assert_array_equal(on_vectors(lambda a: a & 0x80000000, a), (a < 0) * -(2**31))
+
+
 def test_view_keeps_the_bytes():
     a = sample(np.float32)
     actual = on_vectors(lambda a: a.view(pto.ui16), a, dtype=np.uint16)
