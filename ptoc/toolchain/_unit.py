@@ -5,7 +5,7 @@ the functions are missed by the passes that insert synchronization, without a wo
 """
 
 from ptoc.support._errors import InputError
-from ptoc.toolchain._command_line import CommandLine
+from ptoc.toolchain._command_line import CommandLine, Option
 from ptoc.toolchain._outline import Module, outline
 
 _LOGICAL_NAME = "pto.ptodsl.logical_name"
@@ -31,16 +31,20 @@ def compile_unit(text: str, command: CommandLine) -> str:
 
 
 def _check_target(command: CommandLine, top: Module, child: Module | None) -> None:
-    backends = _choices(command.value("pto-backend"), "pto.backend", top, child)
+    backends = _choices(command.find("pto-backend"), "pto.backend", top, child)
     if backends != {"vpto"}:
         raise OutOfScopeError("the back end is not VPTO")
-    if _choices(command.value("pto-arch"), "pto.target_arch", top, child) - {"a5"}:
+    if _choices(command.find("pto-arch"), "pto.target_arch", top, child) - {"a5"}:
         raise OutOfScopeError("the architecture is not A5")
 
 
-def _choices(flag: str | None, attribute: str, top: Module, child: Module | None) -> set[str]:
-    """What the flag, which overrides the top module, and the child ask for."""
-    values = (flag or top.string(attribute), child.string(attribute) if child else None)
+def _choices(flag: Option | None, attribute: str, top: Module, child: Module | None) -> set[str]:
+    """What is asked of the top module, and of its child."""
+    chosen = top.string(attribute)
+    # ptoas lets a flag override the module only if it is spelled with two dashes.
+    if flag and (flag.words[0].startswith("--") or not chosen):
+        chosen = flag.value
+    values = (chosen, child.string(attribute) if child else None)
     return {value.lower() for value in values if value}
 
 

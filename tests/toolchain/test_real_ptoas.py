@@ -61,6 +61,18 @@ def test_emit_vpto_loses_synchronization_unless_the_child_is_flattened():
     assert compiled(flat, *BARRIERS, "--emit-vpto").count("pto.barrier") == 3
 
 
+def test_flattening_gives_what_an_object_build_compiles(tmp_path):
+    def validated(text):
+        # Without the vendor's toolkit the build fails, but only after this pass.
+        dump = "--mlir-print-ir-after=pto-validate-vpto-emission-ir"
+        stderr = run_ptoas(text, *BARRIERS, dump, "-o", tmp_path / "kernel.o").stderr
+        return re.search(r"^module.*?^}", stderr, re.M | re.S)[0]
+
+    nested = kernels.container(kernels.module(SCALAR_COPY))
+    assert validated(compile_unit(nested, CommandLine.parse(BARRIERS))) == validated(nested)
+    assert "pto.barrier" in validated(nested)
+
+
 def test_the_wrapper_keeps_that_synchronization(wrapper):
     flat = kernels.module(SCALAR_COPY)
     expected = compiled(flat, *BARRIERS, "--emit-vpto-llvm-ir").count("call void @llvm.hivm.BARR")

@@ -87,6 +87,7 @@ def test_warnings_of_both_runs_are_shown_and_name_the_users_file(build):
         pytest.param(VPTO, ["--pto-arch=a3"], id="a3"),
         pytest.param(VPTO, ["@more-flags"], id="response-file"),
         pytest.param(EMITC, [], id="emitc-module"),
+        pytest.param(EMITC, ["-pto-backend=vpto"], id="one-dash-is-only-a-default"),
         pytest.param(EMITC, ["--a-newer-flag"], id="emitc-with-unknown-flag"),
         pytest.param(f'// pto.backend = "vpto"\n{FUNCTION}', [], id="default-back-end"),
         pytest.param(kernels.container(EMITC), ["--pto-backend=vpto"], id="emitc-child"),
