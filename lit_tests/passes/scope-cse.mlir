@@ -168,7 +168,7 @@ func.func @as_many_as_fit() attributes {pto.kernel} {
     pto.vsts %x, %q[%c384], %m6 : !f32, !ub, !b32
     %m7 = pto.pset_b32 "PAT_M3" : !b32
     pto.vsts %x, %q[%c448], %m7 : !f32, !ub, !b32
-    // CHECK-NOT: %again
+    // CHECK-NOT: %again{{[0-5]}}
     // CHECK: %again6 = pto.pset_b32
     // CHECK-NOT: pto.pset
     %again0 = pto.pset_b32 "PAT_VL1" : !b32

@@ -7,7 +7,6 @@ from xdsl.ir import Operation
 
 from ptoc.analysis._addresses import Addresses
 
-_FAR = 1 << 60
 _MOST_QUESTIONS = 128
 
 
@@ -15,11 +14,13 @@ class AccessSet:
     def __init__(self, addresses: Addresses, ops: Iterable[Operation]) -> None:
         self._addresses = addresses
         self._ops = list(ops)
-        self._extents = np.array([self._extent(op) for op in self._ops], np.int64).reshape(-1, 2)
+        self._extents = np.array([addresses.extent(op) for op in self._ops], np.int64).reshape(
+            -1, 2
+        )
 
     def near(self, op: Operation) -> list[Operation]:
         """The members that come within the bytes of `op` at any time."""
-        low, high = self._extent(op)
+        low, high = self._addresses.extent(op)
         found = np.flatnonzero((self._extents[:, 0] < high) & (low < self._extents[:, 1]))
         return [self._ops[index] for index in found[: _MOST_QUESTIONS + 1].tolist()]
 
@@ -29,11 +30,3 @@ class AccessSet:
         if len(near) > _MOST_QUESTIONS:
             return True
         return any(map(test or (lambda other: self._addresses.may_alias(other, op)), near))
-
-    def _extent(self, op: Operation) -> tuple[int, int]:
-        footprint = self._addresses.footprint(op)
-        if footprint is not None:
-            low, high = self._addresses.bounds(footprint.start)
-            if low > -_FAR and high + footprint.size < _FAR:
-                return low, high + footprint.size
-        return -_FAR, _FAR

@@ -21,6 +21,7 @@ from ptoc.semantics._kinds import ALL_CELLS, CELLS, NOWHERE, Access
 
 _BLOCK = 32
 _WORD = 1 << 64
+_FAR = 1 << 60
 _INDEXED = {"pto.vgather2": 0, "pto.vgather2_bc": 0, "pto.vscatter": 1}
 _BLOCK_STRIDED = {"pto.vsldb": 0, "pto.vsstb": 1}
 _PREDICATE = {"pto.plds": 0, "pto.psts": 1}
@@ -41,6 +42,7 @@ class Addresses(Scalars):
         super().__init__()
         self._possible = possible
         self._footprints: dict[Operation, Footprint | None] = {}
+        self._extents: dict[Operation, Bounds] = {}
 
     def address(self, pointer: SSAValue, offset: SSAValue) -> Affine:
         """The byte address of `pointer[offset]`."""
@@ -64,6 +66,16 @@ class Addresses(Scalars):
         if op not in self._footprints:
             self._footprints[op] = self._find_footprint(op)
         return self._footprints[op]
+
+    def extent(self, op: Operation) -> Bounds:
+        """From which byte up to which `op` can reach, over all its executions."""
+        if op not in self._extents:
+            self._extents[op] = (-_FAR, _FAR)
+            if (footprint := self.footprint(op)) is not None:
+                low, high = self.bounds(footprint.start)
+                if low > -_FAR and high + footprint.size < _FAR:
+                    self._extents[op] = (low, high + footprint.size)
+        return self._extents[op]
 
     def may_alias(self, first: Operation, second: Operation) -> bool:
         """Within one iteration of every loop that holds both."""

@@ -6,7 +6,6 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._structure import constant_int
 from ptoc.dialects._effects import is_pure
-from ptoc.dialects._types import AlignType
 
 VIEWS = ("pto.vbitcast", "pto.pbitcast")
 """These name the same register under another type."""
@@ -33,12 +32,7 @@ _PINNED = ("pto.vmov", "pto.vsqz")
 
 def is_expression(op: Operation) -> bool:
     """Whether `op` only computes its results from its operands."""
-    return (
-        bool(op.results)
-        and op.name not in _PINNED
-        and is_pure(op)
-        and not any(isinstance(result.type, AlignType) for result in op.results)
-    )
+    return bool(op.results) and op.name not in _PINNED and is_pure(op)
 
 
 def is_movable(op: Operation) -> bool:

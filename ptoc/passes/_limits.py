@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from ptoc.analysis._cells import is_mask, is_register
+from ptoc.analysis._flow import arguments_of
 from ptoc.analysis._pressure import LIMITS, Pressure, peak_pressure
+from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import vector_scopes, walk
 from ptoc.passes._editor import Editor
 from ptoc.passes._pass import Remarks
@@ -48,6 +51,15 @@ class Load:
 
     @staticmethod
     def of(scope: Operation) -> "Load":
+        values = [
+            v
+            for op in walk(scope)
+            if op.name not in VIEWS
+            for v in (*op.results, *arguments_of(op))
+        ]
+        masks = sum(map(is_mask, values))
+        if Pressure(sum(map(is_register, values)) - masks, masks).fits():
+            return Load(combinable=combinable_reductions(scope))
         written = peak_pressure(scope, as_written=True)
         return Load(peak_pressure(scope), written, combinable_reductions(scope))
 
@@ -84,7 +96,7 @@ def rewrite_within_limits(scope: Operation, rewrite: Rewrite) -> Editor:
     """Checks once at the end, and only if that fails starts again and checks every step."""
     editor = CheckedEditor(lambda: True)
     rewrite(scope, editor)
-    if not editor.mark() or Load.of(scope).fits(Load()):
+    if not editor.mark() or (after := Load.of(scope)).fits(Load()):
         return editor
     editor.undo()
     before = Load.of(scope)
@@ -95,7 +107,7 @@ def rewrite_within_limits(scope: Operation, rewrite: Rewrite) -> Editor:
         checks_left -= 1
         return checks_left >= 0 and Load.of(scope).fits(before)
 
-    for check in (lambda: True, fits):
+    for check in [lambda: True] * after.fits(before) + [fits]:
         editor = CheckedEditor(check)
         rewrite(scope, editor)
         if checks_left >= 0 and Load.of(scope).fits(before):

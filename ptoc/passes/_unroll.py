@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.analysis._purity import is_opaque
-from ptoc.analysis._structure import trip_count, vector_scopes, walk
+from ptoc.analysis._structure import ancestors, trip_count, vector_scopes, walk
 from ptoc.cost_model._scope import scope_cycles
 from ptoc.cost_model._timing import op_timing
 from ptoc.passes._editor import Editor
@@ -22,6 +23,7 @@ MOST_PER_SCOPE = 768
 
 _FACTORS = (2, 4, 8)
 _MOST_FULL_TRIPS = 16
+_MOST_LOOPS = 6
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Unroll(Pass):
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         for scope in vector_scopes(module):
             editor = Editor()
-            while any(_improve(loop, scope, editor) for loop in _inner_loops(scope)):
+            while _improve_one(scope, editor):
                 pass
             editor.finish(remarks)
 
@@ -42,12 +44,22 @@ def _size(op: Operation) -> int:
     return sum(op_timing(each) is not None for each in walk(op) if each.name.startswith("pto."))
 
 
-def _inner_loops(scope: Operation) -> list[Operation]:
-    return [
-        loop
-        for loop in walk(scope)
-        if can_unroll(loop) and not any(op.regions or is_opaque(op) for op in walk(loop))
-    ]
+def _improve_one(scope: Operation, editor: Editor) -> bool:
+    """Each trial times the whole scope, so only the busiest loops are tried."""
+    room = MOST_PER_SCOPE - _size(scope)
+    inner = (loop for loop in walk(scope) if room > 0 and can_unroll(loop) and _is_plain(loop))
+    choices = {loop: factors for loop in inner if (factors := list(_factors(loop, room)))}
+    busiest = sorted(choices, key=_executed, reverse=True)[:_MOST_LOOPS]
+    return any(_improve(loop, choices[loop], scope, editor) for loop in busiest)
+
+
+def _is_plain(loop: Operation) -> bool:
+    return not any(op.regions or is_opaque(op) for op in walk(loop))
+
+
+def _executed(loop: Operation) -> int:
+    loops = (op for op in (loop, *ancestors(loop)) if op.name == "scf.for")
+    return _size(loop) * prod(trip_count(op) or 1 for op in loops)
 
 
 def _factors(loop: Operation, room: int) -> Iterator[int]:
@@ -58,11 +70,8 @@ def _factors(loop: Operation, room: int) -> Iterator[int]:
             yield factor
 
 
-def _improve(loop: Operation, scope: Operation, editor: Editor) -> bool:
+def _improve(loop: Operation, factors: list[int], scope: Operation, editor: Editor) -> bool:
     """Takes the best factor. A greater one must gain as much again over a smaller one."""
-    factors = list(_factors(loop, MOST_PER_SCOPE - _size(scope)))
-    if not factors:
-        return False
     first, floor = scope_cycles(scope), cycles_floor(scope)
     if first * (1 - LEAST_GAIN) < floor:
         return False

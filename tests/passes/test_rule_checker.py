@@ -62,8 +62,7 @@ def one_op(name):
     signature = SIGNATURES[name]
     call = f"{name}({', '.join(f'{letter}{n}' for n, letter in enumerate(signature.operands))})"
     call = call.replace("m3", "ALL") if signature.merges else call
-    call = f"vmax({call}, {call}, ALL)" if name == "vdup" else call
-    return call
+    return f"vmax({call}, {call}, ALL)" if name == "vdup" else call
 
 
 def z3_value(expression, encoding, inputs):

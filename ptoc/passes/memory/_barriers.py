@@ -30,7 +30,7 @@ _JOBS = {
     "VST_VST": ("VST_VST",),
     _EVERY_ORDER: tuple(_ORDERS),
 }
-_MOST_OPS = 2048
+_MOST_OPS = 512
 """How far a search goes. A barrier that would need more stays."""
 
 
@@ -105,7 +105,7 @@ def _reach(
                 if each is not barrier and text_of(each, "kind") in (order, _EVERY_ORDER):
                     return False
                 continue
-            inside = [each, *walk(each)]
+            inside = [each, *walk(each)] if each.regions else [each]
             reach.accesses.setdefault(edge, []).extend(filter(counts, inside))
             if (budget := budget - len(inside)) < 0:
                 reach.is_complete = False
