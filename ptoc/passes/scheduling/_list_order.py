@@ -26,11 +26,15 @@ def issue_order(reference: Sequence[Node], limits: tuple[int, int], patience: fl
     while ready:
         due = sorted((node for node in ready if earliest[node] <= now), key=rank.__getitem__)
         first = min(ready, key=lambda node: rank[node][1])
-        refusals = 0
+        refusals, busy = 0, set()
         for node in due:
-            if (node.writes and refusals >= _MOST_REFUSALS and node is not first) or not (
-                slots := ports.free(node.timing, now)
+            # With no register to spare, the first in the reference order is the one that must fit.
+            if id(node.timing) in busy or (
+                refusals >= _MOST_REFUSALS and node.writes and node is not first
             ):
+                continue
+            if not (slots := ports.free(node.timing, now)):
+                busy.add(id(node.timing))
                 continue
             if not occupancy.take(node, limits):
                 refusals += 1
