@@ -112,7 +112,8 @@ def _take_out(op: Operation) -> _Operands:
     operands: _Operands = [(each, tuple(each.operands)) for each in (op, *walk(op))]
     for each, _ in operands:
         each.operands = ()
-    op.detach()
+    assert op.parent is not None
+    op.parent.detach_op(op)
     return operands
 
 
@@ -124,7 +125,7 @@ def _restore(op: Operation, block: Block, anchor: Operation | None, operands: _O
 
 def _place(op: Operation, block: Block, anchor: Operation | None) -> None:
     if op.parent is not None:
-        op.detach()
+        op.parent.detach_op(op)
     if anchor is None:
         block.add_op(op)
     else:

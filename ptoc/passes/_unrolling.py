@@ -46,7 +46,8 @@ def unroll(loop: Operation, factor: int, editor: Editor | None = None) -> Unroll
     before, counter_type = edits.before(loop), loop.operands[0].type
     carried: Sequence[SSAValue] = loop.operands[3:]
     looped = trips // factor * factor if trips >= 2 * factor else 0
-    new_loop, copies, remainder = None, [], []
+    new_loop, remainder = None, []
+    copies: list[Copy] = []
     if looped:
         limits = [before.integer(n, counter_type) for n in (lower + looped * step, factor * step)]
         new_loop, copies = _repeat_body(loop, factor, limits, edits)

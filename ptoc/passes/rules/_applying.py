@@ -145,8 +145,9 @@ def _numbers(rule: Rule, match: Match, width: int) -> Numbers | None:
         if not (choices := rule.choices(group, width)):
             return None
         types[group] = choices[0]
-    computed = [each for each in parts(rule.replacement) if isinstance(each, Constant)]
-    names = {name.value for each in (*computed, *rule.tests) for name in each.term.names()}
+    computed = [each.term for each in parts(rule.replacement) if isinstance(each, Constant)]
+    computed += [test.term for test in rule.tests]
+    names = {name.value for term in computed for name in term.names()}
     numbers = Numbers(rule, types, match.constants())
     if any(rule.variables[name].sort == "scalar" and name not in numbers.scalars for name in names):
         return None

@@ -1,9 +1,10 @@
 """Makes the ops of a rule's right side."""
 
 from dataclasses import dataclass
+from typing import cast
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import FloatAttr
+from xdsl.dialects.builtin import AnyFloat, FloatAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ptoc.dialects._types import MaskType, VRegType, element_type
@@ -80,5 +81,5 @@ class Builder:
         name = self.numbers.types[group]
         if name not in FLOAT:
             return self.inserter.integer(bits, element_type(f"i{8 * WIDTHS[name]}"))
-        attribute = FloatAttr(float(decode(bits, name)), element_type(name))  # type: ignore[type-var]
+        attribute = FloatAttr(float(decode(bits, name)), cast(AnyFloat, element_type(name)))
         return self.inserter.insert(arith.ConstantOp(attribute)).results[0]

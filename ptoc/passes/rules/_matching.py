@@ -61,7 +61,8 @@ class Matcher:
     width: int
 
     def matches(self, op: Operation) -> Iterator[Match]:
-        pattern, unseen = self.rule.pattern, ()
+        pattern = self.rule.pattern
+        unseen: Governing = ()
         position = pattern.signature.operands.find("m")
         if (
             position >= 0

@@ -70,7 +70,7 @@ class Numbers:
         if term.value in OPERATORS:
             return bool(OPERATORS[term.value](*values)) == wanted
         if type_ not in FLOAT:
-            return (values[0] > 0 and values[0] & values[0] - 1 == 0) == wanted
+            return bool(values[0] > 0 and values[0].bit_count() == 1) == wanted
         normal = isfinite(values[0]) and abs(values[0]) >= _LEAST_NORMAL[type_]
         return (
             bool(normal and (term.value == "normal" or abs(frexp(values[0])[0]) == 0.5)) == wanted
