@@ -251,3 +251,11 @@ func.func @arguments(%x: i32) {
   call @arguments() : () -> ()
   return
 }
+
+// -----
+
+"func.func"() <{function_type = () -> (), sym_name = "back_to_entry"}> ({
+^bb0:
+  // expected-error @+1 {{cannot branch to an entry block}}
+  "cf.br"()[^bb0] : () -> ()
+}) : () -> ()

@@ -140,6 +140,7 @@ def _check_op(op: Operation, around: _Surroundings) -> None:
         HOST_RULES[op.name](op)
     if op.successors:
         require(op.next_op is None, "branches, so it must end its block")
+        require(all(block.prev_block for block in op.successors), "cannot branch to an entry block")
 
 
 def _raise_if(error: str | None) -> None:
