@@ -1,6 +1,6 @@
 """The figures of a chip that the planner uses. Times are cycles, rates are per core and cycle."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from ptoc.cost_model._chips import ChipLike, load_chip
@@ -81,7 +81,7 @@ class Machine:
     def from_json(cls, figures: dict[str, Any], place: Location) -> "Machine":
         """The reverse of `dataclasses.asdict`, with every figure checked."""
         calibration = Calibration.from_figures(figures["calibration"], place)
-        machine = cls(**figures | {"calibration": calibration})
+        machine = replace(cls(**figures), calibration=calibration)
         entries = [(field.name, field.type, getattr(machine, field.name)) for field in fields(cls)]
         entries += [("cube_depths", int, depth) for depth in machine.cube_depths.values()]
         for name, kind, value in entries:
