@@ -22,11 +22,18 @@ class Value(NamedTuple):
         return self.type.split("x", 1)[1][:-1]
 
 
+class Counter(NamedTuple):
+    """A loop's counter. It counts in `unit`s: iterations, or as PTOAS often does, elements."""
+
+    value: Value
+    unit: int = 1
+
+
 @dataclass
 class Scope:
     values: list[Value] = field(default_factory=list)
     shared: dict[str, Value] = field(default_factory=dict)
-    counter: Value | None = None
+    counter: Counter | None = None
 
 
 class Builder:
@@ -120,7 +127,7 @@ class Builder:
         return self.pick(values if self.chance(0.4) else values[-3:]) if values else None
 
     @property
-    def counters(self) -> list[Value]:
+    def counters(self) -> list[Counter]:
         return [scope.counter for scope in self._scopes if scope.counter]
 
     @property
@@ -129,7 +136,7 @@ class Builder:
 
     @contextmanager
     def region(
-        self, opening: str, arguments: Sequence[Value] = (), counter: Value | None = None
+        self, opening: str, arguments: Sequence[Value] = (), counter: Counter | None = None
     ) -> Iterator[None]:
         self.line(f"{opening} {{")
         self._scopes.append(Scope(list(arguments), counter=counter))

@@ -167,6 +167,31 @@ def _fusable(b: Builder, element: str, mask: Value) -> Step:
     return lambda x: b.op("vadd", [b.op("vmul", [x, first, mask], x.type), second, outer], x.type)
 
 
+def _twice(b: Builder, element: str, mask: Value) -> Step:
+    """Two steps of one kind, which often make one."""
+    make = b.pick((_unary, _with_scalar, _with_scalar, _shift, _shift, _select))
+    steps = [make(b, element, mask), make(b, element, usually_full(b, width(element), 0.3))]
+    middle = element if element in FLOATS else integer(width(element), b.pick(("", "s", "u")))
+    if middle != element and b.chance(0.5):
+        first = make(b, middle, mask)
+        steps[0] = lambda x: bitcast(b, first(bitcast(b, x, middle)), element)
+    return lambda x: steps[1](steps[0](x))
+
+
+def _rectify(b: Builder, element: str, mask: Value) -> Step:
+    """x > 0 ? x : 0, or x * slope, with either order of the arms."""
+    mode, order = b.pick(("gt", "gt", "ge", "ge", "lt", "le")), b.pick((1, 1, -1))
+    zero = splat(b, element, -0.0 if b.slips() else 0)
+    slope = splat(b, element) if _has_arithmetic(element) and b.chance(0.5) else None
+
+    def step(x: Value) -> Value:
+        chooser = b.op("vcmp", [x, zero, mask], mask.type, f', "{mode}"')
+        other = b.op("vmul", [x, slope, mask], x.type) if slope else zero
+        return b.op("vsel", [*[x, other][::order], chooser], x.type)
+
+    return step
+
+
 def _across_lanes(b: Builder, element: str, mask: Value) -> Step:
     if b.chance(0.55):
         chosen = indices(b, width(element))
@@ -188,6 +213,8 @@ _STEPS: dict[Callable[[Builder, str, Value], Step], float] = {
     _select: 2.5,
     _compare_and_select: 1.5,
     _fusable: 2,
+    _twice: 3,
+    _rectify: 1,
     _across_lanes: 1.5,
 }
 

@@ -6,9 +6,10 @@ an output area for each group of stores.
 
 from typing import NamedTuple
 
-from tools.fuzz._builder import Builder, Value, names, types
+from tools.fuzz._builder import Builder, Counter, Value, names, types
 from tools.fuzz._elements import REGISTER_BYTES, mask_type, vreg, width
 from tools.fuzz._masks import any_mask, usually_full
+from tools.fuzz._scalars import scaled
 
 SCRATCH = 0
 INPUT_BYTES = 4096
@@ -31,7 +32,7 @@ class Place(NamedTuple):
     base: int
     offset: int = 0
     stride: int = 0
-    counter: Value | None = None
+    counter: Counter | None = None
 
     def after(self, count: int) -> "Place":
         return self._replace(offset=self.offset + count)
@@ -98,6 +99,8 @@ def place_in(b: Builder, base: int, span: int, alignment: int = _BLOCK) -> Place
     if not b.counters or b.chance(0.2):
         return Place(base, offset)
     stride = span if b.chance(0.8) else b.pick((alignment, 128, 256, 512))
+    if base != SCRATCH and b.chance(0.05):
+        return Place(base + 8 * stride, offset, -stride, b.pick(b.counters))
     return Place(base, offset, stride, b.pick(b.counters))
 
 
@@ -108,8 +111,7 @@ def address(b: Builder, element: str, place: Place) -> tuple[Value, Value]:
         place = place._replace(base=place.base + place.offset, offset=0)
     base, offset = pointer(b, element, place.base), b.constant(place.offset // size)
     if place.counter:
-        counter = b.convert("index_cast", place.counter, "index")
-        moved = b.arith("muli", counter, b.constant(place.stride // size))
+        moved = scaled(b, place.counter, place.stride // size)
         offset = b.arith("addi", moved, offset) if place.offset else moved
     elif b.chance(0.04):
         step = b.arith("andi", b.argument("n", "i32"), b.constant(1, "i32"))

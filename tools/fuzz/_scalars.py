@@ -1,6 +1,6 @@
 """Scalar operands: the constants that rewrites care about, and values known only at run time."""
 
-from tools.fuzz._builder import Builder, Value
+from tools.fuzz._builder import Builder, Counter, Value
 from tools.fuzz._elements import FLOATS, integer, width
 
 _FLOATS = ("0.0", "-0.0", "1.0", "-1.0", "2.0", "0.5", "3.0", "127.0", "-128.0", "255.0", "448.0")
@@ -26,15 +26,42 @@ def scalar(b: Builder, element: str) -> Value:
         special = _INFINITY_NEGATIVE_INFINITY_NAN[element]
         return b.constant(b.pick(special if b.chance(0.12) else _FLOATS), element)
     if b.chance(0.2):
-        varying = counter(b) if b.counters and b.chance(0.5) else b.argument("k", "i32")
-        return b.convert("trunci", varying, integer(width(element)))
+        return b.convert("trunci", _varying(b), integer(width(element)))
     sign_bit = 1 << (8 * width(element) - 1)
     return literal(b, element, b.pick((*_INTEGERS, sign_bit, sign_bit - 1)))
 
 
-def counter(b: Builder) -> Value:
+def scaled(b: Builder, counter: Counter, factor: int) -> Value:
+    """An index that grows by `factor` for each unit of the counter."""
+    value = counter.value
+    if not b.chance(0.1):
+        value = b.convert("index_cast", value, "index")
+    if factor % counter.unit:
+        value = b.arith(b.pick(("divui", "divsi")), value, b.constant(counter.unit, value.type))
+    else:
+        factor //= counter.unit
+    if factor.bit_count() == 1 and factor > 1 and b.chance(0.15):
+        value = b.arith("shli", value, b.constant(factor.bit_length() - 1, value.type))
+    elif factor != 1:
+        value = b.arith("muli", value, b.constant(factor, value.type))
+    return b.convert("index_cast", value, "index")
+
+
+def counter(b: Builder, factor: int = 1) -> Value:
     """An enclosing loop's counter, as an i32."""
-    return b.convert("index_cast", b.convert("index_cast", b.pick(b.counters), "index"), "i32")
+    return b.convert("index_cast", scaled(b, b.pick(b.counters), factor), "i32")
+
+
+def _varying(b: Builder) -> Value:
+    if b.counters and b.chance(0.5):
+        return counter(b)
+    value = b.argument("k", "i32")
+    if b.chance(0.25):
+        # `n` also decides loops and branches, so this may be defined only where it stands.
+        return b.arith(b.pick(("divsi", "remsi", "divui")), value, b.argument("n", "i32"))
+    if b.chance(0.3):
+        return b.arith(b.pick(("andi", "minsi", "maxsi", "minui")), value, b.constant(255, "i32"))
+    return value
 
 
 def tail(b: Builder, lanes: int) -> Value:
@@ -43,7 +70,7 @@ def tail(b: Builder, lanes: int) -> Value:
     if b.counters and b.chance(0.7):
         if b.chance(0.4):
             count = b.constant(b.pick((1, 2, 3, 4)) * lanes + b.pick((0, 0, -1, 1, 5)), "i32")
-        count = b.arith("subi", count, b.arith("muli", counter(b), b.constant(lanes, "i32")))
+        count = b.arith("subi", count, counter(b, lanes))
     if b.chance(0.6):
         count = b.arith("maxsi", count, b.constant(b.pick((0, 0, 0, 1, lanes)), "i32"))
     if b.chance(0.6):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tools.fuzz import _memory as memory
 from tools.fuzz import _readers as readers
 from tools.fuzz import _trees as trees
-from tools.fuzz._builder import Builder, Value, names, types
+from tools.fuzz._builder import Builder, Counter, Value, names, types
 from tools.fuzz._elements import CASTS, COMMON, TINY_FLOATS, lanes, mask_type, vreg, width
 from tools.fuzz._lanewise import bitcast, fold, indices, lanewise, operand, splat
 from tools.fuzz._masks import any_mask, first_lanes, pattern, usually_full
@@ -32,6 +32,7 @@ _TRANSFORMS: dict[Transform, float] = {
     lanewise: 16,
     fold: 2,
     trees.quantize: 1,
+    trees.widened_extreme: 1,
     readers.reduce: 1,
 }
 _READERS: dict[Callable[[Builder, Group], None], float] = {
@@ -113,6 +114,20 @@ def _traffic(b: Builder) -> None:
         memory.store(b, value, pattern(b, width(value.element)))
 
 
+def _accumulate(b: Builder) -> None:
+    """Loads a vector, changes it, and stores it where it was."""
+    element = _element(b)
+    place = memory.Place(memory.SCRATCH, b.pick((0, 0, 32, 256)))
+    mask = usually_full(b, width(element))
+    if fenced_first := b.chance(0.5):
+        memory.barrier(b, "VST_VLD")
+    total = memory.load(b, element, place=place)
+    (total,) = fold(b, [total, operand(b, element)]) if b.chance(0.7) else lanewise(b, [total])
+    memory.store(b, total, mask, place=place.after(32 * b.slips()))
+    if not fenced_first:
+        memory.barrier(b, "VST_VLD")
+
+
 def _mask_traffic(b: Builder) -> None:
     place = memory.place_in(b, memory.SCRATCH, 32)
     memory.store_mask(b, any_mask(b, b.pick((1, 2, 4))), place)
@@ -159,10 +174,10 @@ def _bindings(arguments: list[Value], initial: list[Value]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in zip(arguments, initial, strict=True))
 
 
-def _trip_count(b: Builder, type_: str) -> Value:
+def _bound(b: Builder, type_: str, unit: int = 1) -> Value:
     if b.chance(0.75):
-        return b.constant(b.pick((0, 1, 2, 2, 3, 3, 4, 4, 5, 8)), type_)
-    name, limit = b.pick((("andi", 3), ("minsi", 5)))
+        return b.constant(unit * b.pick((0, 1, 2, 2, 3, 3, 4, 4, 5, 8)) - b.slips(), type_)
+    name, limit = b.pick((("andi", 4 * unit - 1), ("minsi", 5 * unit)))
     bounded = b.arith(name, b.argument("n", "i32"), b.constant(limit, "i32"))
     if type_ == "i16":
         return b.convert("trunci", b.arith("maxsi", bounded, b.constant(-1, "i32")), type_)
@@ -173,13 +188,17 @@ def counted_loop(
     b: Builder, initial: list[Value], body: Callable[[list[Value]], list[Value]]
 ) -> list[Value]:
     type_ = b.pick(("i16", "i16", "index"))
-    lower, step = (b.constant(b.pick(n), type_) for n in ((0, 0, 0, 0, 1), (1, 1, 1, 1, 2, 3)))
-    counter, upper = b.fresh(type_), _trip_count(b, type_)
+    unit = b.pick((1, 1, 1, 64, 128))
+    lower = b.constant(unit * b.pick((0, 0, 0, 0, 1)), type_)
+    step = b.constant(unit * b.pick((1, 1, 1, 1, 2, 3)), type_)
+    counter, upper = b.fresh(type_), _bound(b, type_, unit)
     arguments, results = ([b.fresh(value.type) for value in initial] for _ in range(2))
     opening = f"{_assigned(results)}scf.for {counter} = {lower} to {upper} step {step}"
     if initial:
         opening += f" iter_args({_bindings(arguments, initial)}) -> ({types(initial)})"
-    with b.region(opening + (" : i16" if type_ == "i16" else ""), arguments, counter):
+    with b.region(
+        opening + (" : i16" if type_ == "i16" else ""), arguments, Counter(counter, unit)
+    ):
         _yield(b, body(arguments))
     return results
 
@@ -217,10 +236,7 @@ def _streaming_loop(b: Builder) -> None:
 
 
 def _while(b: Builder) -> None:
-    limit, initial = _trip_count(b, "i32" if b.chance(0.5) else "index"), _carried(b)
-    if limit.type == "i32":
-        limit = b.convert("index_cast", limit, "index")
-    initial = [b.constant(0), *initial]
+    limit, initial = _bound(b, "index"), [b.constant(0), *_carried(b)]
     before, after, results = ([b.fresh(value.type) for value in initial] for _ in range(3))
     signature = f"({types(initial)}) -> ({types(initial)})"
     opening = f"{names(results)} = scf.while ({_bindings(before, initial)}) : {signature}"
@@ -228,7 +244,7 @@ def _while(b: Builder) -> None:
         passed = [before[0], *(_next_value(b, v) if b.chance(0.3) else v for v in before[1:])]
         (more,) = b.emit(f"arith.cmpi slt, {before[0]}, {limit} : index", "i1")
         b.line(f"scf.condition({more}) {names(passed)} : {types(passed)}")
-    with b.region("do", after, after[0]):
+    with b.region("do", after, Counter(after[0])):
         b.line(f"^bb0({', '.join(f'{value}: {value.type}' for value in after)}):")
         _yield(b, [b.arith("addi", after[0], b.constant(1)), *_body(b, after[1:])])
     _read_results(b, results)
@@ -252,7 +268,7 @@ def statements(b: Builder, count: int) -> None:
             return
         kinds: dict[Callable[[Builder], None], float] = {_chain: 10}
         if not b.trees_only:
-            kinds |= {_traffic: 2.5, _mask_traffic: 0.2}
+            kinds |= {_traffic: 2.5, _mask_traffic: 0.2, _accumulate: 2 if b.counters else 0.3}
         if b.depth < 3:
             share = 1 if b.depth == 1 else 0.3
             kinds |= {_loop: 5 * share, _branch: 1.2, _while: 0.6 * share}

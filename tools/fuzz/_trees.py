@@ -128,6 +128,18 @@ def quantize(b: Builder, group: Group) -> Group:
     return narrow(b, group) if len(group) > 1 else cast_each(b, group)
 
 
+def widened_extreme(b: Builder, group: Group) -> Group:
+    """Work after a widening cast, most of which could be done before it."""
+    cast, group = choose_cast(b, group, widens)
+    apply = caster(b, cast)
+    parts = [apply(value, k) for k in range(cast.ratio) for value in group[: 4 // cast.ratio]]
+    mask = usually_full(b, width(cast.result))
+    if not cast.result.startswith("u") and b.chance(0.7):
+        name = b.pick(("vabs", "vabs", "vneg"))
+        parts = [b.op(name, [part, mask], part.type) for part in parts]
+    return fold(b, parts, b.pick(("vmax", "vmax", "vmin", "vadd")))
+
+
 def round_trip(b: Builder, group: Group) -> Group:
     there, back = b.pick(((split, join), (join, split), (widen, narrow), (narrow, widen)))
     group = there(b, group)
