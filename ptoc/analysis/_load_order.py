@@ -19,8 +19,19 @@ from ptoc.analysis._structure import ancestors, walk
 
 _BUCKET = 512
 _MOST_BUCKETS = 4
+_MOST_PAIRS = 256
 
 _Pair = tuple[Operation, Operation]
+
+
+def is_plainly_ordered(root: Operation) -> bool:
+    """Whether every store depends on each load whose bytes it may overwrite. False if unsure."""
+    now = _Dependences(root)
+    return len(now.loads) * len(now.stores) <= _MOST_PAIRS and all(
+        now.depends(store, load) or not now.may_meet(load, store)
+        for store in now.stores
+        for load in now.loads
+    )
 
 
 class LoadOrder:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from xdsl.ir import Operation
 
 from ptoc.analysis._cells import is_register
-from ptoc.analysis._load_order import LoadOrder
+from ptoc.analysis._load_order import LoadOrder, is_plainly_ordered
 from ptoc.analysis._structure import SCOPES, walk
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import CheckedEditor, rewrite_within_limits
@@ -16,6 +16,8 @@ Keep = Callable[[int], bool]
 Rewrite = Callable[[Operation, Editor, Keep], None]
 
 _OPS_TO_CHECK = 40_000
+_CHEAP_TO_REDO = 100
+"""For up to this many ops, the order before is only worked out if the one after raises doubt."""
 
 
 def vector_units(module: Operation) -> list[Operation]:
@@ -37,11 +39,19 @@ def rewrite_safely(unit: Operation, rewrite: Rewrite) -> Editor:
 
     The edits can still be undone through the editor that it returns.
     """
-    order = LoadOrder(unit)
+    order = LoadOrder(unit) if len(walk(unit)) > _CHEAP_TO_REDO else None
 
     def in_order(unit: Operation, editor: CheckedEditor) -> None:
+        nonlocal order
         rewrite(unit, editor, editor.keep)
-        if not editor.mark() or order.holds():
+        if not editor.mark() or (order is None and is_plainly_ordered(unit)):
+            return
+        if order is None:
+            editor.undo()
+            order = LoadOrder(unit)
+            rewrite(unit, editor, editor.keep)
+        holds = order.holds
+        if holds():
             return
         editor.undo()
         checks_left = _OPS_TO_CHECK // len(walk(unit))
@@ -49,7 +59,7 @@ def rewrite_safely(unit: Operation, rewrite: Rewrite) -> Editor:
         def keep(mark: int) -> bool:
             nonlocal checks_left
             checks_left -= 1
-            if checks_left >= 0 and order.holds():
+            if checks_left >= 0 and holds():
                 return editor.keep(mark)
             editor.undo(mark)
             return False

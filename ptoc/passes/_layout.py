@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -26,7 +27,6 @@ from ptoc.passes.synthesis._sweeps import Sweeper, rearranges
 
 _Step = Callable[[Knowledge, Editor, Keep], object]
 
-_MOST_ROUNDS = 8
 _OPS_TO_MODEL = 8_000
 """Beyond this many, summed over its steps, a rewrite is judged as a whole and not step by step."""
 
@@ -37,13 +37,22 @@ class Layout(Pass):
 
     name = "layout"
 
+    _rounds: ClassVar[int] = 8
+
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         ctrl = CtrlStates(module)
         for scope in vector_scopes(module):
             layout = _ScopeLayout(scope, ctrl.within(scope), remarks)
-            for _ in range(_MOST_ROUNDS):
+            for _ in range(self._rounds):
                 if not layout.improve():
                     break
+
+
+@dataclass(frozen=True)
+class LayoutOnce(Layout):
+    """For `-O`, which comes round again anyway."""
+
+    _rounds = 1
 
 
 def by_port_time(name: str) -> int:
@@ -75,10 +84,12 @@ class _ScopeLayout:
     def improve(self) -> bool:
         """A tie in cycles goes to fewer instructions, so no two steps undo each other."""
         steps = (replace_gathers, work_on_narrow_side, partial(_change_modes, by_count))
-        if sum(map(self._attempt, steps)) or self._fill_registers():
-            return True
-        has_loops = any(op.regions for op in walk(self._scope))
-        return has_loops and self._attempt(partial(_change_modes, by_port_time), gain=1)
+        changes = sum(map(self._attempt, steps))
+        while self._fill_registers():
+            changes += 1
+        if not changes and any(op.regions for op in walk(self._scope)):
+            changes += self._attempt(partial(_change_modes, by_port_time), gain=1)
+        return changes > 0
 
     def _attempt(self, step: _Step, gain: int = 0) -> bool:
         """Takes all of a step's edits if together they pay, and otherwise those that pay alone."""

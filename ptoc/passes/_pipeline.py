@@ -10,6 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ptoc.analysis._cells import is_register
 from ptoc.analysis._structure import definition, trip_count, vector_scopes, walk
 from ptoc.cost_model._scope import scope_cycles
+from ptoc.passes._layout import LayoutOnce
 from ptoc.passes._manager import PassManager, make_pass
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._rewrite import erase_unused
@@ -26,6 +27,7 @@ _ASSUMED_TRIPS = 32
 def optimize_fully(manager: PassManager) -> None:
     """A vecscope is left as soon as one more trial does not improve it. So `-O` is stable."""
     passes = {name: make_pass(name, manager.settings) for name in _TRIAL}
+    passes["layout"] = LayoutOnce()
     idle: set[str] = set()
 
     def attempt(name: str) -> bool:

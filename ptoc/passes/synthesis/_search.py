@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from ptoc.analysis._demand import Demand
 from ptoc.analysis._dominance import Dominance
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Computed, Page, Tail
+from ptoc.analysis._origins import Computed, Page, Tail, origin_numbers
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition
 from ptoc.analysis._terms import Terms
@@ -43,6 +43,7 @@ from ptoc.semantics._kinds import CELLS
 
 _SHUFFLES_IN_A_ROW = 2
 """Enough for a ratio of 4:1."""
+_WIDEST_LANE = 4
 _GOALS_PER_OP = 20
 _COPIES_CONSIDERED = 8
 _MERGES = ("pto.vor", "pto.vxor", "pto.vadd", "pto.vsel", "pto.vdup", "pto.pand", "pto.por")
@@ -140,25 +141,40 @@ class Search:
         outermost = self._origins.of(int(goal.max()))
         if isinstance(outermost, Tail):
             yield from self._tails(goal, outermost)
-        if isinstance(outermost, Computed) and budget.levels and self._may_redo(outermost, goal):
-            for uses in applications(goal, outermost, self._origins):
-                yield self._apply(uses, goal, _budget_below(outermost, budget))
         if isinstance(outermost, Page) and self._facts.memory:
             loads = self._facts.memory.plans(goal, self._origins, self._bench)
             if load := next(filter(self._is_load_in_reach, loads), None):
                 yield load
                 return
+        shuffled = []
         if budget.shuffles and not any(map(_is_computed_in_place, holders)):
-            yield from self._shuffled(goal, mask, budget)
+            shuffled = list(filter(None, self._shuffled(goal, mask, budget)))
+        if isinstance(outermost, Computed) and budget.levels and self._may_redo(outermost, goal):
+            lanes = np.count_nonzero(goal >= CELLS) // outermost.semantics.outputs[0].width
+            for uses in applications(goal, outermost, self._origins):
+                # One cast and a pack beat several casts that each have lanes to spare.
+                if not (
+                    shuffled and 2 * lanes <= len(uses) * outermost.semantics.count and uses[1:]
+                ):
+                    yield self._apply(uses, _budget_below(outermost, budget))
+        yield from shuffled
 
     def _may_redo(self, origin: Computed, goal: Ids) -> bool:
-        """Computing a term again pays only in place of an op that goes, or straight from a load."""
+        """Whether computing these terms again, in the goal's layout, has any chance to pay."""
         home = int(self._origins.homes[goal.max()])
         is_loaded = home >= 0 and isinstance(self._origins.at_home(home)[0], Page)
-        if (spacing := where_made(goal)) and not spacing.present and not is_loaded:
-            return False
         is_cast = origin.function.name == "pto.vcvt"
-        return origin.function.name in self._doomed_names or (is_cast and is_loaded)
+        if origin.function.name not in self._doomed_names and not (is_cast and is_loaded):
+            return False
+        made, output = where_made(goal), origin.semantics.outputs[0]
+        if made is None or output.width < output.stride:
+            return True
+        original = at_home(goal, self._origins)
+        if is_loaded:
+            return original is None or original.present <= 2 * max(original.wanted, _WIDEST_LANE)
+        # The shuffle would only move down, unless it meets its inverse or joins several ops.
+        joins = len(origin_numbers(goal[goal >= CELLS])) > 1
+        return made.present > 0 and (joins or original != made)
 
     def keep(self, value: SSAValue) -> Plan:
         return Plan(value, needs=self._needs_of(value))
@@ -203,7 +219,7 @@ class Search:
                 operands = [Converted(each, type_) for each in (plan, limit, limit)]
                 yield self._bench.step("pto.pand", operands, [type_])
 
-    def _apply(self, uses: list[Application], goal: Ids, budget: _Budget) -> Plan | None:
+    def _apply(self, uses: list[Application], budget: _Budget) -> Plan | None:
         parts = []
         for use in uses:
             function = use.function

@@ -1,0 +1,75 @@
+"""What -O gains on reference cases: executed vector instructions, and modelled vector cycles.
+
+python -m tools.benchmark_kernels [CASE_FOLDER...]   # default: the 27 production kernels
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+
+import ptoc
+from ptoc.analysis._structure import vector_scopes
+from ptoc.cost_model._scope import memory_bound
+from tests.cases import check_case
+from tools.startup import SHARED
+
+
+class Figures(NamedTuple):
+    instructions: int
+    cycles: float
+    memory_bound: float
+
+
+def measure(case: Path, module: ModuleOp) -> Figures:
+    """Runs the case, which also checks its results."""
+    runs = check_case(case, module)
+    bound = sum(
+        memory_bound(scope) * sum(run.executed[scope] for run in runs)
+        for scope in vector_scopes(module)
+    )
+    return Figures(
+        sum(run.vector_instructions for run in runs), ptoc.cost(module).vector_cycles, bound
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument("cases", nargs="*", type=Path)
+    parser.add_argument("-p", "--passes", help="as for ptoc-opt; default: -O")
+    options = parser.parse_args()
+    cases = options.cases or sorted(SHARED.glob("corpus/vmi--kernels--*"))
+    if not cases or not all((case / "case.json").is_file() for case in cases):
+        parser.error("name folders that hold a case.json and a lowered.mlir")
+    print("| Kernel | Instructions | After | Modelled cycles | After | Load and store bound |")
+    print("|---|--:|--:|--:|--:|--:|")
+    ratios = []
+    for case in cases:
+        module = ptoc.parse(case / "lowered.mlir")
+        before, after = (
+            measure(case, each) for each in (module, ptoc.optimize(module, options.passes).module)
+        )
+        row = (
+            before.instructions,
+            after.instructions,
+            before.cycles,
+            after.cycles,
+            after.memory_bound,
+        )
+        print(
+            f"| {case.name.removeprefix('vmi--kernels--')} |",
+            *(f"{each:.0f} |" for each in row),
+            flush=True,
+        )
+        if after.instructions:
+            ratios.append((after.instructions / before.instructions, after.cycles / before.cycles))
+    instructions, cycles = (geometric_mean(column) - 1 for column in zip(*ratios, strict=True))
+    print(f"| **Geometric mean** | | **{instructions:+.1%}** | | **{cycles:+.1%}** | |")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
