@@ -10,6 +10,7 @@ from ptoc.passes._registry import PASSES
 from ptoc.support._progress import progress_bar
 from tools.fuzz._campaign import Chooser, Trial, alternating, reduced, report, shuffled, trial_for
 from tools.fuzz._check import Finding, flags
+from tools.fuzz._program import SIZE
 
 
 def _pipelines(text: str) -> Chooser:
@@ -35,6 +36,9 @@ def _parser() -> argparse.ArgumentParser:
         help="O, random (orders), both (in turn; the default), or pass names: a,b",
     )
     add("--inputs", type=int, default=3, help="inputs to a program (default: %(default)s)")
+    add(
+        "--size", type=int, default=SIZE, help="lines after which no statement starts (%(default)s)"
+    )
     add("--out", type=Path, default=Path("build/fuzz"), help="where findings go (%(default)s)")
     add("--shrink", type=int, default=2, metavar="N", help="shrink the first N findings of a kind")
     add("--show", action="store_true", help="print the first program, and stop")
@@ -54,14 +58,14 @@ def _save(trial: Trial, finding: Finding, folder: Path, shrinks: bool) -> None:
 def main(argv: list[str] | None = None) -> int:
     options = _parser().parse_args(argv)
     if options.show:
-        print(trial_for(options.seed, options.passes, options.inputs).text, end="")
+        print(trial_for(options.seed, options.passes, options.inputs, options.size).text, end="")
         return 0
     kinds: Counter[str] = Counter()
     done, changed, started = 0, 0, time.process_time()
     try:
         with progress_bar("programs") as progress:
             for seed in range(options.seed, options.seed + options.count):
-                trial = trial_for(seed, options.passes, options.inputs)
+                trial = trial_for(seed, options.passes, options.inputs, options.size)
                 outcome = trial.check()
                 done, changed = done + 1, changed + outcome.changed
                 if finding := outcome.finding:

@@ -37,8 +37,10 @@ class Scope:
 
 
 class Builder:
-    def __init__(self, random: Random, *, trees_only: bool = False) -> None:
+    def __init__(self, random: Random, size: int, trees_only: bool) -> None:
         self.random = random
+        self.size = size
+        """No further statement starts once the vecscopes have this many lines."""
         self.trees_only = trees_only
         self.slip_rate = self.pick((0.0, 0.0, 0.04, 0.15))
         self.arguments: dict[str, str] = {}

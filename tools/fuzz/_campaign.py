@@ -14,7 +14,7 @@ from tools.fuzz._check import (
     flags,
     random_order,
 )
-from tools.fuzz._program import generate
+from tools.fuzz._program import SIZE, generate
 from tools.fuzz._shrink import shrink
 
 Chooser = Callable[[int], Pipeline]
@@ -45,9 +45,10 @@ def shuffled(seed: int) -> Pipeline:
     return random_order(Random(f"order {seed}"))
 
 
-def trial_for(seed: int, choose: Chooser, inputs: int) -> Trial:
+def trial_for(seed: int, choose: Chooser, inputs: int, size: int = SIZE) -> Trial:
     random = Random(seed)
-    return Trial(seed, generate(random, trees_only=random.random() < 0.15), choose(seed), inputs)
+    text = generate(random, size=size, trees_only=random.random() < 0.15)
+    return Trial(seed, text, choose(seed), inputs)
 
 
 def reduced(trial: Trial, finding: Finding) -> Trial:

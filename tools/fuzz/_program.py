@@ -6,13 +6,15 @@ from tools.fuzz import _memory as memory
 from tools.fuzz._builder import Builder, Value, names, types
 from tools.fuzz._statements import counted_loop, statements
 
+SIZE = 30
+
 _MODULE_ATTRIBUTES = 'pto.kernel_kind = #pto.kernel_kind<vector>, pto.target_arch = "a5"'
 _SATURATION_BITS = (48, 59, 60)
 
 
-def generate(random: Random, *, trees_only: bool = False) -> str:
+def generate(random: Random, *, size: int = SIZE, trees_only: bool = False) -> str:
     """A well-typed kernel. `trees_only` keeps to shuffles, casts, merges, masks and readers."""
-    b = Builder(random, trees_only=trees_only)
+    b = Builder(random, size, trees_only)
     if b.chance(0.04):
         counted_loop(b, [], lambda carried: _scopes(b))
     else:
@@ -38,6 +40,8 @@ def generate(random: Random, *, trees_only: bool = False) -> str:
 
 def _scopes(b: Builder) -> list[Value]:
     for index in range(2 if b.chance(0.12) else 1):
+        if len(b.lines) > b.size:
+            break
         if b.chance(0.07):
             _set_ctrl(b)
         if index and b.chance(0.6):

@@ -82,7 +82,7 @@ def _computed(b: Builder) -> Group:
     group = b.weighted(sources)(b)
     start = len(b.lines)
     for _ in range(b.pick((0, 1, 1, 2, 2, 3, 4))):
-        if len(b.lines) - start < 12:
+        if len(b.lines) - start < b.size * 0.4:
             group = b.weighted(_REARRANGING if b.trees_only else _TRANSFORMS)(b, group)
     return group
 
@@ -264,7 +264,7 @@ def _branch(b: Builder) -> None:
 
 def statements(b: Builder, count: int) -> None:
     for index in range(count):
-        if index and len(b.lines) > 30:
+        if index and len(b.lines) > b.size:
             return
         kinds: dict[Callable[[Builder], None], float] = {_chain: 10}
         if not b.trees_only:
