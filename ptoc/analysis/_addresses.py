@@ -196,6 +196,8 @@ def _combine_greatest(op: Operation, parts: list[int | None], lanes: int) -> int
         return None
     if name in ("vbitcast", "vbr", "vshr", "vshrs"):
         return known[0]
+    if name in ("vshl", "vshls"):
+        return known[0] << min(known[1], 64)
     if name == "vdup" and not isinstance(op.operands[0].type, VRegType):
         return known[0]
     if name == "vci" and "DESC" not in str(op.properties.get("order")):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis._structure import enclosing_scope, walk
 from ptoc.passes._pass import Remarks
@@ -44,6 +44,11 @@ class Editor:
         self._undo.append(partial(_place, op, op.parent, op.next_op))
         _place(op, anchor.parent, anchor)
 
+    def move_to_end(self, op: Operation, block: Block) -> None:
+        assert op.parent is not None
+        self._undo.append(partial(_place, op, op.parent, op.next_op))
+        _place(op, block, None)
+
     def reorder(self, run: Sequence[Operation], order: Sequence[Operation]) -> None:
         """Puts a run of neighbouring ops in another order."""
         block, anchor = run[-1].parent, run[-1].next_op
@@ -81,6 +86,11 @@ class Editor:
         sources = _sources(op)
         self.remove(op)
         self.remove_unused(sources)
+
+
+def view(inserter: Inserter, vector: SSAValue, type_: Attribute) -> SSAValue:
+    """`vector` under another type."""
+    return vector if vector.type == type_ else inserter.pto("pto.vbitcast", [vector], [type_])[0]
 
 
 def _sources(op: Operation) -> list[Operation]:

@@ -14,7 +14,7 @@ from ptoc.analysis._structure import vector_scopes, walk
 from ptoc.passes._editor import Editor
 from ptoc.passes._pass import Remarks
 
-_COMBINED_BY = {
+COMBINED_BY = {
     f"pto.{prefix}{name}": f"pto.v{name}"
     for name in ("add", "max", "min")
     for prefix in ("vc", "vcg")
@@ -30,9 +30,9 @@ def combinable_reductions(scope: Operation) -> int:
     trees: dict[tuple[SSAValue, str], tuple[int, int]] = {}
     total = 0
     for op in walk(scope):
-        if op.name in _COMBINED_BY:
-            trees[op.results[0], _COMBINED_BY[op.name]] = (1, 0)
-        elif trees and op.name in _COMBINED_BY.values():
+        if op.name in COMBINED_BY:
+            trees[op.results[0], COMBINED_BY[op.name]] = (1, 0)
+        elif trees and op.name in COMBINED_BY.values():
             sides = [trees.get((value, op.name), (0, 1)) for value in op.operands[:2]]
             reductions, others = (left + right for left, right in zip(*sides, strict=True))
             if others <= 1:

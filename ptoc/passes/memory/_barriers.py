@@ -13,7 +13,7 @@ from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._feeding import feeders
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES
 from ptoc.analysis._structure import ancestors, walk
-from ptoc.dialects._build import text_of
+from ptoc.dialects._build import create, text_of
 from ptoc.passes._editor import Editor
 from ptoc.passes.memory._facts import Facts, may_read, may_write
 
@@ -36,10 +36,23 @@ _MOST_OPS = 512
 
 def drop_idle_barriers(facts: Facts, editor: Editor) -> None:
     for barrier in [op for op in walk(facts.root) if op.name == "pto.mem_bar"]:
-        kind = text_of(barrier, "kind") or ""
-        if kind in _JOBS and all(_is_idle(barrier, order, facts) for order in _JOBS[kind]):
+        if _orders_nothing(barrier, facts):
             editor.remark(barrier, "dropped a barrier that orders nothing")
             editor.remove(barrier)
+
+
+def fence(anchor: Operation, facts: Facts, editor: Editor) -> None:
+    """Puts in front of `anchor` the barriers that accesses on its two sides need."""
+    for order in ("VLD_VST", "VST_VST", "VST_VLD"):
+        mark = editor.mark()
+        barrier = editor.before(anchor).insert(create("pto.mem_bar", [], [], kind=order))
+        if _is_idle(barrier, order, facts):
+            editor.undo(mark)
+
+
+def _orders_nothing(barrier: Operation, facts: Facts) -> bool:
+    jobs = _JOBS.get(text_of(barrier, "kind") or "")
+    return jobs is not None and all(_is_idle(barrier, order, facts) for order in jobs)
 
 
 def may_order_through_memory(facts: Facts) -> bool:

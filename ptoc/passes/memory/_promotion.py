@@ -9,9 +9,9 @@ from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._structure import walk
 from ptoc.passes._carrying import carry_more
+from ptoc.passes._editor import view
 from ptoc.passes._limits import CheckedEditor
 from ptoc.passes.memory._facts import Facts, access_of, may_read, may_write
-from ptoc.passes.memory._register_moves import view
 from ptoc.semantics._form import CELL
 
 

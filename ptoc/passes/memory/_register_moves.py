@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ptoc.analysis._cells import Flags
 from ptoc.dialects._types import MaskType, VRegType, element_name, element_type
+from ptoc.passes._editor import view
 from ptoc.passes._rewrite import Inserter
 from ptoc.semantics._describe import describe_form
 from ptoc.semantics._kinds import CELLS, NOWHERE, CellMap, Move
@@ -60,10 +61,6 @@ class RegisterMove:
             operands.append(inserter.integer(int(settings.pop("part")), IndexType()))
         results = inserter.pto(shape.name, operands, [result] * shape.inputs, **settings)
         return view(inserter, results[self.index], type_)
-
-
-def view(inserter: Inserter, value: SSAValue, type_: Attribute) -> SSAValue:
-    return value if value.type == type_ else inserter.pto("pto.vbitcast", [value], [type_])[0]
 
 
 def find_move(registers: Sequence[SSAValue], wanted: CellMap, needed: Flags) -> RegisterMove | None:

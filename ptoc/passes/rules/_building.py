@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import AnyFloat, FloatAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ptoc.dialects._types import MaskType, VRegType, element_type
+from ptoc.passes._editor import view
 from ptoc.passes._rewrite import Inserter
 from ptoc.passes.rules._matching import Match, Scalar
 from ptoc.passes.rules._numbers import Numbers, decode
@@ -30,12 +31,8 @@ class Builder:
         if isinstance(pattern, Apply):
             return self._apply(pattern, own_mask)
         if isinstance(pattern, View):
-            value, type_ = self.build(pattern.argument, own_mask), self._vector(pattern.group)
-            return (
-                value
-                if value.type == type_
-                else self.inserter.pto("pto.vbitcast", [value], [type_])[0]
-            )
+            value = self.build(pattern.argument, own_mask)
+            return view(self.inserter, value, self._vector(pattern.group))
         if isinstance(pattern, Uniform):
             return self._uniform(pattern.active)
         if isinstance(pattern, Constant):

@@ -1,0 +1,3 @@
+"""Private. The parts of `--vectorize`."""
+
+__all__: list[str] = []
