@@ -16,6 +16,7 @@ from ptoc.analysis._cells import is_register
 from ptoc.analysis._flow import arguments_of, incoming_values
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES
 from ptoc.analysis._structure import ancestors, walk
+from ptoc.dialects._build import text_of
 
 _BUCKET = 512
 _MOST_BUCKETS = 4
@@ -107,10 +108,15 @@ class _Dependences:
 
     def _sweep(self, ops: list[Operation]) -> bool:
         """True if a value that enters or leaves a region changed, so that its users may too."""
-        changed = False
+        changed, stored, fenced = False, 0, 0
         for op in ops:
-            if not op.regions:
-                bits = self._of(op.operands) | self._bits.get(op, 0)
+            if op.name in VECTOR_STORES:
+                stored |= self._of(op.operands)
+            elif op.name == "pto.mem_bar" and text_of(op, "kind") in ("VST_VLD", "VV_ALL"):
+                # Later loads wait for the stores so far, and so for the loads behind those.
+                fenced = stored
+            elif not op.regions:
+                bits = self._of(op.operands) | (self._bits[op] | fenced if op in self._bits else 0)
                 self._behind.update(dict.fromkeys(filter(is_register, op.results), bits))
         for op in ops:
             for value in filter(

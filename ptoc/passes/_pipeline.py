@@ -18,7 +18,15 @@ from ptoc.passes.synthesis._plans import by_count
 
 _TIDYING = ("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse")
 _TRIAL = (
-    *("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "layout", "peephole"),
+    *(
+        "dead-part-elim",
+        "fold-constants",
+        "vectorize",
+        "scope-cse",
+        "memory-opt",
+        "layout",
+        "peephole",
+    ),
     *(*_TIDYING, "unroll", "scope-cse", "schedule"),
 )
 _ASSUMED_TRIPS = 32
@@ -26,7 +34,7 @@ _ASSUMED_TRIPS = 32
 
 def optimize_fully(manager: PassManager) -> None:
     """A vecscope is left as soon as one more trial does not improve it. So `-O` is stable."""
-    passes = {name: make_pass(name, manager.settings) for name in _TRIAL}
+    passes = {name: make_pass(name, manager.settings) for name in (*_TRIAL, "merge-scopes")}
     passes["layout"] = LayoutOnce()
     idle: set[str] = set()
 
@@ -40,13 +48,15 @@ def optimize_fully(manager: PassManager) -> None:
 
     improved, changed = True, False
     while improved:
+        # It removes vecscopes, so no trial can judge it. It asks the model itself.
+        improved = attempt("merge-scopes")
         judge = KeepBetter(
             [_Trial(scope, scope.clone()) for scope in vector_scopes(manager.module)]
         )
         sum(map(attempt, _TRIAL))
         if manager.apply(judge):
             idle.clear()
-        improved = any(trial.won for trial in judge.trials)
+        improved |= any(trial.won for trial in judge.trials)
         changed |= improved
     if not changed:
         manager.report("O", changed=False)

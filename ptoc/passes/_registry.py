@@ -10,12 +10,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "dead-part-elim": "_dead_part_elim.DeadPartElim",
     "fold-constants": "_fold_constants.FoldConstants",
+    "vectorize": "_vectorize.Vectorize",
     "layout": "_layout.Layout",
     "peephole": "_peephole.Peephole",
     "memory-opt": "_memory_opt.MemoryOpt",
     "scope-cse": "_scope_cse.ScopeCse",
     "hoist-invariants": "_hoist_invariants.HoistInvariants",
     "strength-reduce": "_strength_reduce.StrengthReduce",
+    "merge-scopes": "_merge_scopes.MergeScopes",
     "unroll": "_unroll.Unroll",
     "schedule": "_schedule.Schedule",
 }
