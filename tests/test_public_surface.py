@@ -1,0 +1,121 @@
+"""What is public is promised for ever. It is listed here, so that none comes or goes unseen."""
+
+import inspect
+import re
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+import ptoc
+from tests.commands import options_by_command
+from tests.manual import links, read, table_rows
+from tests.shared_data import ROOT
+
+NAMES = {
+    "ptoc": """Error InputError __version__ analysis cost frontend matmul optimize parse passes
+        profile run verify""",
+    "ptoc.analysis": "ByteSource DemandedBytes KnownMasks MaskBits Provenance",
+    "ptoc.passes": "Optimized Pass PassError Remarks Score",
+    "ptoc.frontend": """Mask Pointer Scalar Value Variable Vector alloc bf16 build constant copy f16
+        f32 full i8 i16 i32 i64 index kernel loop mask maximum minimum ops otherwise pointer ptr
+        sync ui8 ui16 ui32 vecscope when where""",
+    "ptoc.profile": "Answer MatmulShape Profile Table open",
+    "ptoc.matmul": "Dispatch LaunchMap Plan Shape plan read_shapes",
+}
+
+# The arguments that may be given by position, then the keywords.
+SIGNATURES = {
+    "parse": ("source", ""),
+    "optimize": ("source passes", "verify fast_math rules"),
+    "run": ("source args", "kernel blocks strict step_limit"),
+    "verify": ("before after", "kernel args blocks trials seed tolerance progress"),
+    "cost": (
+        "source",
+        "chip args kernel blocks l2_hit_rate utilization_threshold ratio_threshold",
+    ),
+    "profile.open": ("path", "rank device progress"),
+    "matmul.plan": (
+        "m n k",
+        """chip dtype out_dtype transpose_a transpose_b cores tile template splits optimizations
+        calibration""",
+    ),
+    "matmul.read_shapes": ("path", "dtype out_dtype transpose_a transpose_b"),
+}
+
+FLAGS = {
+    "ptoc-opt": """-o -j --version -O -p --passes --fast-math --rules --verify --stats --stats=json
+        --remarks --print-masks --print-demand --print-provenance --dead-part-elim --fold-constants
+        --layout --peephole --memory-opt --scope-cse --hoist-invariants --strength-reduce --unroll
+        --schedule --split-input-file -split-input-file --verify-diagnostics -verify-diagnostics
+        --mlir-print-op-generic -mlir-print-op-generic --mlir-print-ir-after-all
+        -mlir-print-ir-after-all""",
+    "ptoc run": """--kernel --blocks --case --seed -o --output --save --strict --counts --trace
+        --trace-limit --step-limit""",
+    "ptoc verify": "--kernel --arg --blocks --trials --seed --tolerance --save",
+    "ptoc cost": """--chip --arg --kernel --blocks --l2-hit-rate --utilization-threshold
+        --ratio-threshold --json --html --trace""",
+    "ptoc rules": "--timeout",
+    "ptoc profile": """--rank --device --limit --json --csv --table --show-sql -o --output --by
+        --sort --reverse --match --exclude --core --step --timeout --chip --html --kernel --arg""",
+    "ptoc matmul": """--json --chip --dtype --out-dtype --transpose-a --transpose-b --calibration
+        --tile --cores --template --splits --multi-buffering --no-multi-buffering --l1-residency
+        --no-l1-residency --padding --no-padding --shuffle-k --no-shuffle-k --preloading
+        --no-preloading --scalar-elimination --no-scalar-elimination --emit --dynamic --shapes
+        --profile -o --output --workers --map""",
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_exported_names(name):
+    module = import_module(name)
+    assert sorted(module.__all__) == sorted(NAMES[name].split())
+    assert [each for each in module.__all__ if not hasattr(module, each)] == []
+    assert not hasattr(module, "no_such_name")
+
+
+def test_nothing_else_is_public():
+    files = list((ROOT / "ptoc").rglob("*.py"))
+    assert [file for file in files if not file.name.startswith("_")] == []
+    packages = {".".join(file.parent.relative_to(ROOT).parts) for file in files}
+    assert {name for name in packages if import_module(name).__all__} == set(NAMES)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_exported_names_are_documented(name):
+    page = ROOT / "docs/api.md"
+    text = " ".join(" ".join(row) for row in table_rows(page) if row[0] == f"`{name}`")
+    if name == "ptoc.frontend":
+        text += "".join(read(path) for path, _ in links(page, text))
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+    assert set(import_module(name).__all__) - words == set()
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_signatures(name):
+    module, _, function = f"ptoc.{name}".rpartition(".")
+    parameters = inspect.signature(getattr(import_module(module), function)).parameters.values()
+    positional, keywords = (names.split() for names in SIGNATURES[name])
+    assert [each.name for each in parameters if each.kind != each.KEYWORD_ONLY] == positional
+    assert {each.name for each in parameters if each.kind == each.KEYWORD_ONLY} == set(keywords)
+
+
+def test_flags():
+    found = {
+        command: {flag for option in options for flag in option}
+        for command, options in options_by_command().items()
+    }
+    assert found == {command: set(flags.split()) for command, flags in FLAGS.items()}
+
+
+def test_errors_have_one_base():
+    assert issubclass(ptoc.InputError, ptoc.Error)
+    assert issubclass(ptoc.passes.PassError, ptoc.Error)
+
+
+def test_importing_loads_no_dependency():
+    script = "import sys, ptoc, ptoc.analysis, ptoc.passes; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "ptoc.passes" in loaded
+    assert {"xdsl", "numpy", "lark", "tqdm", "z3"}.isdisjoint(loaded)
