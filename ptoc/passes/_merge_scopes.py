@@ -1,4 +1,4 @@
-"""Joins neighbouring vecscopes: each one pays for start-up and drain, and cannot overlap the next."""
+"""Joins neighbouring vecscopes: each pays for start-up and drain, and cannot overlap the next."""
 
 from dataclasses import dataclass
 

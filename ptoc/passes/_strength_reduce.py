@@ -29,9 +29,12 @@ class StrengthReduce(Pass):
 
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         for scope in vector_scopes(module):
-            editor = Editor()
-            for loop in reversed([op for op in walk(scope) if op.name == "scf.for"]):
-                _reduce(loop, editor)
+            editor, mark = Editor(), -1
+            # Every change takes an op out of a loop, so this ends.
+            while mark != editor.mark():
+                mark = editor.mark()
+                for loop in reversed([op for op in walk(scope) if op.name == "scf.for"]):
+                    _reduce(loop, editor)
             editor.finish(remarks)
 
 

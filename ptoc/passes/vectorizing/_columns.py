@@ -126,7 +126,7 @@ class Columns:
         return self.of(op.operands[move.operands[operand]], cell // WIDTH)
 
     def _reduced(self, op: Operation, reduction: Reduction, lane: int) -> SSAValue:
-        """Only where the order does not matter, which leaves out float sums and a maximum's index."""
+        """Only where order does not matter, which leaves out float sums and a maximum's index."""
         type_, size = op.results[0].type, LANES // reduction.groups
         if (
             op.name not in COMBINED_BY

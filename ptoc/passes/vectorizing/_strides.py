@@ -27,7 +27,7 @@ class UnsuitableError(Exception):
 
 @dataclass
 class Strides:
-    """Writes the body of a new loop, which does the iterations `first` to `first + 63` of `loop`."""
+    """Writes the body of a new loop, which does iterations `first` to `first + 63` of `loop`."""
 
     loop: Operation
     trips: int
