@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
 from ptoc.dialects._api import Source, load
 from ptoc.dialects._location import location_of
-from ptoc.equivalence._data import Source as DataSource
-from ptoc.equivalence._judge import Judge
+from ptoc.equivalence._data import DataSource
 from ptoc.equivalence._pins import Pins, resolve
 from ptoc.equivalence._sampler import Sampler
 from ptoc.equivalence._subject import Subject
@@ -53,17 +53,9 @@ def verify(
     old, new = Program(load(before)), Program(load(after))
     kernels = kernels_to_test(old, kernel)
     pins = resolve(args, kernels)
-    reports, subjects = [], []
-    for each in kernels:
-        subjects.append(subject := Subject(old, each))
-        partner = _partner(each, old, new)
-        report = _cannot_compare(each, partner)
-        if report is None and partner is not None:
-            judge = Judge(subject, Subject(new, partner), float(tolerance))
-            report = Trials(
-                judge, Options(pins[each.name], blocks, trials, seed, progress)
-            ).report()
-        reports += [report] if report else []
+    options = Options(blocks, trials, seed, float(tolerance), progress)
+    subjects = [Subject(old, each) for each in kernels]
+    reports = [_report(subject, new, pins[subject.kernel.name], options) for subject in subjects]
     if kernel is None and not _is_renamed(old, new):
         extra = [name for name in new.kernels if name not in functions_of(old.module)]
         reports += [_mismatch(name, "only AFTER has this kernel") for name in extra]
@@ -127,15 +119,17 @@ def _signature(kernel: Kernel) -> list[str]:
     return [*inputs, "->", *map(str, kernel.function.function_type.outputs)]
 
 
-def _cannot_compare(kernel: Kernel, partner: Kernel | None) -> KernelReport | None:
+def _report(before: Subject, new: Program, pins: dict[int, Any], options: Options) -> KernelReport:
+    kernel = before.kernel
+    partner = _partner(kernel, before.program, new)
     if partner is None:
         return _mismatch(kernel.name, "only BEFORE has this kernel")
     if _signature(kernel) != _signature(partner):
-        old, new = kernel.function.function_type, partner.function.function_type
-        return _mismatch(kernel.name, f"BEFORE is {old}, and AFTER is {new}")
+        types = kernel.function.function_type, partner.function.function_type
+        return _mismatch(kernel.name, f"BEFORE is {types[0]}, and AFTER is {types[1]}")
     if obstacle := _unlaunchable(kernel):
         return KernelReport((f"@{kernel.name}: NOT TESTED", str(obstacle)), obstacle=obstacle)
-    return None
+    return Trials(before, Subject(new, partner), pins, options).report()
 
 
 def _unlaunchable(kernel: Kernel) -> Diagnostic | None:

@@ -16,7 +16,7 @@ _INTEGER_LIMITS = [0, *(sign << bits for bits in (7, 8, 15, 16, 24, 31, 32) for 
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     """Draws elements of one type. Each style is a method that gives their bits."""
 
     random: np.random.Generator
@@ -27,7 +27,7 @@ class Source:
     def draw(self, style: "Style", size: int) -> Array:
         """`size` bytes."""
         count = min(-(-size // self.element.width), _LONGEST_DRAW)
-        is_number = self.element.format or self.element.integer or style is Source.zeros
+        is_number = self.element.format or self.element.integer or style is DataSource.zeros
         bits = style(self, count) if is_number else self.any_bits(count)
         data = bits.view(np.uint8)
         return data[:size] if len(data) >= size else np.resize(data, size)
@@ -109,17 +109,17 @@ class Source:
         return self.element.encode(numbers if self.element.format else numbers.astype(np.int64))
 
 
-Style = Callable[[Source, int], Array]
+Style = Callable[[DataSource, int], Array]
 
 STYLES: tuple[Style, ...] = (
-    Source.spiked,
-    Source.edges,
-    Source.extremes,
-    Source.ordinary,
-    Source.runs,
-    Source.any_bits,
-    Source.few_values,
-    Source.runs,
+    DataSource.spiked,
+    DataSource.edges,
+    DataSource.extremes,
+    DataSource.ordinary,
+    DataSource.runs,
+    DataSource.any_bits,
+    DataSource.few_values,
+    DataSource.runs,
 )
 """In the order of the trials, so that a few trials are already adversarial."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from ptoc.dialects._types import PtrType
-from ptoc.equivalence._data import STYLES, Source, Style
+from ptoc.equivalence._data import STYLES, DataSource, Style
 from ptoc.equivalence._index_data import UB, IndexData
 from ptoc.equivalence._steering import COUNT, Steering
 from ptoc.equivalence._subject import Subject
@@ -88,7 +88,7 @@ class Inputs:
 
     def _scalar(self, type_: Attribute, style: Style) -> int | float:
         element = element_of(type_)
-        data = Source(self._random, element, self._constants).draw(style, element.width)
+        data = DataSource(self._random, element, self._constants).draw(style, element.width)
         number = element.decode(data.view(element.storage))[0].item()
         return float(number) if element.format else signed(wrap(number, type_), type_)
 
@@ -98,7 +98,7 @@ class Inputs:
         if self._views and style in STYLES and self._random.random() < (0.5 if is_bytes else 0.1):
             element = self._views[self._random.integers(len(self._views))]
         size += -size % declared.width
-        data = Source(self._random, element, self._constants).draw(style, size)
+        data = DataSource(self._random, element, self._constants).draw(style, size)
         return data.view(numpy_type(declared))
 
     def _on_chip_address(self, position: int, space: str) -> int:
@@ -109,8 +109,8 @@ class Inputs:
         return (peers.index(position) + 1) * (spacing - spacing % 512)
 
     def _noise(self, style: Style) -> Array:
-        if style is Source.zeros:
+        if style is DataSource.zeros:
             return np.zeros(UB_BYTES, np.uint8)
         noise = self._random.bit_generator.random_raw(UB_BYTES // 8).view(np.uint8)
         # Bytes 0x3C to 0x3F are numbers near 1 in every float format.
-        return noise & 3 | 0x3C if style is Source.moderate else noise
+        return noise & 3 | 0x3C if style is DataSource.moderate else noise

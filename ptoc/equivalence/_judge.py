@@ -171,4 +171,4 @@ def final_bytes(run: Run, place: Place, case: Case) -> Array:
 def elements_at(memory: Array, addresses: Array, width: int) -> Array:
     """The bits of the elements that hold these bytes."""
     cells = (addresses - addresses % width)[:, None] + np.arange(width)
-    return memory.take(cells, mode="clip").view(f"u{width}").ravel()
+    return np.asarray(memory.take(cells, mode="clip")).view(f"u{width}").ravel()

@@ -50,7 +50,7 @@ class Origins(Observer):
 
     def at(self, place: Place, addresses: Array) -> Array:
         number = self._places.setdefault(place, 1 + len(self._places))
-        initial = (number << _ADDRESS_BITS) + addresses % (1 << _ADDRESS_BITS)
+        initial: Array = (number << _ADDRESS_BITS) + addresses % (1 << _ADDRESS_BITS)
         written = self._origins.get(place)
         if written is None or not len(written):
             return initial

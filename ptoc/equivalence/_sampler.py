@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ptoc.equivalence._counts import BLOCK_COUNTS, constants_in, counts_for
-from ptoc.equivalence._data import Source, Style
+from ptoc.equivalence._data import DataSource, Style
 from ptoc.equivalence._inputs import BLOCKS, Inputs, Knob, Settings
 from ptoc.equivalence._subject import Run, Subject, with_buffer
 from ptoc.interpreter._case import Case
@@ -75,27 +75,28 @@ class Sampler:
             self._good = self._first_settings()
             if self._good is None:
                 return None
-        good, proposed = self._good, self._propose()
-        attempts = [proposed]
-        if len(proposed) > 1:
-            knobs = sorted(proposed, key=lambda knob: self._random.random())
-            attempts += [{**good, knob: proposed[knob]} for knob in knobs[:2]]
-        elif proposed:
-            attempts.append(self._propose())
-        for settings in attempts:
+        for settings in self._departures(self._good):
             if found := self._attempt(style, settings, cautious=False):
                 self._good = settings
                 return found
-        if not proposed and self.discarded["limit"]:
+        if not self._proposals and self.discarded["limit"]:
             return None
-        found = self._attempt(style, good, cautious=True)
-        return found or self._attempt(Source.moderate, good, cautious=True)
+        found = self._attempt(style, self._good, cautious=True)
+        return found or self._attempt(DataSource.moderate, self._good, cautious=True)
 
     def rerun(self, case: Case) -> Run | None:
         """The run of a changed case, if it still goes to its end."""
         with suppress(_DiscardError):
             return self._checked(self._launch(case))
         return None
+
+    def _departures(self, good: Settings) -> Iterator[Settings]:
+        yield (proposed := self._propose())
+        if len(proposed) == 1:
+            yield self._propose()
+        else:
+            for knob in sorted(proposed, key=lambda knob: self._random.random())[:2]:
+                yield {**good, knob: proposed[knob]}
 
     def _propose(self) -> Settings:
         return {
@@ -115,7 +116,7 @@ class Sampler:
             return dict.fromkeys(self._proposals, 1)
         alike = ({k: 1 if k == BLOCKS else n for k in self._proposals} for n in _FIRST_GUESSES)
         for settings in chain(alike, (self._propose() for _ in range(_RANDOM_GUESSES))):
-            if found := self._attempt(Source.moderate, settings, cautious=True):
+            if found := self._attempt(DataSource.moderate, settings, cautious=True):
                 self.step_limit = max(_TRIAL_STEPS, _GROWTH * found.run.result.steps)
                 reach = found.run.result.reach.values()
                 self._size_limit = max(_TRIAL_BUFFER, _GROWTH * max(reach, default=0))
@@ -163,7 +164,7 @@ class Sampler:
         data = self.inputs.index_data
         for _ in range(_ROUNDS):
             known, grown = data.extent(), False
-            case = self.inputs.draw(Source.zeros, settings, cautious=True)
+            case = self.inputs.draw(DataSource.zeros, settings, cautious=True)
             with suppress(Error):
                 grown = self._grow(self._subject.run(case, self.step_limit, data.watcher()))
             if data.extent() == known and not grown:

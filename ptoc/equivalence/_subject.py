@@ -39,7 +39,7 @@ class Subject:
         found: list[Operation] = list(dict.fromkeys(self.kernel.functions.values()))
         for function in found:
             for call in (op for op in walk(function) if isinstance(op, CallOp)):
-                callee = defined.get(call.callee.string_value())
+                callee = defined.get(call.callee.root_reference.data)
                 halves = dict.fromkeys(callee.functions.values()) if callee else {}
                 found += [half for half in halves if half not in found]
         return found

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ptoc.equivalence._data import STYLES, Source, Style
+from ptoc.equivalence._data import STYLES, DataSource, Style
 from ptoc.equivalence._index_data import UB
 from ptoc.equivalence._judge import Difference, Judge
 from ptoc.equivalence._reach import Coverage, Guesses, plural, tally
 from ptoc.equivalence._sampler import Sample, Sampler
 from ptoc.equivalence._shrink import shrink
 from ptoc.equivalence._story import HEADLINES, tell
+from ptoc.equivalence._subject import Subject
 from ptoc.equivalence._verdict import KernelReport
 from ptoc.interpreter._case import Case
 from ptoc.interpreter._hazards import UnsupportedError
@@ -27,21 +28,23 @@ _STEP_BUDGET = 100_000
 
 @dataclass(frozen=True)
 class Options:
-    pins: Mapping[int, Any]
     blocks: int | None
     trials: int | None
     seed: int
+    tolerance: float
     progress: Progress | None
 
 
 class Trials:
-    def __init__(self, judge: Judge, options: Options) -> None:
-        self._judge, self._options = judge, options
+    def __init__(
+        self, before: Subject, after: Subject, pins: Mapping[int, Any], options: Options
+    ) -> None:
+        self._judge, self._options = Judge(before, after, options.tolerance), options
         random = np.random.default_rng(options.seed)
-        self._sampler = Sampler(judge.before, options.pins, options.blocks, random, judge.after)
-        self._guesses = Guesses(judge.before, self._sampler.inputs)
-        self._coverage = {"BEFORE": Coverage(judge.before), "AFTER": Coverage(judge.after)}
-        self._name = f"@{judge.before.kernel.name}"
+        self._sampler = Sampler(before, pins, options.blocks, random, after)
+        self._guesses = Guesses(before, self._sampler.inputs)
+        self._coverage = {"BEFORE": Coverage(before), "AFTER": Coverage(after)}
+        self._name = f"@{before.kernel.name}"
         self._done = 0
         self._hazards: dict[str, None] = {}
         self._obstacle: Diagnostic | None = None
@@ -69,7 +72,7 @@ class Trials:
         return KernelReport((heading, str(replace(obstacle, severity="note"))), obstacle=obstacle)
 
     def _style(self, trial: int) -> Style:
-        return Source.moderate if self._judge.tolerance else STYLES[trial % len(STYLES)]
+        return DataSource.moderate if self._judge.tolerance else STYLES[trial % len(STYLES)]
 
     def _samples(self) -> Iterator[Sample]:
         options, steps, trial = self._options, 0, 0
@@ -117,8 +120,10 @@ class Trials:
         if smaller is not difference:
             difference = self._retry(self._judge, smaller.case) or difference
         heading = f"{self._name}: {HEADLINES[difference.cause]}, in trial {self._done}"
-        lines = (heading, *tell(difference, self._judge))
-        return KernelReport(lines, self._done, difference.cause, difference.case)
+        lines = [heading, *tell(difference, self._judge)]
+        if inputs.knobs:
+            lines.append("  scalars and blocks were guessed; pin them if the kernel needs others")
+        return KernelReport(tuple(lines), self._done, difference.cause, difference.case)
 
     def _success(self) -> Iterator[str]:
         tolerance = self._judge.tolerance

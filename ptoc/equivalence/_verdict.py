@@ -51,7 +51,7 @@ class Verdict:
         total = len(self._reports)
         if not self.same:
             failed = sum(report.cause is not None for report in self._reports)
-            return f"different: {failed} of {plural(total, 'kernel')}"
+            return f"different: {failed} of {total} kernels" if total > 1 else "different"
         tested = sum(report.trials > 0 for report in self._reports)
         kernels = (
             plural(total, "kernel") if tested == total else f"only {tested} of {total} kernels"

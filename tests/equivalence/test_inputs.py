@@ -5,7 +5,7 @@ import pytest
 
 import ptoc
 from ptoc.dialects._types import element_type
-from ptoc.equivalence._data import STYLES, Source
+from ptoc.equivalence._data import STYLES, DataSource
 from ptoc.equivalence._sampler import Sampler
 from ptoc.equivalence._subject import Subject
 from ptoc.interpreter._program import Program
@@ -26,7 +26,7 @@ def samples(text, count=8):
 
 def drawn(name):
     element = element_of(element_type(name))
-    source = Source(np.random.default_rng(0), element, [])
+    source = DataSource(np.random.default_rng(0), element, [])
     data = np.concatenate([source.draw(style, 16384) for style in STYLES])
     return element.decode(data.view(element.storage))
 
@@ -60,6 +60,11 @@ def test_a_mistake_at_one_tail_length_is_found(special):
         return kernel(TAIL, arguments=", %n: i32", prologue=prologue)
 
     assert ptoc.verify(storing("%n"), storing("%other")).case.args[2] == special
+
+
+def test_every_tail_is_among_the_first_trials():
+    text = kernel(TAIL, arguments=", %count: i32")
+    assert {0, 1, 63, 64, 65} <= {case.args[2] for case in samples(text, 10)[0]}
 
 
 def test_inputs_on_which_before_faults_are_discarded_and_counted():
@@ -108,6 +113,7 @@ def test_a_mistake_in_a_later_block_is_found():
         )
 
     assert ptoc.verify(storing("%c0"), storing("%c64")).case.blocks > 1
+    assert "blocks: 1, 2, 3, 8" in str(ptoc.verify(storing("%c0"), storing("%c0"), trials=4))
     verdict = ptoc.verify(storing("%c0"), storing("%c64"), blocks=1, trials=2)
     assert verdict and "never executed in BEFORE: 1 op, at line 25" in str(verdict)
 

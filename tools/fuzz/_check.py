@@ -1,9 +1,6 @@
 """What must hold of a pipeline on any program."""
 
-import signal
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -11,6 +8,7 @@ from typing import NamedTuple
 import ptoc
 from ptoc.equivalence._api import UntestableError
 from ptoc.passes._registry import PASSES
+from tools.cpu_limit import OutOfTime, cpu_limit
 
 Pipeline = tuple[str, ...] | None
 """Pass names, or None for -O."""
@@ -20,10 +18,6 @@ HANG, ILL_FORMED = "hang", "ill-formed program"
 _SETTLED_AFTER_ONE_RUN: tuple[Pipeline, ...] = (None, ("dead-part-elim",))
 _CPU_SECONDS = 20
 """Far more than any of these small programs needs."""
-
-
-class _OutOfTime(BaseException):
-    """Not an Exception, so that no handler inside a pass takes it."""
 
 
 class Finding(NamedTuple):
@@ -47,27 +41,10 @@ def random_order(random: Random) -> Pipeline:
 
 def check(text: str, pipeline: Pipeline, *, seed: int, trials: int) -> Outcome:
     try:
-        with _time_limit():
+        with cpu_limit(_CPU_SECONDS):
             return _check(text, pipeline, seed, trials)
-    except _OutOfTime:
+    except OutOfTime:
         return Outcome(True, Finding(HANG, traceback.format_exc()))
-
-
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    def stop(number: int, frame: object) -> None:
-        raise _OutOfTime
-
-    if not hasattr(signal, "setitimer"):
-        yield
-        return
-    previous = signal.signal(signal.SIGVTALRM, stop)
-    signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
 
 
 def _check(text: str, pipeline: Pipeline, seed: int, trials: int) -> Outcome:

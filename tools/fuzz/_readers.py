@@ -2,12 +2,11 @@
 
 from tools.fuzz._builder import Builder, Value
 from tools.fuzz._elements import FLOATS, INTEGERS, TINY_FLOATS, integer, vreg, width
-from tools.fuzz._lanewise import bitcast, fold, indices, lanewise, splat
+from tools.fuzz._lanewise import bitcast, fold, indices, lanewise, operand, splat
 from tools.fuzz._masks import any_mask, pattern, usually_full
 from tools.fuzz._memory import (
     PACKING,
     advanced,
-    load,
     one_point,
     output_area,
     pointer,
@@ -16,7 +15,7 @@ from tools.fuzz._memory import (
     store_modes,
     store_run,
 )
-from tools.fuzz._trees import Group, caster, choose_cast, narrow, narrows, padded
+from tools.fuzz._trees import Group, caster, choose_cast, narrow, narrows
 
 
 def store_any(b: Builder, group: Group) -> None:
@@ -44,7 +43,7 @@ def histogram(b: Builder, group: Group) -> None:
         mask = b.op("pand", [any_mask(b, 1), mask, pattern(b, 1)], mask.type)
     name, counts = b.pick(("dhistv2", "dhistv2", "chistv2")), []
     for half in b.pick(((0,), (1,), (0, 1))):
-        start = b.recent(vreg("ui16")) or b.pick((splat, load))(b, "ui16")
+        start = operand(b, "ui16")
         own = any_mask(b, 1) if b.slips() else mask
         counts.append(b.op(name, [start, data, own, b.constant(half, "i32")], start.type))
     store_run(b, counts)
@@ -95,7 +94,7 @@ def store_reduced(b: Builder, group: Group) -> None:
 
 
 def store_scattered(b: Builder, group: Group) -> None:
-    value = bitcast(b, padded(b, group, 1)[0], b.pick(("f32", "ui32")))
+    value = bitcast(b, group[0], b.pick(("f32", "ui32")))
     base = pointer(b, value.element, output_area(b))
     mask = usually_full(b, 4, 0.5)
     if b.chance(0.5):

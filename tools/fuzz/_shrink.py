@@ -6,6 +6,7 @@ from functools import partial
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 
 from ptoc.dialects._api import parse, print_module
@@ -63,8 +64,7 @@ def _edits(op: Operation) -> Iterator[Edit]:
 
 
 def _erase(op: Operation) -> None:
-    op.detach()
-    op.erase()
+    Rewriter.erase_op(op)
 
 
 def _stand_ins(op: Operation, result: SSAValue) -> list[SSAValue]:
@@ -95,8 +95,7 @@ def _inline(region: int, op: Operation) -> None:
             argument.replace_all_uses_with(value)
     *body, terminator = block.ops
     for inner in body:
-        inner.detach()
-        parent.insert_op_before(inner, op)
+        parent.insert_op_before(block.detach_op(inner), op)
     for result, value in zip(op.results, terminator.operands, strict=True):
         result.replace_all_uses_with(value)
     _erase(op)
