@@ -48,9 +48,9 @@ FLAGS = {
     "ptoc-opt": """-o -j --version -O -p --passes --fast-math --rules --verify --stats --stats=json
         --remarks --print-masks --print-demand --print-provenance --dead-part-elim --fold-constants
         --layout --peephole --memory-opt --scope-cse --hoist-invariants --strength-reduce --unroll
-        --schedule --split-input-file -split-input-file --verify-diagnostics -verify-diagnostics
-        --mlir-print-op-generic -mlir-print-op-generic --mlir-print-ir-after-all
-        -mlir-print-ir-after-all""",
+        --schedule --vectorize --merge-scopes --split-input-file -split-input-file
+        --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
+        --mlir-print-ir-after-all -mlir-print-ir-after-all""",
     "ptoc run": """--kernel --blocks --case --seed -o --output --save --strict --counts --trace
         --trace-limit --step-limit""",
     "ptoc verify": "--kernel --arg --blocks --trials --seed --tolerance --save",
@@ -79,7 +79,7 @@ def test_nothing_else_is_public():
     files = list((ROOT / "ptoc").rglob("*.py"))
     assert [file for file in files if not file.name.startswith("_")] == []
     packages = {".".join(file.parent.relative_to(ROOT).parts) for file in files}
-    assert {name for name in packages if import_module(name).__all__} == set(NAMES)
+    assert {name for name in packages if vars(import_module(name)).get("__all__")} == set(NAMES)
 
 
 @pytest.mark.parametrize("name", NAMES)
