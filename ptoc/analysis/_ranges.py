@@ -13,13 +13,11 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._cells import is_mask, lane_width
-from ptoc.analysis._constants import constant_scalar
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._structure import definition, walk
-from ptoc.analysis._terms import vector_element
-from ptoc.semantics._arithmetic import lane_maker
+from ptoc.analysis._terms import constant_lane, vector_element
 from ptoc.semantics._describe import describe, properties_of
-from ptoc.semantics._elements import Element, element_of
+from ptoc.semantics._elements import Element
 from ptoc.semantics._floats import Array
 from ptoc.semantics._kinds import CELLS, NOWHERE, Lanewise, Move
 
@@ -78,9 +76,8 @@ class Ranges:
         value, element = op.operands[position], vector_element(op.operands[0])
         if vector_element(value) or element is None:
             return self.of(value)
-        if (number := constant_scalar(value)) is None:
-            return whole_range(element)
-        return _of_lanes(lane_maker(element_of(value.type), element)(number), element)
+        lane = constant_lane(value, element, op)
+        return whole_range(element) if lane is None else _of_lanes(lane, element)
 
     def is_everywhere(self, op: Operation) -> bool:
         """Whether the last operand of `op`, its mask, makes every lane active."""
@@ -134,6 +131,8 @@ class Ranges:
             converted = _converted(operand(0), source, element, saturates)
             return converted and converted | _ZERO
         rule = _ON_ALL.get(name) or (_ON_INTEGERS.get(name) if element.integer else None)
+        if name == "vshr" and operand(1).high >= 8 * element.width:
+            return None
         result = rule and rule(*map(operand, range(len(op.operands) - 1)))
         return result if result is None or self.is_everywhere(op) else result | _ZERO
 
@@ -212,9 +211,7 @@ def _masked(a: Range, b: Range) -> Range | None:
 
 
 def _shifted_right(a: Range, b: Range) -> Range | None:
-    if a.low < 0 or not 0 <= b.low <= b.high < 8 * 4:
-        return None
-    return Range(0, int(a.high) >> int(b.low))
+    return Range(0, int(a.high) >> int(b.low)) if min(a.low, b.low) >= 0 else None
 
 
 # A result outside its type's range may have wrapped, and is then dropped.

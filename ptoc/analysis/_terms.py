@@ -22,10 +22,12 @@ from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail, or
 from ptoc.analysis._scalars import Scalars
 from ptoc.analysis._structure import definition, walk
 from ptoc.dialects._types import VRegType
+from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._arithmetic import lane_maker
 from ptoc.semantics._describe import describe, properties_of
 from ptoc.semantics._elements import Element, element_of
 from ptoc.semantics._evaluate import evaluate
+from ptoc.semantics._floats import Array
 from ptoc.semantics._form import CELL, dense, lane_starts, mask_lanes
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access, Lanewise, Move, Reduction, Whole
 
@@ -136,6 +138,9 @@ class Terms:
             guards = self.of(op.operands[2])[lane_starts(lane_width(value))]
             self.origins.guards[cells] = guards
             return np.where(guards == 0, 0, cells)
+        if op.name == "pto.vsldb" and value is op.results[0]:
+            is_loaded = self.of(op.operands[3]).reshape(-1, BLOCK).any(axis=1)
+            return np.where(is_loaded.repeat(BLOCK), cells, 0)
         return cells
 
     def _explain(self, op: Operation) -> Sequence[Ids] | None:
@@ -153,6 +158,8 @@ class Terms:
             return self._whole(op)
         if isinstance(semantics, Access) and self._loaded:
             return self._loaded(op, semantics, self.origins)
+        if op.name in GATHERS and not self.of(op.operands[2]).any():
+            return [np.zeros(CELLS, np.int64)]
         return None
 
     def _move(self, op: Operation, move: Move) -> list[Ids] | None:
@@ -248,10 +255,10 @@ class Terms:
         if not semantics.scalars:
             return simplify(op.name, element, columns[0], columns[1])
         scalar = op.operands[semantics.scalars[0]]
-        if element is None or (number := constant_scalar(scalar)) is None:
+        if element is None or (lane := constant_lane(scalar, element, op)) is None:
             return None
-        lane = lane_maker(element_of(scalar.type), element)(number).view(np.uint8)
-        return simplify(op.name, element, columns[0], np.broadcast_to(lane, columns[0].shape))
+        second = np.broadcast_to(lane.view(np.uint8), columns[0].shape)
+        return simplify(op.name, element, columns[0], second)
 
     def _function(self, op: Operation, semantics: Lanewise) -> Function:
         scalars = {at: value for at, value in enumerate(op.operands) if not is_register(value)}
@@ -293,6 +300,14 @@ def selection(width: int) -> Lanewise:
 
 def vector_element(value: SSAValue) -> Element | None:
     return element_of(value.type.element) if isinstance(value.type, VRegType) else None
+
+
+def constant_lane(scalar: SSAValue, element: Element, user: Operation) -> Array | None:
+    """A constant scalar operand as one lane. A shift count that the lane cannot hold is none."""
+    number = constant_scalar(scalar)
+    if number is None or (user.name.startswith("pto.vsh") and number >= 8 * element.width):
+        return None
+    return lane_maker(element_of(scalar.type), element)(number)
 
 
 def _is_exact(op: Operation) -> bool:

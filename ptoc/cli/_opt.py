@@ -50,8 +50,9 @@ def _run(argv: list[str]) -> int:
         remarks=arguments.remarks,
         scores=bool(arguments.stats or arguments.remarks),
     )
+    steps = _steps(arguments, parser)
     options = Options(
-        steps=tuple(_steps(arguments, parser)),
+        steps=tuple(steps + settings.implied_passes(steps)),
         settings=settings,
         generic=arguments.mlir_print_op_generic,
         split=arguments.split_input_file,
@@ -124,8 +125,6 @@ def _steps(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> li
     for name in steps:
         if name not in ("O", *PASSES, *(f"print-{each}" for each in _ANALYSES)):
             parser.error(f"unknown pass {name!r}; the passes are {', '.join(PASSES)}")
-    if (arguments.rules or arguments.fast_math) and not {"O", "peephole"} & set(steps):
-        steps.append("peephole")
     return steps
 
 

@@ -60,6 +60,7 @@ def optimize(
         rules = [rules]
     steps = [ALL_OPTIMIZATIONS] if passes is None else list(passes)
     settings = Settings(verify, fast_math, tuple(rules))
+    steps += settings.implied_passes(steps)
     fresh_copy = _copier(source)
     module = fresh_copy()
     PassManager(module, settings).run(steps)

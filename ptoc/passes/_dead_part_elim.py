@@ -38,13 +38,16 @@ class DeadPartElim(Pass):
         for unit in vector_units(module):
             before = walk(unit)
             inputs = [op for each in before for value in each.operands if (op := definition(value))]
+            was_demanded = (
+                _demanded_ops(Knowledge(unit, ctrl.within(unit))) if remarks.wanted else set()
+            )
             remove_dead_code(unit)
             # Each round leaves fewer vector instructions or fewer dead operands, so this ends.
             while rewrite_safely(unit, partial(_one_round, ctrl.within(unit))).mark():
                 remove_dead_code(unit)
             erase_unused(inputs)
             if remarks.wanted:
-                _explain(Knowledge(unit, ctrl.within(unit)), before, remarks)
+                _explain(Knowledge(unit, ctrl.within(unit)), before, was_demanded, remarks)
 
 
 def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor, keep: Keep) -> None:
@@ -85,13 +88,21 @@ def _drop_dead_operands(op: Operation, demand: Demand, editor: Editor, keep: Kee
                 keep(mark)
 
 
-def _explain(known: Knowledge, before: list[Operation], remarks: Remarks) -> None:
+def _demanded_ops(known: Knowledge) -> set[Operation]:
+    return {op for op in walk(known.root) if any(map(known.demand.of, op.results))}
+
+
+def _explain(
+    known: Knowledge, before: list[Operation], was_demanded: set[Operation], remarks: Remarks
+) -> None:
     unit = known.root
     old, now, demand = set(before), set(walk(unit)), known.demand
     for op in filter(is_vector_instruction, before):
         label = f"{op.name} {name_of(op.results[0])}" if op.results else op.name
         if op not in now:
             why = "no reader needs its result" if op.results else "its mask is never true"
+            if op in was_demanded:
+                why = "its readers get the bytes that they need without it"
             remarks.add(op, f"removed {label}: {why}")
         elif op.results and (rearranges(op) or "part" in op.properties):
             _explain_kept(op, next(filter(demand.of, op.results), op.results[0]), demand, remarks)

@@ -21,13 +21,16 @@ from ptoc.passes._unrolling import unroll
 from ptoc.passes.layout._gathers import replace_gathers
 from ptoc.passes.layout._half_empty import half_empty_loops
 from ptoc.passes.layout._narrow_side import work_on_narrow_side
+from ptoc.passes.scheduling._reorder import LEAST_GAIN
 from ptoc.passes.synthesis._plans import SHUFFLES, Prices, by_count
 from ptoc.passes.synthesis._resynthesis import Policy
 from ptoc.passes.synthesis._sweeps import Sweeper, rearranges
 
 _Step = Callable[[Knowledge, Editor, Keep], object]
 
-_OPS_TO_MODEL = 8_000
+_NOISE = 0.02
+"""Modelled cycles move this much with which port an op happens to get."""
+_OPS_TO_MODEL = 2_000
 """Beyond this many, summed over its steps, a rewrite is judged as a whole and not step by step."""
 
 
@@ -82,22 +85,37 @@ class _ScopeLayout:
         return scope_cycles(self._scope)
 
     def improve(self) -> bool:
-        """A tie in cycles goes to fewer instructions, so no two steps undo each other."""
-        steps = (replace_gathers, work_on_narrow_side, partial(_change_modes, by_count))
-        changes = sum(map(self._attempt, steps))
+        """Fewer instructions win unless they are clearly slower, and more only if clearly faster.
+
+        So no step undoes another.
+        """
+        changes = int(self._attempt(replace_gathers, 1 + _NOISE))
+        # The narrow side has a longer chain, which no later schedule can shorten.
+        changes += self._attempt(self._narrow, 1)
+        changes += self._attempt(partial(_change_modes, by_count), 1 + _NOISE)
         while self._fill_registers():
             changes += 1
         if not changes and any(op.regions for op in walk(self._scope)):
-            changes += self._attempt(partial(_change_modes, by_port_time), gain=1)
+            changes += self._attempt(partial(_change_modes, by_port_time), 1 - LEAST_GAIN)
         return changes > 0
 
-    def _attempt(self, step: _Step, gain: int = 0) -> bool:
-        """Takes all of a step's edits if together they pay, and otherwise those that pay alone."""
-        goal = self._cycles - gain
+    def _narrow(self, known: Knowledge, editor: Editor, keep: Keep) -> None:
+        """It may add a load, which only pays once the other readers have turned to it."""
+        start = editor.mark()
+        work_on_narrow_side(known, editor, keep)
+        if editor.mark() > start:
+            _change_modes(by_count, Knowledge(self._scope, self._ctrl), editor, keep)
+
+    def _attempt(self, step: _Step, most: float) -> bool:
+        """Takes the edits of `step` if they leave at `most` that share of the cycles.
+
+        If they do not all together, it takes those that do so one by one.
+        """
+        goal = self._cycles * most
         editor = self._edit(step)
         if editor.mark() and (cycles := scope_cycles(self._scope)) > goal:
             self._undo(editor)
-            editor = self._edit(partial(self._edit_by_edit, step, gain))
+            editor = self._edit(partial(self._edit_by_edit, step, goal))
             cycles = scope_cycles(self._scope)
         if not editor.mark():
             return False
@@ -119,19 +137,17 @@ class _ScopeLayout:
         self._known = Knowledge(self._scope, self._ctrl)
 
     def _edit_by_edit(
-        self, step: _Step, gain: int, known: Knowledge, editor: Editor, keep: Keep
+        self, step: _Step, goal: float, known: Knowledge, editor: Editor, keep: Keep
     ) -> None:
-        cycles, checks_left = self._cycles, _OPS_TO_MODEL // len(walk(self._scope))
+        checks_left = _OPS_TO_MODEL // len(walk(self._scope))
 
         def if_it_pays(mark: int) -> bool:
-            nonlocal cycles, checks_left
+            nonlocal checks_left
             checks_left -= 1
-            if checks_left < 0 or (now := scope_cycles(self._scope)) > cycles - gain:
+            if checks_left < 0 or scope_cycles(self._scope) > goal:
                 editor.undo(mark)
                 return False
-            kept = keep(mark)
-            cycles = now if kept else cycles
-            return kept
+            return keep(mark)
 
         step(known, editor, if_it_pays)
 

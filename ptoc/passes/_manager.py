@@ -33,6 +33,15 @@ class Settings:
     remarks: bool = False
     scores: bool = False
 
+    def implied_passes(self, passes: Iterable[PassLike]) -> list[str]:
+        """Rules and fast math act through `peephole`, so asking for them asks for that pass."""
+        names = {
+            each.lstrip("-") if isinstance(each, str) else getattr(each, "name", "")
+            for each in passes
+        }
+        is_missing = names.isdisjoint((ALL_OPTIMIZATIONS, "peephole"))
+        return ["peephole"] if (self.rules or self.fast_math) and is_missing else []
+
 
 @dataclass
 class Outcome:

@@ -1,5 +1,6 @@
 """`-O`: all the passes, repeated for as long as a vecscope gets better."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,53 +14,60 @@ from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._layout import LayoutOnce
 from ptoc.passes._manager import PassManager, make_pass
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._registry import PASSES
 from ptoc.passes._rewrite import erase_unused
 from ptoc.passes.synthesis._plans import by_count
 
 _TIDYING = ("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse")
-_TRIAL = (
-    *(
-        "dead-part-elim",
-        "fold-constants",
-        "vectorize",
-        "scope-cse",
-        "memory-opt",
-        "layout",
-        "peephole",
-    ),
-    *(*_TIDYING, "unroll", "scope-cse", "schedule"),
+_EVERYTHING = (
+    *("dead-part-elim", "fold-constants", "vectorize", "scope-cse", "memory-opt"),
+    *("layout", "peephole", *_TIDYING, "unroll", "scope-cse", "schedule"),
 )
+_SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
+"""Tried where everything together was no gain, so that one bad choice does not cost them all."""
 _ASSUMED_TRIPS = 32
 
 
 def optimize_fully(manager: PassManager) -> None:
-    """A vecscope is left as soon as one more trial does not improve it. So `-O` is stable."""
-    passes = {name: make_pass(name, manager.settings) for name in (*_TRIAL, "merge-scopes")}
-    passes["layout"] = LayoutOnce()
-    idle: set[str] = set()
-
-    def attempt(name: str) -> bool:
-        changed = name not in idle and manager.apply(passes[name])
-        if changed:
-            idle.clear()
-        else:
-            idle.add(name)
-        return changed
-
-    improved, changed = True, False
-    while improved:
-        # It removes vecscopes, so no trial can judge it. It asks the model itself.
-        improved = attempt("merge-scopes")
-        judge = KeepBetter(
-            [_Trial(scope, scope.clone()) for scope in vector_scopes(manager.module)]
-        )
-        sum(map(attempt, _TRIAL))
-        if manager.apply(judge):
-            idle.clear()
-        improved |= any(trial.won for trial in judge.trials)
-        changed |= improved
+    """A vecscope is left as soon as no trial improves it. So `-O` is stable."""
+    pipeline, changed = _Pipeline(manager), False
+    while pipeline.improve():
+        changed = True
     if not changed:
         manager.report("O", changed=False)
+
+
+class _Pipeline:
+    def __init__(self, manager: PassManager) -> None:
+        self._manager = manager
+        self._passes = {name: make_pass(name, manager.settings) for name in PASSES}
+        self._passes["layout"] = LayoutOnce()
+        self._idle: set[str] = set()
+        """The passes that have found nothing to do since the module last changed."""
+
+    def improve(self) -> bool:
+        # It removes vecscopes, so no trial can judge it. It asks the model itself.
+        merged = self._apply("merge-scopes")
+        trials = self._try(_EVERYTHING)
+        if any(trial.lost for trial in trials):
+            trials += self._try(_SIMPLIFYING)
+        return merged or any(trial.won for trial in trials)
+
+    def _try(self, names: Sequence[str]) -> list["_Trial"]:
+        scopes = vector_scopes(self._manager.module)
+        judge = KeepBetter([_Trial(scope, scope.clone()) for scope in scopes])
+        for name in names:
+            self._apply(name)
+        if self._manager.apply(judge):
+            self._idle.clear()
+        return judge.trials
+
+    def _apply(self, name: str) -> bool:
+        if name not in self._idle and self._manager.apply(self._passes[name]):
+            self._idle.clear()
+            return True
+        self._idle.add(name)
+        return False
 
 
 @dataclass
@@ -68,6 +76,7 @@ class _Trial:
     original: Operation
     """A copy that stands in no block."""
     won: bool = False
+    lost: bool = False
 
 
 class _Merit(NamedTuple):
@@ -99,6 +108,7 @@ class KeepBetter(Pass):
                 Rewriter.insert_op(trial.original, InsertPoint.before(scope))
                 before = _Merit.of(trial.original)
                 trial.won = after < before and after.cycles_as_written <= before.cycles_as_written
+                trial.lost = not trial.won
                 loser = trial.original if trial.won else scope
                 if not trial.won and after.cycles > before.cycles:
                     figures = f"{after.cycles:.0f} cycles against {before.cycles:.0f}"

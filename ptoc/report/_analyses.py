@@ -18,6 +18,7 @@ from ptoc.dialects._names import name_of
 _Describe = Callable[[SSAValue], str | None]
 
 _MOST_CONSTANTS = 4
+_LONGEST_LIST = 24
 
 
 def format_analysis(module: ModuleOp, analysis: str) -> str:
@@ -62,15 +63,18 @@ def _sources(sources: tuple[ByteSource, ...]) -> Iterator[str]:
     for byte, each in enumerate(sources):
         constant = "constants" if varied and each.constant is not None else each.constant
         groups.setdefault((constant, each.value, each.through), []).append(byte)
+    zeros = _format(groups.pop((0, None, None), []))
     for (constant, *_), members in groups.items():
         first = sources[members[0]]
         if constant is not None:
-            text = "zero" if constant == 0 else str(constant)
+            text = str(constant)
         else:
             lanes = _format([sources[byte].lane or 0 for byte in members])
             source = f"lanes {lanes} of {name_of(first.value)}" if first.value else "scalars"
             text = f"{first.through} of {source}" if first.through else source
         yield f"{_format(members)} = {text}"
+    if zeros != "none":
+        yield f"{zeros} = zero" if len(zeros) <= _LONGEST_LIST else "elsewhere zero"
 
 
 def _format(members: list[int]) -> str:

@@ -6,14 +6,14 @@
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._affine import Affine
 from ptoc.analysis._cells import lane_width, to_flags
 from ptoc.analysis._identities import Ids
 from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._structure import definition, walk
+from ptoc.analysis._structure import constant_int, definition, walk
 from ptoc.analysis._terms import GATHERS, vector_element
 from ptoc.dialects._types import PtrType, VRegType
 from ptoc.passes._editor import Editor
@@ -21,6 +21,7 @@ from ptoc.passes._guarded import Keep
 from ptoc.passes._rewrite import Inserter
 from ptoc.passes.synthesis._emit import plus
 from ptoc.passes.synthesis._loads import load_modes, required_alignment
+from ptoc.semantics._elements import bit_width
 from ptoc.semantics._kinds import CELLS
 
 _Indices = tuple[SSAValue | None, Ids]
@@ -54,6 +55,8 @@ def _as_load(gather: Operation, known: Knowledge, inserter: Inserter) -> SSAValu
     if parts is None or not wanted.any() or (wanted & ~active).any():
         return None
     scalar, added = parts
+    if scalar is not None and scalar.type != IntegerType(8 * width):
+        return None
     base = known.addresses.of(scalar) if scalar else Affine()
     low, high = known.addresses.bounds(base)
     if min(low, low + added.min()) < 0 or high + added.max() >= 1 << 8 * width - 1:
@@ -84,7 +87,8 @@ def _split(vector: SSAValue, known: Knowledge, depth: int = 4) -> _Indices | Non
     if op.name == "pto.vbitcast" and lane_width(op.operands[0]) == width:
         return _split(op.operands[0], known, depth - 1)
     if op.name == "pto.vci" and "DESC" not in str(op.properties.get("order")):
-        return op.operands[0], np.arange(CELLS // width)
+        scalar, added = _split_scalar(op.operands[0], width)
+        return scalar, added + np.arange(CELLS // width)
     if op.name not in ("pto.vbr", "pto.vdup", "pto.vadd", "pto.vadds"):
         return None
     if op.name != "pto.vbr" and not known.masks.of(op.operands[-1]).all_true(width):
@@ -92,9 +96,7 @@ def _split(vector: SSAValue, known: Knowledge, depth: int = 4) -> _Indices | Non
     if op.name == "pto.vdup" and vector_element(op.operands[0]):
         return None
     summands = [
-        _split(value, known, depth - 1)
-        if vector_element(value)
-        else (value, np.zeros(CELLS // width, np.int64))
+        _split(value, known, depth - 1) if vector_element(value) else _split_scalar(value, width)
         for value in op.operands[: 2 if "vadd" in op.name else 1]
     ]
     found = [each for each in summands if each is not None]
@@ -102,6 +104,15 @@ def _split(vector: SSAValue, known: Knowledge, depth: int = 4) -> _Indices | Non
     if len(found) < len(summands) or len(scalars) > 1:
         return None
     return next(iter(scalars), None), np.sum([added for _, added in found], axis=0)
+
+
+def _split_scalar(scalar: SSAValue, width: int) -> _Indices:
+    """PTOAS gives a scalar a sign by a cast that keeps its bits."""
+    cast = definition(scalar, "builtin.unrealized_conversion_cast")
+    if cast is not None and [bit_width(each) for each in cast.operand_types] == [8 * width]:
+        scalar = cast.operands[0]
+    constant = constant_int(scalar)
+    return scalar if constant is None else None, np.full(CELLS // width, constant or 0)
 
 
 def _offset(scalar: SSAValue | None, first: int, inserter: Inserter) -> SSAValue:

@@ -9,20 +9,22 @@ from dataclasses import dataclass
 from functools import reduce
 
 from xdsl.dialects.builtin import IndexType, i16
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
+from ptoc.analysis._addresses import Addresses
 from ptoc.analysis._cells import lane_width, to_set
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._structure import definition, walk
 from ptoc.analysis._terms import vector_element
+from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_vector_instruction
 from ptoc.dialects._types import MaskType
-from ptoc.passes._editor import Editor
+from ptoc.passes._editor import Editor, view
 from ptoc.passes._guarded import Keep
-from ptoc.passes._rewrite import Inserter
+from ptoc.passes._rewrite import Inserter, is_removable
 from ptoc.passes.synthesis._plans import unsigned_vector, vector_of
 from ptoc.semantics._describe import describe, properties_of
-from ptoc.semantics._kinds import NOWHERE, Reduction
+from ptoc.semantics._kinds import CELLS, NOWHERE, Reduction
 
 _EXACT_WIDENINGS = (("f16", "f32"), ("bf16", "f32"), ("si16", "si32"), ("ui16", "ui32"))
 _COMBINERS = {
@@ -59,7 +61,7 @@ def work_on_narrow_side(known: Knowledge, editor: Editor, keep: Keep) -> None:
         if not leaves or not _are_alike(leaves, _COMBINERS[root.name]):
             continue
         mark, neighbour = editor.mark(), root.prev_op
-        result = _NarrowTree(root, leaves, editor.before(root)).build()
+        result = _NarrowTree(root, leaves, editor.before(root), known.addresses).build()
         if result is None:
             continue
         old = [
@@ -78,10 +80,10 @@ def work_on_narrow_side(known: Knowledge, editor: Editor, keep: Keep) -> None:
 
 
 def _instructions_between(first: Operation | None, last: Operation) -> int:
-    """A constant that a loop can hoist does not count."""
+    """A constant can be hoisted, and a full load can serve the other casts too: neither counts."""
     count, op = 0, last.prev_op
     while op is not first and op is not None:
-        count += is_vector_instruction(op) and op.name != "pto.vdup"
+        count += is_vector_instruction(op) and op.name not in ("pto.vdup", "pto.vlds")
         op = op.prev_op
     return count
 
@@ -133,8 +135,19 @@ def _are_alike(leaves: Sequence[_Leaf], combiner: str) -> bool:
     return element == "f16" or not of_magnitudes
 
 
+def _only_reads_between(loads: Sequence[Operation], last: Operation) -> bool:
+    missing, op = set(loads), last.prev_op
+    while missing and op is not None and is_removable(op):
+        missing.discard(op)
+        op = op.prev_op
+    return not missing
+
+
 class _NarrowTree:
-    def __init__(self, root: Operation, leaves: Sequence[_Leaf], inserter: Inserter) -> None:
+    def __init__(
+        self, root: Operation, leaves: Sequence[_Leaf], inserter: Inserter, addresses: Addresses
+    ) -> None:
+        self._addresses = addresses
         self._root, self._leaves, self._inserter = root, leaves, inserter
         self._mask = leaves[0].cast.operands[1]
         self._narrow = leaves[0].source.type
@@ -148,9 +161,13 @@ class _NarrowTree:
         reduces = isinstance(describe(root), Reduction)
         if any(each != used for each in parts.values()) or self._mask.type != MaskType(2):
             return None
+        sources = list(parts)
         if reduces and used != _BOTH_PARTS:
+            mixes_all_lanes = used == {"EVEN"} and not root.name.startswith("pto.vcg")
+            sources = self._full_loads(sources) if mixes_all_lanes else []
+        if not sources:
             return None
-        combined = reduce(self._combine, self._operands(list(parts)))
+        combined = reduce(self._combine, self._operands(sources))
         if not reduces:
             halves = [self._widen(combined, part) for part in sorted(used)]
             return (
@@ -159,9 +176,28 @@ class _NarrowTree:
         extremes = self._make(root.name, combined, self._mask)
         if root.name.startswith("pto.vcg"):
             lower = self._inserter.integer(0, IndexType())
-            packed = self._view(extremes, unsigned_vector(2))
+            packed = view(self._inserter, extremes, unsigned_vector(2))
             extremes = self._inserter.pto("pto.vzunpack", [packed, lower], [unsigned_vector(4)])[0]
         return self._widen(extremes, "EVEN")
+
+    def _full_loads(self, halves: list[SSAValue]) -> list[SSAValue]:
+        """Plain loads of what neighbouring `UNPK` loads read; none unless they all pair up."""
+        found = [definition(half, "pto.vlds") for half in halves]
+        loads = [
+            op for op in found if op and text_of(op, "dist") == "UNPK_B16" and len(op.results) == 1
+        ]
+        footprints = {op: each for op in loads if (each := self._addresses.footprint(op))}
+        if len(footprints) < len(halves) or len(loads) % 2:
+            return []
+        loads.sort(key=lambda op: footprints[op].start.constant)
+        pairs = list(zip(loads[::2], loads[1::2], strict=True))
+        for low, high in pairs:
+            adjoin = footprints[high].start.distance_from(footprints[low].start) == CELLS // 2
+            if not (adjoin and _only_reads_between((low, high), self._root)):
+                return []
+        return [
+            self._inserter.pto("pto.vlds", low.operands, low.result_types)[0] for low, _ in pairs
+        ]
 
     def _operands(self, sources: list[SSAValue]) -> list[SSAValue]:
         if self._leaves[0].magnitude is None:
@@ -170,22 +206,18 @@ class _NarrowTree:
             return [self._make("pto.vabs", source, self._mask) for source in sources]
         scalar, bits = self._inserter.integer(_MAGNITUDE_BITS, i16), unsigned_vector(2)
         splat = self._inserter.pto("pto.vdup", [scalar, self._mask], [vector_of(i16)])[0]
-        splat = self._view(splat, bits)
+        splat = view(self._inserter, splat, bits)
         return [
-            self._make("pto.vand", self._view(each, bits), splat, self._mask) for each in sources
+            self._make("pto.vand", view(self._inserter, each, bits), splat, self._mask)
+            for each in sources
         ]
 
     def _combine(self, first: SSAValue, second: SSAValue) -> SSAValue:
         return self._make(_COMBINERS[self._root.name], first, second, self._mask)
 
     def _widen(self, value: SSAValue, part: str) -> SSAValue:
-        operands = [self._view(value, self._narrow), self._mask]
+        operands = [view(self._inserter, value, self._narrow), self._mask]
         return self._inserter.pto("pto.vcvt", operands, self._root.result_types, part=part)[0]
 
     def _make(self, name: str, *operands: SSAValue) -> SSAValue:
         return self._inserter.pto(name, operands, [operands[0].type])[0]
-
-    def _view(self, value: SSAValue, type_: Attribute) -> SSAValue:
-        if value.type == type_:
-            return value
-        return self._inserter.pto("pto.vbitcast", [value], [type_])[0]

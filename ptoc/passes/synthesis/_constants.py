@@ -118,7 +118,10 @@ class Constants:
         )
 
     def _progression(self, goal: Ids, width: int) -> Plan | None:
-        """Lane i holds i + start, or (i + start) >> shift."""
+        """Lane i holds i, or (i >> shift) + a constant.
+
+        `vci` only ever starts at zero here: the vendor's toolchain has a fault with other starts.
+        """
         lanes = goal.reshape(-1, width)
         whole = (lanes != ANY).all(axis=1)
         if whole.sum() < 2 or (whole != (lanes != ANY).any(axis=1)).any():
@@ -126,17 +129,21 @@ class Constants:
         numbers, index = lanes[whole] @ (256 ** np.arange(width)), np.flatnonzero(whole)
         type_, scalar = unsigned_vector(width), IntegerType(8 * width)
         for shift in range(7):
-            start = int((numbers[0] - (index[0] >> shift)) << shift)
-            if not 0 <= start < 1 << 14 or ((index + start) >> shift != numbers).any():
+            added = int(numbers[0] - (index[0] >> shift))
+            if ((index >> shift) + added != numbers).any() or (added and not shift):
                 continue
-            counting = (CELL[: CELLS // width] + start).astype(f"u{width}").view(np.uint8)
+            counting = CELL[: CELLS // width].astype(f"u{width}").view(np.uint8)
             plan = self._existing(counting.astype(np.int64), None) or self._make(
-                "pto.vci", [Literal(start, scalar)], [type_]
+                "pto.vci", [Literal(0, scalar)], [type_]
             )
-            if not shift:
-                return plan
-            operands = [Converted(plan, type_), Literal(shift, i16), self.everywhere(width)]
-            return self._make("pto.vshrs", operands, [type_])
+            for name, amount in (
+                ("pto.vshrs", Literal(shift, i16)),
+                ("pto.vadds", Literal(added, scalar)),
+            ):
+                if amount.value:
+                    operands = [Converted(plan, type_), amount, self.everywhere(width)]
+                    plan = self._make(name, operands, [type_])
+            return plan
         return None
 
     def _make(

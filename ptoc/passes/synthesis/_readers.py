@@ -27,6 +27,8 @@ class Option:
     """Makes the reader use values that meet the needs."""
     ops: Sequence[str] = ()
     """The names of the ops that the reader is then made of."""
+    is_leaner: bool = False
+    """It needs less arithmetic than the first option, and not only another layout."""
 
 
 class Reader(ABC):

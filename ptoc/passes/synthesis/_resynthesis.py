@@ -105,8 +105,10 @@ class Resynthesis:
         # An op that is its own reader may be redundant, which no floor foresees.
         floor = 0 if reader.anchor in doomed else arithmetic_floor(unpaid, self.facts, prices)
         for option in options:
-            merges = merge_floor(option, self.facts, prices) + _NOISE if floor else 0
-            if sum(map(prices, option.ops)) + floor + merges < best.cost:
+            least = sum(map(prices, option.ops))
+            if floor and not option.is_leaner:
+                least += floor + merge_floor(option, self.facts, prices) + _NOISE
+            if least < best.cost:
                 best = self._weigh(option, reader, search, bench, best) or best
         return best
 

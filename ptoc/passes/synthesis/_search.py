@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from ptoc.analysis._demand import Demand
 from ptoc.analysis._dominance import Dominance
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Computed, Page, Tail, origin_numbers
+from ptoc.analysis._origins import Computed, Opaque, Page, Tail, origin_numbers
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition
 from ptoc.analysis._terms import Terms
@@ -37,7 +37,7 @@ from ptoc.passes.synthesis._plans import (
     unsigned_vector,
 )
 from ptoc.passes.synthesis._shuffles import Shuffle, promising
-from ptoc.passes.synthesis._spacing import at_home, where_made
+from ptoc.passes.synthesis._spacing import Spacing, at_home, where_made
 from ptoc.semantics._form import CELL
 from ptoc.semantics._kinds import CELLS
 
@@ -174,7 +174,10 @@ class Search:
             return original is None or original.present <= 2 * max(original.wanted, _WIDEST_LANE)
         # The shuffle would only move down, unless it meets its inverse or joins several ops.
         joins = len(origin_numbers(goal[goal >= CELLS])) > 1
-        return made.present > 0 and (joins or original != made)
+        if not made.present:
+            # A broadcast further down can take in the unpacking that stands there.
+            return self._facts.memory is not None and "pto.vzunpack" in self._doomed_names
+        return joins or original != made
 
     def keep(self, value: SSAValue) -> Plan:
         return Plan(value, needs=self._needs_of(value))
@@ -263,6 +266,10 @@ class Search:
             # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
             levels = budget.levels if output.width < output.stride else 0
             spacings = spacings if levels else [made]
+        elif isinstance(outermost, Tail):
+            # Tails lie nowhere in particular, but several can only be joined by packing them.
+            step = int(np.diff(np.flatnonzero(goal >= CELLS)).min(initial=CELLS))
+            spacings.append(Spacing(step, 2 * step))
         for spacing in dict.fromkeys(filter(None, spacings)):
             has_one_operand = False
             for shuffle in promising(spacing, mask is not None, grain):
@@ -276,7 +283,7 @@ class Search:
                 below = _Budget(budget.shuffles - 1, 0 if shuffle.index else levels)
                 yield self._shuffle(shuffle, before.reshape(count, CELLS), below)
         if self._facts.memory and not mask and made and not made.present:
-            yield self._permutation(goal, _Budget(0, 0))
+            yield from self._permutation(goal, _Budget(0, 0))
 
     def _shuffle(self, shuffle: Shuffle, before: Ids, budget: _Budget) -> Plan | None:
         count = len(before)
@@ -299,28 +306,39 @@ class Search:
             properties = ()
         return self._bench.step(shuffle.name, operands, results, properties, index=shuffle.index)
 
-    def _permutation(self, goal: Ids, budget: _Budget) -> Plan | None:
+    def _permutation(self, goal: Ids, budget: _Budget) -> Iterator[Plan]:
         """`vselr` from the register where the lanes first appeared."""
-        wanted = goal != ANY
-        if (goal[wanted] // CELLS != goal.max() // CELLS).any():
-            return None
+        moved = goal > 0
+        origin = self._origins.of(int(goal.max()))
+        if len(origin_numbers(goal[moved])) > 1:
+            return
+        places = np.where(moved, goal % CELLS, ANY)
         source = anything()
-        source[goal[wanted] % CELLS] = goal[wanted]
-        for width in WIDTHS[:2]:
-            lanes = np.where(wanted, goal % CELLS // width, ANY).reshape(-1, width).max(axis=1)
-            taken = lanes.repeat(width) * width + CELL % width
-            if not is_met(goal, source[taken]):
+        source[places[moved]] = goal[moved]
+        if (goal == 0).any():
+            # Zeros can come from a byte of that register that is known to be zero.
+            zeros = (
+                np.flatnonzero(self._terms.of(origin.value) == 0)
+                if isinstance(origin, Opaque)
+                else []
+            )
+            if not len(zeros):
+                return
+            places[goal == 0], source[zeros[0]] = zeros[0], 0
+        for width in WIDTHS:
+            lanes = (places // width).reshape(-1, width).max(axis=1)
+            if not is_met(goal, source[lanes.repeat(width) * width + CELL % width]):
                 continue
             indices = np.where(
                 CELL % width, np.minimum(lanes, 0).repeat(width), lanes.repeat(width)
             )
             type_ = unsigned_vector(width)
-            data, index = (self._solve(cells, type_, budget) for cells in (source, indices))
-            if data and index:
+            data = self._solve(source, type_, budget)
+            if data and (index := self._solve(indices, type_, budget)):
                 result = data.type if _has_plain_lanes(data.type, width) else type_
                 operands = [Converted(data, result), Converted(index, type_)]
-                return self._bench.step("pto.vselr", operands, [result])
-        return None
+                yield self._bench.step("pto.vselr", operands, [result])
+            return
 
 
 def _budget_below(origin: Computed, budget: _Budget) -> _Budget:

@@ -19,14 +19,14 @@ from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import Keep
 from ptoc.passes.synthesis._goals import demanded
 from ptoc.passes.synthesis._loads import LoadedMemory
-from ptoc.passes.synthesis._order_free import OrderFree, active_lanes, continues, is_order_free
+from ptoc.passes.synthesis._order_free import OrderFree, order_free_readers
 from ptoc.passes.synthesis._plans import SHUFFLES
 from ptoc.passes.synthesis._readers import Operands, Reader
 from ptoc.passes.synthesis._resynthesis import Policy, Resynthesis
 from ptoc.passes.synthesis._search import Facts
 from ptoc.passes.synthesis._stores import store_windows
 from ptoc.semantics._describe import describe
-from ptoc.semantics._kinds import ALL_CELLS, CELLS, Move, Reduction
+from ptoc.semantics._kinds import ALL_CELLS, CELLS, Move
 
 _READERS_AT_ONCE = 16
 
@@ -146,23 +146,13 @@ class Sweeper:
         return sorted(by_block.values(), key=lambda readers: ranks[readers[-1].anchor])
 
     def _order_free_readers(self, ops: list[Operation]) -> Iterator[Reader]:
-        chains: dict[SSAValue, list[Operation]] = {}
-        for op in ops:
-            reduction = describe(op)
-            if not isinstance(reduction, Reduction) or self.terms.is_transparent(op):
-                continue
-            demand = self._demand.of(op.results[0])
-            if demand and is_order_free(reduction, demand):
-                chain = chains.get(op.operands[0], [])
-                lanes = sum(active_lanes(each, self.terms) for each in (*chain, op))
-                joins = self._addresses and chain and continues(chain[-1], op) and lanes <= CELLS
-                chains[op.results[0]] = [*chains.pop(op.operands[0]), op] if joins else [op]
-        for chain in chains.values():
-            last = chain[-1]
+        joins_chains = self._addresses is not None
+        for chains in order_free_readers(ops, self.terms, self._demand, joins_chains):
+            last = chains[0][-1]
             data = last.operands[last.name.endswith("histv2")]
-            anchor = last if len(chain) > 1 else self._anchor(last, data)
+            anchor = last if len(chains[0]) > 1 else self._anchor(last, data)
             if anchor is not None:
-                yield OrderFree(chain, anchor, self.terms)
+                yield OrderFree(chains, anchor, self.terms)
 
     def _anchor(self, user: Operation, value: SSAValue) -> Operation | None:
         """`user`, or the op around it, in the block that computes `value`."""
