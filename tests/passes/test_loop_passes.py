@@ -137,3 +137,14 @@ def test_a_barrier_that_orders_through_memory_stays():
     body = f"""{load("x", "%p[%c0]")} {store("x", "%t[%c0]")} pto.mem_bar "VST_VLD"
         {load("y", "%q[%c0]")} {store("y", "%p[%c0]")}"""
     assert named(optimized(kernel(body), "memory-opt"), "pto.mem_bar")
+
+
+@pytest.mark.parametrize("pair", [("0.0", "-0.0"), ("0x7FC00000", "0xFFC00001")])
+def test_constants_with_other_bits_are_not_merged(pair):
+    body = "".join(
+        f"""%s{n} = arith.constant {text} : f32
+        %v{n} = pto.vbr %s{n} : f32 -> {V}
+        {store(f"v{n}", f"%q[%c{64 * n}]")}"""
+        for n, text in enumerate(pair)
+    )
+    assert len(named(optimized(kernel(body), "scope-cse"), "pto.vbr")) == 2

@@ -55,6 +55,9 @@ def reorder_best(
         if cycles <= goal and (best is None or cycles < best[0]) and Load.of(scope).fits(before):
             best = cycles, orders
         editor.undo(mark)
+        # The orders are much alike, so one that is far from the goal speaks for the rest.
+        if cycles * (1 - LEAST_GAIN) > goal:
+            break
     if best is None:
         return None
     _apply(runs, best[1], editor)
