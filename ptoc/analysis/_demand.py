@@ -86,9 +86,10 @@ class DemandedBytes:
             owner = value.owner
             if (slots := incoming(value)) is not None:
                 stack += slots
-            elif isinstance(owner, Operation) and owner in self._rank:
-                if owner not in self._pending:
-                    self._again.add(owner)
+            elif (
+                isinstance(owner, Operation) and owner in self._rank and owner not in self._pending
+            ):
+                self._again.add(owner)
 
     def _needs(self, op: Operation) -> Needs:
         semantics = describe(op)

@@ -37,7 +37,8 @@ class Dominance:
 
     def _rank_around(self, op: Operation) -> None:
         """Spreads a run of new ops evenly between its ranked neighbours."""
-        assert op.parent is not None
+        block = op.parent
+        assert block is not None
         while op.prev_op is not None and op.prev_op not in self._ranks:
             op = op.prev_op
         low = self._ranks[op.prev_op] if op.prev_op else -1.0
@@ -48,5 +49,5 @@ class Dominance:
             after = after.next_op
         step = (self._ranks[after] - low) / (len(run) + 1) if after else 1.0
         if step < 1e-6:
-            run, low, step = list(op.parent.ops), -1.0, 1.0
+            run, low, step = list(block.ops), -1.0, 1.0
         self._ranks.update((each, low + step * index) for index, each in enumerate(run, 1))

@@ -50,7 +50,7 @@ class LoadOrder:
         ]
 
     def holds(self) -> bool:
-        """Whether each such store, or what replaced it, still depends on those loads that remain."""
+        """Whether each such store, or what replaced it, still depends on the loads that remain."""
         if not self._protected:
             return True
         now = _Dependences(self._root)

@@ -47,12 +47,11 @@ class Provenance:
             return ByteSource(constant=cell)
         origins = self._terms.origins
         origin, home = origins.of(cell), int(origins.homes[cell])
+        through = None if isinstance(origin, Opaque) else "pto.plt"
         if isinstance(origin, Computed):
             output = origin.semantics.outputs[0]
             home -= (cell % CELLS - output.offset) % output.stride
             through = origin.function.name
-        else:
-            through = None if isinstance(origin, Opaque) else "pto.plt"
         source, position = origins.at_home(home) if home >= 0 else (None, 0)
         if not isinstance(source, Opaque):
             return ByteSource(through=through)

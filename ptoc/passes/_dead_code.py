@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ptoc.analysis._flow import STRUCTURED, first_passed_operand, incoming
 from ptoc.analysis._structure import walk
-from ptoc.passes._rewrite import is_removable
+from ptoc.passes._rewrite import detach, is_removable
 
 
 def remove_dead_code(root: Operation) -> bool:
@@ -28,7 +28,7 @@ def remove_dead_code(root: Operation) -> bool:
     for user, positions in dropped.items():
         user.operands = [each for at, each in enumerate(user.operands) if at not in positions]
     for op in reversed(dead):
-        op.detach()
+        detach(op)
     for op, values in unused.items():
         if values:
             _shrink(op, values)
@@ -44,7 +44,8 @@ def _joined(op: Operation) -> list[SSAValue]:
 
 def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
     """The values that come and go together with `value`, as they share a yielded operand."""
-    index = value.index  # type: ignore[attr-defined]
+    assert isinstance(value, OpResult | BlockArgument)
+    index = value.index
     if op.name == "scf.for":
         index -= not isinstance(value, OpResult)
         return op.results[index], op.regions[0].block.args[index + 1]

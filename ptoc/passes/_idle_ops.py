@@ -93,7 +93,7 @@ def _settled_comparison(op: Operation, ranges: Ranges, inserter: Inserter) -> SS
 def _simpler_cast(
     op: Operation, ranges: Ranges, known: Knowledge, inserter: Inserter
 ) -> SSAValue | None:
-    """A cast that cannot overflow need not saturate; one that saturates needs no clamp before it."""
+    """A cast that cannot overflow need not saturate, and one that saturates needs no clamp."""
     source, semantics, target = op.operands[0], describe(op), vector_element(op.results[0])
     assert target is not None and isinstance(semantics, Lanewise)
     limits = whole_range(target)

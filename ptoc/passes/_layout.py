@@ -89,10 +89,8 @@ class _ScopeLayout:
 
         So no step undoes another.
         """
-        changes = int(self._attempt(replace_gathers, 1 + _NOISE))
-        # The narrow side has a longer chain, which no later schedule can shorten.
-        changes += self._attempt(self._narrow, 1)
-        changes += self._attempt(partial(_change_modes, by_count), 1 + _NOISE)
+        steps = (replace_gathers, self._narrow, partial(_change_modes, by_count))
+        changes = sum(self._attempt(step, 1 + _NOISE) for step in steps)
         while self._fill_registers():
             changes += 1
         if not changes and any(op.regions for op in walk(self._scope)):

@@ -94,6 +94,7 @@ class PassManager:
                 self._remark_if_slower()
         if self._changed:
             self._check_valid("the passes")
+        self._outcome.remarks[:] = dict.fromkeys(self._outcome.remarks)
         return self._outcome
 
     def apply(self, step: ModulePass, *, always_reported: bool = False) -> bool:
@@ -121,6 +122,15 @@ class PassManager:
             self._outcome.scores.append(self._scorer.score(name, self.module, changed))
         if self._after_each:
             self._after_each(name)
+
+    def reported(self) -> tuple[int, int]:
+        """How many remarks and scores there are so far."""
+        return len(self._outcome.remarks), len(self._outcome.scores)
+
+    def retract(self, start: tuple[int, int], end: tuple[int, int]) -> None:
+        """Forgets work that was undone: its remarks, and every score since it began."""
+        del self._outcome.remarks[start[0] : end[0]]
+        del self._outcome.scores[start[1] :]
 
     def _remark_if_slower(self) -> None:
         score = self._outcome.scores[-1] if self._outcome.scores else None

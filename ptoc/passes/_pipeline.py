@@ -15,7 +15,7 @@ from ptoc.passes._layout import LayoutOnce
 from ptoc.passes._manager import PassManager, make_pass
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._registry import PASSES
-from ptoc.passes._rewrite import erase_unused
+from ptoc.passes._rewrite import detach, erase_unused
 from ptoc.passes.synthesis._plans import by_count
 
 _TIDYING = ("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse")
@@ -56,10 +56,14 @@ class _Pipeline:
     def _try(self, names: Sequence[str]) -> list["_Trial"]:
         scopes = vector_scopes(self._manager.module)
         judge = KeepBetter([_Trial(scope, scope.clone()) for scope in scopes])
+        start = self._manager.reported()
         for name in names:
             self._apply(name)
+        end = self._manager.reported()
         if self._manager.apply(judge):
             self._idle.clear()
+            if not any(trial.won for trial in judge.trials):
+                self._manager.retract(start, end)
         return judge.trials
 
     def _apply(self, name: str) -> bool:
@@ -77,6 +81,19 @@ class _Trial:
     """A copy that stands in no block."""
     won: bool = False
     lost: bool = False
+
+    def judge(self, remarks: Remarks) -> None:
+        """Puts the original back beside the scope, to time it in the same surroundings."""
+        after = _Merit.of(self.scope)
+        Rewriter.insert_op(self.original, InsertPoint.before(self.scope))
+        before = _Merit.of(self.original)
+        self.won = after < before and after.cycles_as_written <= before.cycles_as_written
+        self.lost = not self.won
+        if after.cycles > before.cycles:
+            figures = f"{after.cycles:.0f} cycles against {before.cycles:.0f}"
+            remarks.add(
+                self.scope, f"kept this vecscope: rewritten, it is modelled slower, {figures}"
+            )
 
 
 class _Merit(NamedTuple):
@@ -102,21 +119,11 @@ class KeepBetter(Pass):
 
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         for trial in self.trials:
-            scope, loser = trial.scope, trial.original
-            if not scope.is_structurally_equivalent(trial.original):
-                after = _Merit.of(scope)
-                Rewriter.insert_op(trial.original, InsertPoint.before(scope))
-                before = _Merit.of(trial.original)
-                trial.won = after < before and after.cycles_as_written <= before.cycles_as_written
-                trial.lost = not trial.won
-                loser = trial.original if trial.won else scope
-                if not trial.won and after.cycles > before.cycles:
-                    figures = f"{after.cycles:.0f} cycles against {before.cycles:.0f}"
-                    remarks.add(
-                        scope,
-                        f"kept this vecscope: the rewritten one is modelled slower, {figures}",
-                    )
-                loser.detach()
+            loser = trial.original
+            if not trial.scope.is_structurally_equivalent(trial.original):
+                trial.judge(remarks)
+                loser = trial.original if trial.won else trial.scope
+                detach(loser)
             inputs = [op for each in walk(loser) for v in each.operands if (op := definition(v))]
             outer = [op for op in inputs if not loser.is_ancestor(op)]
             loser.erase()

@@ -48,8 +48,13 @@ def is_unused(op: Operation) -> bool:
 
 
 def erase(op: Operation) -> None:
-    op.detach()
+    detach(op)
     op.erase()
+
+
+def detach(op: Operation) -> None:
+    assert op.parent is not None
+    op.parent.detach_op(op)
 
 
 def erase_unused(candidates: Iterable[Operation]) -> list[Operation]:

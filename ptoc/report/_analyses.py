@@ -64,10 +64,10 @@ def _sources(sources: tuple[ByteSource, ...]) -> Iterator[str]:
         constant = "constants" if varied and each.constant is not None else each.constant
         groups.setdefault((constant, each.value, each.through), []).append(byte)
     zeros = _format(groups.pop((0, None, None), []))
-    for (constant, *_), members in groups.items():
+    for members in groups.values():
         first = sources[members[0]]
-        if constant is not None:
-            text = str(constant)
+        if first.constant is not None:
+            text = "constants" if varied else str(first.constant)
         else:
             lanes = _format([sources[byte].lane or 0 for byte in members])
             source = f"lanes {lanes} of {name_of(first.value)}" if first.value else "scalars"

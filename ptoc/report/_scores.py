@@ -29,7 +29,8 @@ def _lines(score: Score) -> Iterator[str]:
         counts = [each.instructions.get(component, 0) for each in (before, after)]
         cycles = [each.component_cycles.get(component, 0) for each in (before, after)]
         if any(counts):
-            yield f"{component + ':':8} {_change(*counts)} instructions run, {_change(*cycles)} cycles"
+            label = f"{component}:"
+            yield f"{label:8} {_change(*counts)} instructions run, {_change(*cycles)} cycles"
     was = "" if before.bottleneck == after.bottleneck else f" (was {before.bottleneck})"
     yield f"bottleneck: {after.bottleneck}{was}"
 

@@ -104,7 +104,8 @@ def _leaves(root: Operation, known: Knowledge, interior: list[Operation]) -> lis
         is_own = op is not None and value.has_one_use() and op.parent is root.parent
         return op if op and is_own and _is_plain(op, known) else None
 
-    leaves, pending = [], list(root.operands[:-1])
+    leaves: list[_Leaf] = []
+    pending = list(root.operands[:-1])
     while pending and len(leaves) + len(pending) <= _MOST_LEAVES:
         value = pending.pop(0)
         if branch := only_use(value, _COMBINERS[root.name]):

@@ -141,7 +141,11 @@ class Constants:
                 ("pto.vadds", Literal(added, scalar)),
             ):
                 if amount.value:
-                    operands = [Converted(plan, type_), amount, self.everywhere(width)]
+                    operands: list[Operand] = [
+                        Converted(plan, type_),
+                        amount,
+                        self.everywhere(width),
+                    ]
                     plan = self._make(name, operands, [type_])
             return plan
         return None

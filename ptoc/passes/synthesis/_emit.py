@@ -10,8 +10,8 @@ from ptoc.analysis._structure import ancestors, constant_int, definition
 from ptoc.dialects._types import MaskType, PtrType, element_bytes
 from ptoc.passes._editor import Editor
 from ptoc.passes._rewrite import Inserter
+from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._plans import Address, Converted, Literal, Operand, Plan, Step
-from ptoc.passes.synthesis._search import Facts
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import Access
 

@@ -28,7 +28,7 @@ def is_met(goal: Ids, cells: Ids) -> bool:
 
 
 def pulled_back(goal: Ids, sources: CellMap, size: int = CELLS) -> Ids | None:
-    """What `size` cells must hold for the move `sources` to meet `goal`; None if nothing will do."""
+    """What `size` cells must hold for the move `sources` to meet `goal`, if anything will do."""
     wanted = goal != ANY
     places, ids = sources[wanted], goal[wanted]
     before = np.full(size + 1, ANY)

@@ -29,7 +29,7 @@ class Application:
 
 
 def applications(goal: Ids, outermost: Computed, origins: Origins) -> Iterator[list[Application]]:
-    """Ways to meet `goal` with the function of `outermost`. Several uses are to be or-ed together."""
+    """Ways to meet `goal` with the function of `outermost`. Several uses are to be merged."""
     function, semantics = outermost.function, outermost.semantics
     located = _locate(goal, outermost, origins)
     if located is None:

@@ -20,9 +20,11 @@ from ptoc.semantics._describe import describe, describe_form
 from ptoc.semantics._form import CELL
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access
 
+STORE_REACH = 32
+"""No load or store is moved across more stores than this."""
+
 _WIDEST_ELEMENT = 4
 _MOST_LOADS = 128
-_MOST_STORES = 64
 _FARTHEST = 1 << 24
 
 # Each with the width of the elements that it takes; 0 for any.
@@ -43,8 +45,9 @@ class _Image:
     So a new load of those bytes may stand beside any one of them.
     """
 
+    base: int
+    stores_before: int
     loads: dict[Operation, tuple[int, Access]] = field(default_factory=dict)
-    stores_passed: list[Operation] = field(default_factory=list)
     pages: dict[int, Ids] = field(default_factory=dict)
     home: int = 0
 
@@ -123,34 +126,44 @@ class LoadedMemory:
                 self._scan(block)
 
     def _scan(self, block: Block) -> None:
-        images: dict[object, tuple[int, _Image]] = {}
+        images: dict[object, _Image] = {}
+        stores: list[Operation] = []
         for op in block.ops:
             access = describe(op) if op.name in ("pto.vlds", "pto.vldsx2") else None
             if isinstance(access, Access) and not access.post_update:
-                self._add_load(op, access, images)
+                self._add_load(op, access, images, stores[-STORE_REACH:], len(stores))
             elif op.name in VECTOR_STORES:
-                for key, (_, image) in list(images.items()):
-                    image.stores_passed.append(op)
-                    if len(image.stores_passed) > _MOST_STORES or self._meets(op, image.loads):
-                        del images[key]
+                stores.append(op)
+                images = {
+                    key: image
+                    for key, image in images.items()
+                    if len(stores) - image.stores_before <= STORE_REACH
+                    and not self._meets(op, image.loads)
+                }
             elif op.name not in VECTOR_LOADS and not is_expression(op):
-                images.clear()
+                images, stores = {}, []
                 self._scan_regions(op)
 
     def _add_load(
-        self, load: Operation, access: Access, images: dict[object, tuple[int, _Image]]
+        self,
+        load: Operation,
+        access: Access,
+        images: dict[object, _Image],
+        recent_stores: list[Operation],
+        stores_before: int,
     ) -> None:
+        """A store from before the image counts too, since it may yet be moved down into it."""
         start = self._addresses.start(load, access)
         key = frozenset(start.terms.items())
-        base, image = images.get(key, (0, None))
+        image = images.get(key)
         if (
             image is None
             or len(image.loads) >= _MOST_LOADS
-            or abs(start.constant - base) > _FARTHEST
-            or self._meets(load, image.stores_passed)
+            or abs(start.constant - image.base) > _FARTHEST
+            or self._meets(load, recent_stores)
         ):
-            base, image = images[key] = start.constant, _Image()
-        image.loads[load] = start.constant - base, access
+            image = images[key] = _Image(start.constant, stores_before)
+        image.loads[load] = start.constant - image.base, access
         self._images[load] = image
 
     def _meets(self, op: Operation, others: Iterable[Operation]) -> bool:
@@ -158,7 +171,7 @@ class LoadedMemory:
 
 
 def required_alignment(access: Access) -> int:
-    """A broadcast needs its element's. The manual has no rule for some modes: they get the strictest."""
+    """A broadcast needs its element's. Modes that the manual has no rule for get the strictest."""
     return access.size if access.size <= _WIDEST_ELEMENT else BLOCK
 
 

@@ -119,11 +119,12 @@ class OrderFree(Reader):
         """The maximum of some `vmax` lanes is that of their operands' lanes, if those fit."""
         combiners = {_COMBINERS.get(op.name) for op in self.ops}
         # Narrow integers wrap in `vadd`, and not in a reduction's wider sum.
-        if len(combiners) > 1 or ("pto.vadd" in combiners and self._reduction.data.width < 4):
+        combiner = combiners.pop()
+        if combiners or (combiner == "pto.vadd" and self._reduction.data.width < 4):
             return None
         found, element = None, self.ops[0].operands[0].type
         while 0 < 2 * len(entries.lanes) <= self._reduction.count:
-            halves = _operands_of(entries.cells, self._terms.origins, *combiners, element)
+            halves = _operands_of(entries.cells, self._terms.origins, combiner, element)
             if halves is None:
                 break
             found = entries = _Entries(np.tile(entries.lanes, 2), halves, np.tile(entries.bits, 2))
@@ -229,5 +230,5 @@ def _side_by_side(places: Ids, width: int) -> Ids | None:
         return lanes
     for gap in (4, 2):
         if len(registers) <= gap and not (lanes % gap).any():
-            return lanes + np.array(_PART_ORDERS[gap])[which]
+            return np.asarray(lanes + np.array(_PART_ORDERS[gap])[which])
     return None

@@ -14,11 +14,12 @@ from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import Keep
 from ptoc.passes._rewrite import is_removable
 from ptoc.passes.synthesis._emit import Emitter
+from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._floors import arithmetic_floor, merge_floor
 from ptoc.passes.synthesis._goals import is_met
 from ptoc.passes.synthesis._plans import Needs, Plan, Prices, Step, Workbench, by_count
 from ptoc.passes.synthesis._readers import Option, Reader
-from ptoc.passes.synthesis._search import Facts, Search
+from ptoc.passes.synthesis._search import Search
 
 _DEEPEST = 32
 _MOST_DOOMED = 256

@@ -6,29 +6,25 @@ that exist, constants or loads. Nothing rests on its being right: what it builds
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import takewhile
 
 import numpy as np
-from xdsl.dialects.builtin import IndexType, i32
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
-from ptoc.analysis._demand import Demand
-from ptoc.analysis._dominance import Dominance
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Computed, Opaque, Page, Tail, origin_numbers
+from ptoc.analysis._origins import Computed, Page, Tail, origin_numbers
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition
-from ptoc.analysis._terms import Terms
-from ptoc.dialects._types import MaskType, VRegType, element_name
+from ptoc.dialects._types import MaskType, VRegType
 from ptoc.passes.synthesis._constants import WIDTHS, Constants
-from ptoc.passes.synthesis._goals import ANY, anything, is_met, pulled_back
+from ptoc.passes.synthesis._facts import Facts
+from ptoc.passes.synthesis._goals import ANY, is_met
 from ptoc.passes.synthesis._lanewise import Application, applications
-from ptoc.passes.synthesis._loads import LoadedMemory
 from ptoc.passes.synthesis._plans import (
     SHUFFLES,
     Address,
     Converted,
-    Literal,
     Needs,
     Operand,
     Plan,
@@ -36,38 +32,15 @@ from ptoc.passes.synthesis._plans import (
     Workbench,
     unsigned_vector,
 )
-from ptoc.passes.synthesis._shuffles import Shuffle, promising
+from ptoc.passes.synthesis._shuffles import permutation, undone_shuffles, with_plain_lanes
 from ptoc.passes.synthesis._spacing import Spacing, at_home, where_made
-from ptoc.semantics._form import CELL
 from ptoc.semantics._kinds import CELLS
 
 _SHUFFLES_IN_A_ROW = 2
 """Enough for a ratio of 4:1."""
 _WIDEST_LANE = 4
 _GOALS_PER_OP = 20
-_COPIES_CONSIDERED = 8
 _MERGES = ("pto.vor", "pto.vxor", "pto.vadd", "pto.vsel", "pto.vdup", "pto.pand", "pto.por")
-_PLAIN_ELEMENTS = ("i", "si", "ui", "f16", "f32")
-
-
-@dataclass(frozen=True)
-class Facts:
-    """What is known of the code around a search."""
-
-    terms: Terms
-    demand: Demand
-    dominance: Dominance
-    memory: LoadedMemory | None
-    """None where loads and stores must stay as they are."""
-
-    def holders(self, goal: Ids, of_masks: bool, at: Operation) -> Iterator[SSAValue]:
-        """For each distinct content that meets `goal`, the registers that may be used at `at`."""
-        position = goal.argmax()
-        cell = int(goal[position])
-        for content, values in self.terms.holders(cell, of_masks):
-            if content[position] == cell and is_met(goal, content):
-                usable = (value for value in values if self.dominance.is_available(value, at))
-                yield from islice(usable, _COPIES_CONSIDERED)
 
 
 @dataclass(frozen=True)
@@ -153,9 +126,8 @@ class Search:
             lanes = np.count_nonzero(goal >= CELLS) // outermost.semantics.outputs[0].width
             for uses in applications(goal, outermost, self._origins):
                 # One cast and a pack beat several casts that each have lanes to spare.
-                if not (
-                    shuffled and 2 * lanes <= len(uses) * outermost.semantics.count and uses[1:]
-                ):
+                is_sparse = len(uses) > 1 and 2 * lanes <= len(uses) * outermost.semantics.count
+                if not (shuffled and is_sparse):
                     yield self._apply(uses, _budget_below(outermost, budget))
         yield from shuffled
 
@@ -197,7 +169,7 @@ class Search:
 
         def rank(plan: Plan) -> tuple[int, int]:
             assert isinstance(plan.source, SSAValue)
-            return self._bench.cost(plan.needs), -np.count_nonzero(self._terms.of(plan.source))
+            return self._bench.cost(plan.needs), -int(self._terms.of(plan.source).sum())
 
         return min(plans, key=rank, default=None)
 
@@ -208,7 +180,7 @@ class Search:
         )
 
     def _tails(self, goal: Ids, tail: Tail) -> Iterator[Plan]:
-        """A `plt` of the same count at any width, with a constant mask to clear what is left over."""
+        """A `plt` of the same count at any width, with a constant mask to clear the rest."""
         for width in WIDTHS:
             cells, type_ = self._terms.tail(tail.count, width), MaskType(width)
             if not is_met(np.where(goal == 0, ANY, goal), cells):
@@ -271,74 +243,28 @@ class Search:
             step = int(np.diff(np.flatnonzero(goal >= CELLS)).min(initial=CELLS))
             spacings.append(Spacing(step, 2 * step))
         for spacing in dict.fromkeys(filter(None, spacings)):
-            has_one_operand = False
-            for shuffle in promising(spacing, mask is not None, grain):
-                count = len(shuffle.move.operands)
-                before = pulled_back(goal, shuffle.sources, count * CELLS)
-                # A pack or an unpack does what the first result of its two-operand kin would.
-                if before is None or (has_one_operand and count == 2 and not shuffle.index):
-                    continue
-                has_one_operand |= count == 1
+            for shuffle, goals in undone_shuffles(goal, spacing, mask is not None, grain):
                 # A new cast can take the part that the first result wants.
                 below = _Budget(budget.shuffles - 1, 0 if shuffle.index else levels)
-                yield self._shuffle(shuffle, before.reshape(count, CELLS), below)
+                plans = self._solve_all(goals, shuffle.operand_types[0], below)
+                yield shuffle.plan(plans, self._bench, self._constants) if plans else None
         if self._facts.memory and not mask and made and not made.present:
-            yield from self._permutation(goal, _Budget(0, 0))
+            yield self._permuted(goal)
 
-    def _shuffle(self, shuffle: Shuffle, before: Ids, budget: _Budget) -> Plan | None:
-        count = len(before)
-        goals = [cells for cells in before if cells.max() != ANY]
-        plans = []
-        for cells in goals:
-            if (plan := self._solve(cells, shuffle.operand_types[0], budget)) is None:
-                return None
-            plans.append(plan)
-        type_, results = shuffle.operand_types[0], shuffle.result_types
-        if type_ == results[0] and _has_plain_lanes(plans[0].type, shuffle.width):
-            type_, results = plans[0].type, (plans[0].type,) * len(results)
-        # An operand that nothing reads may as well be the other one.
-        operands: list[Operand] = [Converted(plan, type_) for plan in (plans * count)[:count]]
-        properties = shuffle.properties
-        if shuffle.move.mask is not None:
-            operands.append(self._constants.everywhere(shuffle.width))
-        elif shuffle.name == "pto.vzunpack":
-            operands.append(Literal(int(properties[0][1]), IndexType()))
-            properties = ()
-        return self._bench.step(shuffle.name, operands, results, properties, index=shuffle.index)
+    def _permuted(self, goal: Ids) -> Plan | None:
+        if (found := permutation(goal, self._terms)) is None:
+            return None
+        width, source, indices = found
+        type_ = unsigned_vector(width)
+        if (plans := self._solve_all([source, indices], type_, _Budget(0, 0))) is None:
+            return None
+        result = with_plain_lanes(plans[0].type, type_)
+        operands = [Converted(plans[0], result), Converted(plans[1], type_)]
+        return self._bench.step("pto.vselr", operands, [result])
 
-    def _permutation(self, goal: Ids, budget: _Budget) -> Iterator[Plan]:
-        """`vselr` from the register where the lanes first appeared."""
-        moved = goal > 0
-        origin = self._origins.of(int(goal.max()))
-        if len(origin_numbers(goal[moved])) > 1:
-            return
-        places = np.where(moved, goal % CELLS, ANY)
-        source = anything()
-        source[places[moved]] = goal[moved]
-        if (goal == 0).any():
-            # Zeros can come from a byte of that register that is known to be zero.
-            zeros = (
-                np.flatnonzero(self._terms.of(origin.value) == 0)
-                if isinstance(origin, Opaque)
-                else []
-            )
-            if not len(zeros):
-                return
-            places[goal == 0], source[zeros[0]] = zeros[0], 0
-        for width in WIDTHS:
-            lanes = (places // width).reshape(-1, width).max(axis=1)
-            if not is_met(goal, source[lanes.repeat(width) * width + CELL % width]):
-                continue
-            indices = np.where(
-                CELL % width, np.minimum(lanes, 0).repeat(width), lanes.repeat(width)
-            )
-            type_ = unsigned_vector(width)
-            data = self._solve(source, type_, budget)
-            if data and (index := self._solve(indices, type_, budget)):
-                result = data.type if _has_plain_lanes(data.type, width) else type_
-                operands = [Converted(data, result), Converted(index, type_)]
-                yield self._bench.step("pto.vselr", operands, [result])
-            return
+    def _solve_all(self, goals: list[Ids], type_: Attribute, budget: _Budget) -> list[Plan] | None:
+        plans = list(takewhile(bool, (self._solve(goal, type_, budget) for goal in goals)))
+        return list(filter(None, plans)) if len(plans) == len(goals) else None
 
 
 def _budget_below(origin: Computed, budget: _Budget) -> _Budget:
@@ -354,12 +280,3 @@ def _is_computed_in_place(value: SSAValue) -> bool:
     while op is not None and op.name in VIEWS:
         op = definition(op.operands[0])
     return op is None or not (op.name in SHUFFLES or op.name in _MERGES)
-
-
-def _has_plain_lanes(type_: Attribute, width: int) -> bool:
-    """Whether a shuffle of `width`-byte lanes can take this type, and so needs no bitcast."""
-    return (
-        isinstance(type_, VRegType)
-        and type_.lanes * width == CELLS
-        and element_name(type_.element).startswith(_PLAIN_ELEMENTS)
-    )

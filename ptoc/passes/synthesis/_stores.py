@@ -16,6 +16,7 @@ from ptoc.dialects._types import MaskType, PtrType, element_bytes
 from ptoc.passes._editor import Editor
 from ptoc.passes.synthesis._emit import address_operands
 from ptoc.passes.synthesis._goals import ANY, all_true, pulled_back
+from ptoc.passes.synthesis._loads import STORE_REACH
 from ptoc.passes.synthesis._plans import Address, unsigned_vector, vector_of
 from ptoc.passes.synthesis._readers import Need, Option, Reader, replace_operands
 from ptoc.passes.synthesis._spacing import where_made
@@ -24,7 +25,6 @@ from ptoc.semantics._describe import describe, describe_form
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access
 
 _WIDEST_STORE = 2 * CELLS
-_LONGEST_GROUP = 32
 _MOST_NEW_STORES = 4
 
 # For each element width: the modes that store such elements, with the width of their mask.
@@ -62,19 +62,24 @@ def store_windows(block: Block, addresses: Addresses, terms: Terms) -> Iterator[
 
 def _movable_groups(block: Block, addresses: Addresses) -> Iterator[list[tuple[Operation, Access]]]:
     """Stores at known distances, each of which may wait until the last of its group."""
-    groups: dict[object, list[tuple[Operation, Access]]] = {}
+    groups: dict[object, tuple[int, list[tuple[Operation, Access]]]] = {}
+    stores = 0
     for op in block.ops:
         if is_expression(op):
             continue
+        stores += op.name in VECTOR_STORES
         is_access = op.name in VECTOR_LOADS or op.name in VECTOR_STORES
-        for key, group in list(groups.items()):
-            ends = not is_access or len(group) >= _LONGEST_GROUP
+        for key, (first, group) in list(groups.items()):
+            ends = not is_access or stores - first >= STORE_REACH
             if ends or any(addresses.may_alias(member, op) for member, _ in group):
-                yield groups.pop(key)
+                yield groups.pop(key)[1]
         if access := plain_store(op):
-            base = frozenset(addresses.start(op, access).terms.items())
-            groups.setdefault((base, op.operands[access.pointer].type), []).append((op, access))
-    yield from groups.values()
+            key = (
+                frozenset(addresses.start(op, access).terms.items()),
+                op.operands[access.pointer].type,
+            )
+            groups.setdefault(key, (stores, []))[1].append((op, access))
+    yield from (group for _, group in groups.values())
 
 
 class Stores(Reader):
@@ -109,16 +114,18 @@ class Stores(Reader):
         )
         for dist, mask_width in _MODES[element_bytes(self._element)]:
             access = _store_mode(dist, element_bytes(self._element), mask_width)
-            is_new = modes != {(access.size, len(access.registers))}
+            if modes == {(access.size, len(access.registers))} or (
+                access.alignment == BLOCK and not aligned
+            ):
+                continue
             if (
                 len(access.registers) > 1
                 and modes == {(CELLS, 1)}
                 and not self._is_interleaved(ids)
             ):
                 continue
-            if is_new and (aligned or access.alignment < BLOCK):
-                if option := self._tiled(ids, bits, dist, access, MaskType(mask_width)):
-                    yield option
+            if option := self._tiled(ids, bits, dist, access, MaskType(mask_width)):
+                yield option
 
     def _is_interleaved(self, ids: Ids) -> bool:
         """Whether the lanes are further apart in memory than where they were made."""

@@ -17,13 +17,13 @@ from ptoc.analysis._structure import ancestors, walk
 from ptoc.analysis._terms import Terms
 from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import Keep
+from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._goals import demanded
 from ptoc.passes.synthesis._loads import LoadedMemory
 from ptoc.passes.synthesis._order_free import OrderFree, order_free_readers
 from ptoc.passes.synthesis._plans import SHUFFLES
 from ptoc.passes.synthesis._readers import Operands, Reader
 from ptoc.passes.synthesis._resynthesis import Policy, Resynthesis
-from ptoc.passes.synthesis._search import Facts
 from ptoc.passes.synthesis._stores import store_windows
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import ALL_CELLS, CELLS, Move
@@ -100,8 +100,7 @@ class Sweeper:
         if op.name in VIEWS or not used or not all(map(self._demand.of, used)):
             return None
         slots = [[(use.operation, use.index) for use in result.uses] for result in used]
-        reader = Operands(op, list(zip(map(self._goal, used), slots, strict=True)))
-        return reader
+        return Operands(op, list(zip(map(self._goal, used), slots, strict=True)))
 
     def _exists_already(self, op: Operation) -> bool:
         return any(
@@ -135,10 +134,10 @@ class Sweeper:
         for op in ops:
             for position, value in enumerate(() if self.terms.is_transparent(op) else op.operands):
                 demand = self._demand.of_operand(op, position)
-                if demand and (op, position) not in served and not is_mask(value):
-                    if anchor := self._anchor(op, value):
-                        goal = demanded(self.terms.of(value), demand)
-                        readers.append(Operands(anchor, [(goal, [(op, position)])]))
+                is_open = demand and (op, position) not in served and not is_mask(value)
+                if is_open and (anchor := self._anchor(op, value)):
+                    goal = demanded(self.terms.of(value), demand)
+                    readers.append(Operands(anchor, [(goal, [(op, position)])]))
         ranks = {op: rank for rank, op in enumerate(ops)}
         by_block: dict[Block | None, list[Reader]] = {}
         for reader in sorted(readers, key=lambda reader: ranks[reader.anchor]):
