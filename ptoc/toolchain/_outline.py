@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ptoc.support._errors import InputError
 
-_TOKEN = re.compile(r'//[^\n]*|"(?:[^"\\\n]|\\.)*"|->|[\w$.]+|\S')
+_TOKEN = re.compile(r'//[^\r\n]*|"(?:[^"\\\n]|\\.)*"|->|[\w$.]+|\S')
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNREADABLE = "cannot make out the file's modules"
 
