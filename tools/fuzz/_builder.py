@@ -46,7 +46,9 @@ class Builder:
         self.arguments: dict[str, str] = {}
         self.inputs: dict[str, int] = {}
         """For each element type that is loaded, the UB address of its data."""
-        self.outputs = 0
+        self.outputs: list[int] = []
+        self.earlier_outputs: list[int] = []
+        """The areas that earlier vecscopes stored to."""
         self.header: list[str] = []
         self.lines: list[str] = []
         self._scopes = [Scope()]

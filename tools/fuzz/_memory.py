@@ -76,11 +76,13 @@ def input_area(b: Builder, element: str) -> int:
 
 
 def output_area(b: Builder) -> int:
-    b.outputs += 1
-    return _OUTPUTS + _OUTPUT_SPACING * (b.outputs % 16)
+    b.outputs.append(_OUTPUTS + _OUTPUT_SPACING * (len(b.outputs) % 16))
+    return b.outputs[-1]
 
 
 def input_place(b: Builder, element: str, span: int, alignment: int = _BLOCK) -> Place:
+    if b.earlier_outputs and b.chance(0.5):
+        return place_in(b, b.pick(b.earlier_outputs), span, alignment)
     base = SCRATCH if b.chance(0.08) else input_area(b, element)
     if b.chance(0.05):
         # Here a load that reads further meets bytes that nothing wrote.
@@ -90,7 +92,8 @@ def input_place(b: Builder, element: str, span: int, alignment: int = _BLOCK) ->
 
 def output_place(b: Builder, element: str, span: int, alignment: int = _BLOCK) -> Place:
     if b.chance(0.12):
-        return place_in(b, b.pick((SCRATCH, input_area(b, element))), span, alignment)
+        used = (SCRATCH, input_area(b, element), *b.earlier_outputs)
+        return place_in(b, b.pick(used), span, alignment)
     return place_in(b, output_area(b), span, alignment)
 
 

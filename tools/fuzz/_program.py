@@ -40,11 +40,10 @@ def generate(random: Random, *, size: int = SIZE, trees_only: bool = False) -> s
 
 def _scopes(b: Builder) -> list[Value]:
     for index in range(2 if b.chance(0.12) else 1):
-        if len(b.lines) > b.size:
-            break
+        b.earlier_outputs = list(b.outputs)
         if b.chance(0.07):
             _set_ctrl(b)
-        if index and b.chance(0.6):
+        if index and b.chance(0.35):
             b.pick((_copy_scratch_out, _refill_scratch))(b)
         with b.region("pto.vecscope"):
             statements(b, b.pick((1, 1, 1, 2, 2, 3)))

@@ -6,6 +6,7 @@ from tools.fuzz import _memory as memory
 from tools.fuzz import _readers as readers
 from tools.fuzz import _trees as trees
 from tools.fuzz._builder import Builder, Counter, Value, names, types
+from tools.fuzz._element_loops import element_loop
 from tools.fuzz._elements import CASTS, COMMON, TINY_FLOATS, lanes, mask_type, vreg, width
 from tools.fuzz._lanewise import bitcast, fold, indices, lanewise, operand, splat
 from tools.fuzz._masks import any_mask, first_lanes, pattern, usually_full
@@ -272,5 +273,7 @@ def statements(b: Builder, count: int) -> None:
         if b.depth < 3:
             share = 1 if b.depth == 1 else 0.3
             kinds |= {_loop: 5 * share, _branch: 1.2, _while: 0.6 * share}
-            kinds |= {} if b.trees_only else {_streaming_loop: 0.5 * share}
+            kinds |= (
+                {} if b.trees_only else {_streaming_loop: 0.5 * share, element_loop: 0.8 * share}
+            )
         b.weighted(kinds)(b)
