@@ -362,6 +362,31 @@ func.func @barrier_across_iterations() attributes {pto.kernel} {
   return
 }
 
+// CHECK-LABEL: @barrier_for_an_earlier_vecscope(
+func.func @barrier_for_an_earlier_vecscope() attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %at_p = arith.constant 0 : i64
+  %p = pto.castptr %at_p : i64 -> !ub
+  %at_q = arith.constant 32768 : i64
+  %q = pto.castptr %at_q : i64 -> !ub
+  %at_t = arith.constant 65536 : i64
+  %t = pto.castptr %at_t : i64 -> !ub
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    %x = pto.vlds %p[%c0] : !ub -> !f32
+    pto.vsts %x, %t[%c0], %all : !f32, !ub, !b32
+    // CHECK: pto.mem_bar
+  }
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    pto.mem_bar "VST_VLD"
+    %y = pto.vlds %t[%c0] : !ub -> !f32
+    pto.vsts %y, %q[%c0], %all : !f32, !ub, !b32
+  }
+  // CHECK: return
+  return
+}
+
 // CHECK-LABEL: @barrier_before_an_independent_store(
 func.func @barrier_before_an_independent_store() attributes {pto.kernel} {
   %c0 = arith.constant 0 : index

@@ -274,6 +274,46 @@ func.func @exponent_field() attributes {pto.kernel} {
   return
 }
 
+// CHECK-LABEL: @zero_added_twice(
+func.func @zero_added_twice(%n: i32) attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %at_p = arith.constant 0 : i64
+  %p = pto.castptr %at_p : i64 -> !ub
+  %at_q = arith.constant 32768 : i64
+  %q = pto.castptr %at_q : i64 -> !ub
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    %tail, %left = pto.plt_b32 %n : i32 -> !b32, i32
+    %x = pto.vlds %p[%c0] : !ub -> !f32
+    // CHECK: pto.vadds %x
+    // CHECK-NEXT: pto.vsts
+    %once = pto.vadds %x, %zero, %tail : !f32, f32, !b32 -> !f32
+    %twice = pto.vadds %once, %zero, %tail : !f32, f32, !b32 -> !f32
+    pto.vsts %twice, %q[%c0], %all : !f32, !ub, !b32
+  }
+  // CHECK: return
+  return
+}
+
+// This pair works around a fault of the toolchain.
+// CHECK-LABEL: @indices_plus_zero(
+func.func @indices_plus_zero() attributes {pto.kernel} {
+  %c0_i32 = arith.constant 0 : i32
+  %c0 = arith.constant 0 : index
+  %at_q = arith.constant 32768 : i64
+  %q = pto.castptr %at_q : i64 -> !ub_i32
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    // CHECK: pto.vadds
+    %lanes = pto.vci %c0_i32 : i32 -> !i32
+    %same = pto.vadds %lanes, %c0_i32, %all : !i32, i32, !b32 -> !i32
+    pto.vsts %same, %q[%c0], %all : !i32, !ub_i32, !b32
+  }
+  // CHECK: return
+  return
+}
+
 // CHECK-LABEL: @mask_logic(
 func.func @mask_logic(%n: i32, %s: f32) attributes {pto.kernel} {
   %c0 = arith.constant 0 : index

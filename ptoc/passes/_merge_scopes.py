@@ -58,7 +58,7 @@ def _merge_if_faster(first: Operation, second: Operation, editor: Editor) -> boo
     for op in list(second.regions[0].block.ops):
         editor.move_to_end(op, first.regions[0].block)
     editor.remove(second)
-    # The end of a vecscope was a barrier of every kind.
+    # The code may have relied on the end of the vecscope to order its accesses.
     fence(seam, Facts(first), editor)
     joined = scope_cycles(first)
     if joined > apart * (1 - LEAST_GAIN) or not Load.of(first).fits(Load(combinable=combinable)):

@@ -1,6 +1,7 @@
 """Drops a `mem_bar` between vector accesses that orders no two that can alias.
 
-The hardware finishes one vecscope before it starts the next, so only pairs within one count.
+The manual does not say that the end of a vecscope orders accesses, so a barrier that may be there
+for another vecscope stays.
 """
 
 from collections.abc import Callable, Iterator
@@ -51,8 +52,8 @@ def fence(anchor: Operation, facts: Facts, editor: Editor) -> None:
 
 
 def _orders_nothing(barrier: Operation, facts: Facts) -> bool:
-    jobs = _JOBS.get(text_of(barrier, "kind") or "")
-    return jobs is not None and all(_is_idle(barrier, order, facts) for order in jobs)
+    jobs = _JOBS.get(text_of(barrier, "kind") or "", ())
+    return bool(jobs) and all(_is_idle(barrier, job, facts, beyond=True) for job in jobs)
 
 
 def may_order_through_memory(facts: Facts) -> bool:
@@ -74,13 +75,20 @@ class _Reach:
     accesses: dict[Operation | None, list[Operation]] = field(default_factory=dict)
     """By the loop whose back edge leads to them; under None if no back edge does."""
     is_complete: bool = True
+    leaves_scope: bool = False
+
+    def all(self) -> list[Operation]:
+        return [op for ops in self.accesses.values() for op in ops]
 
 
-def _is_idle(barrier: Operation, order: str, facts: Facts) -> bool:
+def _is_idle(barrier: Operation, order: str, facts: Facts, *, beyond: bool = False) -> bool:
+    """With `beyond`, accesses of other vecscopes count as well."""
     is_earlier, is_later = _ORDERS[order]
     before = _reach(barrier, order, is_earlier, facts.root, forwards=False)
     after = _reach(barrier, order, is_later, facts.root, forwards=True)
     if not (before.is_complete and after.is_complete):
+        return False
+    if beyond and _races_beyond(before, after, order, facts):
         return False
     loops = [None, *ancestors(barrier)]
     for first_edge, firsts in before.accesses.items():
@@ -90,6 +98,23 @@ def _is_idle(barrier: Operation, order: str, facts: Facts) -> bool:
             if any(earlier.meets(op, partial(_races, op, outermost, facts)) for op in seconds):
                 return False
     return True
+
+
+def _races_beyond(before: _Reach, after: _Reach, order: str, facts: Facts) -> bool:
+    if not (before.leaves_scope or after.leaves_scope):
+        return False
+    if facts.neighbours is None:
+        return True
+    firsts, seconds = (
+        list(filter(counts, ops)) if reach.leaves_scope else []
+        for counts, ops, reach in zip(
+            _ORDERS[order], facts.neighbours, (before, after), strict=True
+        )
+    )
+    return any(
+        any(map(AccessSet(facts.addresses, earlier).near, later))
+        for earlier, later in ((firsts, after.all() + seconds), (before.all(), seconds))
+    )
 
 
 def _races(second: Operation, loop: Operation | None, facts: Facts, first: Operation) -> bool:
@@ -129,6 +154,7 @@ def _reach(
     while follow(op.next_op if forwards else op.prev_op, None):
         parent, block = op.parent_op(), op.parent
         if parent is scope or parent is None or block is None:
+            reach.leaves_scope = True
             break
         if parent.name == "scf.for":
             follow(block.first_op if forwards else block.last_op, parent)

@@ -111,7 +111,12 @@ class _Applier:
         return len(made) <= sum(op.name not in VIEWS for op in dying)
 
     def _is_safe(self, rule: Rule, match: Match) -> bool:
-        """A rule speaks of lanes, so the bits between a mask's lanes must be known to be clear."""
+        # `vci(0)` and then `vadds` works around a fault of the toolchain.
+        if any(
+            op.name == "pto.vadds" and definition(op.operands[0], "pto.vci") for op in match.ops
+        ):
+            return False
+        # A rule speaks of lanes, so the bits between a mask's lanes must be known to be clear.
         if not rule.pattern.signature.gives_mask:
             return True
         between = ~lane_bits(lane_width(match.ops[0].results[0]))
