@@ -22,14 +22,12 @@ _BUCKET = 512
 _MOST_BUCKETS = 4
 _MOST_PAIRS = 256
 
-_Pair = tuple[Operation, Operation]
-
 
 def is_plainly_ordered(root: Operation) -> bool:
     """Whether every store depends on each load whose bytes it may overwrite. False if unsure."""
     now = _Dependences(root)
     return len(now.loads) * len(now.stores) <= _MOST_PAIRS and all(
-        now.depends(store, load) or not now.may_meet(load, store)
+        now.depends(store, load, surely=True) or not now.may_meet(load, store)
         for store in now.stores
         for load in now.loads
     )
@@ -43,7 +41,12 @@ class LoadOrder:
         self._before = before = _Dependences(root)
         addresses = before.addresses
         self._protected = [
-            (load, store, addresses.footprint(load), addresses.footprint(store))
+            (
+                load,
+                store,
+                before.depends(store, load, surely=True),
+                *map(addresses.footprint, (load, store)),
+            )
             for store in before.stores
             for load in before.loads_behind(store)
             if before.may_meet(load, store)
@@ -58,13 +61,11 @@ class LoadOrder:
             _ByAddress([op for op in ops if op not in self._before.ranks], now.addresses)
             for ops in (now.loads, now.stores)
         )
-        pairs: set[_Pair] = set()
-        for load, store, read, written in self._protected:
-            loads = [load] * (load in now.ranks) + new_loads.overlapping(read)
-            stores = [store] * (store in now.ranks) + new_stores.overlapping(written)
-            pairs.update((each, other) for each in loads for other in stores)
         return all(
-            now.depends(store, load) or not now.may_meet(load, store) for load, store in pairs
+            now.depends(later, earlier, surely=was_sure) or not now.may_meet(earlier, later)
+            for load, store, was_sure, read, written in self._protected
+            for earlier in [load] * (load in now.ranks) + new_loads.overlapping(read)
+            for later in [store] * (store in now.ranks) + new_stores.overlapping(written)
         )
 
 
@@ -76,15 +77,22 @@ class _Dependences:
         self.stores = [op for op in ops if op.name in VECTOR_STORES]
         self.ranks = {op: rank for rank, op in enumerate(ops)}
         self._bits = {load: 1 << index for index, load in enumerate(self.loads)}
-        self._behind: dict[SSAValue, int] = {}
-        while self.stores and self._sweep(ops):
-            pass
+        self._maybe: dict[SSAValue, int] = {}
+        self._surely: dict[SSAValue, int] = {}
+        if self.stores:
+            self._follow(root, self._surely, 0, 0)
+            self._follow(root, self._maybe, 0, 0)
+            while self._join(ops):
+                self._follow(root, self._maybe, 0, 0)
 
-    def depends(self, store: Operation, load: Operation) -> bool:
-        return bool(self._of(store.operands) & self._bits[load])
+    def depends(self, store: Operation, load: Operation, *, surely: bool) -> bool:
+        """It is sure only if no branch or back edge lies on the way."""
+        return bool(
+            _union(store.operands, self._surely if surely else self._maybe) & self._bits[load]
+        )
 
     def loads_behind(self, store: Operation) -> Iterator[Operation]:
-        bits = self._of(store.operands)
+        bits = _union(store.operands, self._maybe)
         while bits:
             yield self.loads[bits.bit_length() - 1]
             bits ^= 1 << bits.bit_length() - 1
@@ -100,32 +108,44 @@ class _Dependences:
             for loop in loops
         )
 
-    def _of(self, values: Iterable[SSAValue]) -> int:
-        bits = 0
-        for value in values:
-            bits |= self._behind.get(value, 0)
-        return bits
+    def _follow(
+        self, parent: Operation, behind: dict[SSAValue, int], stored: int, fenced: int
+    ) -> tuple[int, int]:
+        """`stored` are the loads behind the stores so far, and `fenced` those before a barrier."""
+        for block in (block for region in parent.regions for block in region.blocks):
+            so_far = stored, fenced
+            for op in block.ops:
+                if op.name in VECTOR_STORES:
+                    stored |= _union(op.operands, behind)
+                elif op.name == "pto.mem_bar" and text_of(op, "kind") in ("VST_VLD", "VV_ALL"):
+                    fenced = stored
+                elif op.regions:
+                    stored, fenced = self._follow(op, behind, stored, fenced)
+                else:
+                    # A load waits for the fenced stores, and so for the loads behind them.
+                    own = self._bits[op] | fenced if op in self._bits else 0
+                    bits = _union(op.operands, behind) | own
+                    behind.update(dict.fromkeys(filter(is_register, op.results), bits))
+            if behind is self._surely:
+                stored, fenced = so_far
+        return stored, fenced
 
-    def _sweep(self, ops: list[Operation]) -> bool:
+    def _join(self, ops: list[Operation]) -> bool:
         """True if a value that enters or leaves a region changed, so that its users may too."""
-        changed, stored, fenced = False, 0, 0
-        for op in ops:
-            if op.name in VECTOR_STORES:
-                stored |= self._of(op.operands)
-            elif op.name == "pto.mem_bar" and text_of(op, "kind") in ("VST_VLD", "VV_ALL"):
-                # Later loads wait for the stores so far, and so for the loads behind those.
-                fenced = stored
-            elif not op.regions:
-                bits = self._of(op.operands) | (self._bits[op] | fenced if op in self._bits else 0)
-                self._behind.update(dict.fromkeys(filter(is_register, op.results), bits))
-        for op in ops:
-            for value in filter(
-                is_register, (*arguments_of(op), *op.results) if op.regions else ()
-            ):
-                bits = self._of(incoming_values(value) or ())
-                changed |= bits != self._behind.get(value, 0)
-                self._behind[value] = bits
+        changed = False
+        for op in (op for op in ops if op.regions):
+            for value in filter(is_register, (*arguments_of(op), *op.results)):
+                bits = _union(incoming_values(value) or (), self._maybe)
+                changed |= bits != self._maybe.get(value, 0)
+                self._maybe[value] = bits
         return changed
+
+
+def _union(values: Iterable[SSAValue], behind: dict[SSAValue, int]) -> int:
+    bits = 0
+    for value in values:
+        bits |= behind.get(value, 0)
+    return bits
 
 
 class _ByAddress:

@@ -79,6 +79,8 @@ class _ScopeLayout:
     def __init__(self, scope: Operation, ctrl: Ctrl, remarks: Remarks) -> None:
         self._scope, self._ctrl, self._remarks = scope, ctrl, remarks
         self._known = Knowledge(scope, ctrl)
+        self._edits = 0
+        """How many the last step made."""
 
     @cached_property
     def _cycles(self) -> float:
@@ -113,8 +115,9 @@ class _ScopeLayout:
         editor = self._edit(step)
         if editor.mark() and (cycles := scope_cycles(self._scope)) > goal:
             self._undo(editor)
-            editor = self._edit(partial(self._edit_by_edit, step, goal))
-            cycles = scope_cycles(self._scope)
+            if self._edits > 1:
+                editor = self._edit(partial(self._edit_by_edit, step, goal))
+                cycles = scope_cycles(self._scope)
         if not editor.mark():
             return False
         self._cycles = cycles
@@ -123,7 +126,12 @@ class _ScopeLayout:
 
     def _edit(self, step: _Step) -> Editor:
         def rewrite(scope: Operation, editor: Editor, keep: Keep) -> None:
-            step(self._known, editor, keep)
+            def counted(mark: int) -> bool:
+                self._edits += 1
+                return keep(mark)
+
+            self._edits = 0
+            step(self._known, editor, counted)
             if editor.mark():
                 self._known = Knowledge(scope, self._ctrl)
 

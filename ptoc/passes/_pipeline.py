@@ -25,15 +25,16 @@ _EVERYTHING = (
 )
 _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
 """Tried where everything together was no gain, so that one bad choice does not cost them all."""
+_MOST_ROUNDS = 64
 _ASSUMED_TRIPS = 32
 
 
 def optimize_fully(manager: PassManager) -> None:
     """A vecscope is left as soon as no trial improves it. So `-O` is stable."""
-    pipeline, changed = _Pipeline(manager), False
-    while pipeline.improve():
-        changed = True
-    if not changed:
+    pipeline, rounds = _Pipeline(manager), 0
+    while rounds < _MOST_ROUNDS and pipeline.improve():
+        rounds += 1
+    if not rounds:
         manager.report("O", changed=False)
 
 
@@ -42,16 +43,20 @@ class _Pipeline:
         self._manager = manager
         self._passes = {name: make_pass(name, manager.settings) for name in PASSES}
         self._passes["layout"] = LayoutOnce()
+        self._steps = 0
         self._idle: set[str] = set()
         """The passes that have found nothing to do since the module last changed."""
 
     def improve(self) -> bool:
         # It removes vecscopes, so no trial can judge it. It asks the model itself.
         merged = self._apply("merge-scopes")
+        steps = self._steps
         trials = self._try(_EVERYTHING)
+        # Code outside vecscopes is not judged, but it too goes round until it stays as it is.
+        changed_outside = self._steps > steps and not any(t.won or t.lost for t in trials)
         if any(trial.lost for trial in trials):
             trials += self._try(_SIMPLIFYING)
-        return merged or any(trial.won for trial in trials)
+        return merged or changed_outside or any(trial.won for trial in trials)
 
     def _try(self, names: Sequence[str]) -> list["_Trial"]:
         scopes = vector_scopes(self._manager.module)
@@ -69,6 +74,7 @@ class _Pipeline:
     def _apply(self, name: str) -> bool:
         if name not in self._idle and self._manager.apply(self._passes[name]):
             self._idle.clear()
+            self._steps += 1
             return True
         self._idle.add(name)
         return False

@@ -21,11 +21,15 @@ class Schedule(Pass):
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         for scope in vector_scopes(module):
             first = cycles = scope_cycles(scope)
-            if first * (1 - LEAST_GAIN) < cycles_floor(scope):
-                continue
             editor, load = Editor(), Load.of(scope)
+            if not load.settled.fits():
+                # Real spills cost far more than modelled ones, so an order with none wins a tie.
+                unspilled = Load(combinable=load.combinable)
+                cycles = reorder_best(scope, editor, cycles, unspilled) or cycles
+            elif first * (1 - LEAST_GAIN) < cycles_floor(scope):
+                continue
             while faster := reorder_best(scope, editor, cycles * (1 - LEAST_GAIN), load):
                 cycles = faster
-            if cycles < first:
+            if editor.mark():
                 editor.remark(scope, f"reordered: {first:.0f} modelled cycles became {cycles:.0f}")
             editor.finish(remarks)

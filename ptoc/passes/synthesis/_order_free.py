@@ -187,7 +187,7 @@ def order_free_readers(
     for chain in chains.values():
         reduction = _reduction(chain[0])
         read = [op.operands[reduction.data.position : reduction.mask.position + 1] for op in chain]
-        key = (chain[0].parent, reduction.groups, *map(tuple, read))
+        key = (chain[0].parent, reduction.groups, reduction.data.position, *map(tuple, read))
         siblings.setdefault(key, []).append(chain)
     ranks = {op: rank for rank, op in enumerate(ops)}
     for group in siblings.values():
