@@ -13,11 +13,12 @@ Flags = NDArray[np.bool_]
 
 
 def is_register(value: SSAValue) -> bool:
-    return isinstance(value.type, VRegType | MaskType)
+    # Not isinstance, which is slow on xDSL's abstract classes.
+    return type(value.type) in (VRegType, MaskType)
 
 
 def is_mask(value: SSAValue) -> bool:
-    return isinstance(value.type, MaskType)
+    return type(value.type) is MaskType
 
 
 def lane_width(value: SSAValue) -> int:

@@ -14,6 +14,7 @@ from ptoc.analysis._identities import Ids
 from ptoc.semantics._form import CELL, Properties
 from ptoc.semantics._kinds import CELLS, Lanewise
 
+_CELL_BITS = 8
 _UNRELATED = 1 << 32
 """How far apart the homes of two origins lie."""
 
@@ -109,7 +110,7 @@ class Origins:
 
 def origin_numbers(ids: Ids) -> Sequence[int]:
     """The distinct origins of `ids`, in order of appearance. Number 0 stands for constants."""
-    return list(dict.fromkeys((ids // CELLS).tolist()))
+    return list(dict.fromkeys((ids >> _CELL_BITS).tolist()))
 
 
 def home_spaces(homes: Ids) -> Ids:

@@ -74,8 +74,9 @@ class Terms:
 
         For a constant, these are the registers that are wholly constant.
         """
-        for content, values in self._holders.get((cell // CELLS, of_masks), {}).items():
-            yield np.frombuffer(content, np.int64), values
+        for values in self._holders.get((cell // CELLS, of_masks), {}).values():
+            if values:
+                yield self._cells[values[0]], values
 
     def update(self, op: Operation) -> bool:
         """Takes in an op that is new, or whose operands changed. True if its results changed."""

@@ -65,7 +65,8 @@ class _Pipeline:
         for name in names:
             self._apply(name)
         end = self._manager.reported()
-        if self._manager.apply(judge):
+        self._manager.apply(judge)
+        if any(trial.lost for trial in judge.trials):
             self._idle.clear()
             if not any(trial.won for trial in judge.trials):
                 self._manager.retract(start, end)

@@ -24,7 +24,7 @@ def all_true(width: int) -> Ids:
 
 
 def is_met(goal: Ids, cells: Ids) -> bool:
-    return bool(((cells == goal) | (goal == ANY)).all())
+    return not np.count_nonzero((cells != goal) & (goal != ANY))
 
 
 def pulled_back(goal: Ids, sources: CellMap, size: int = CELLS) -> Ids | None:
@@ -34,4 +34,4 @@ def pulled_back(goal: Ids, sources: CellMap, size: int = CELLS) -> Ids | None:
     before = np.full(size + 1, ANY)
     before[places] = ids
     before[NOWHERE] = 0
-    return before[:size] if (before[places] == ids).all() else None
+    return None if np.count_nonzero(before[places] != ids) else before[:size]

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ptoc.analysis._identities import Ids
-from ptoc.analysis._origins import Computed, Page, Tail, origin_numbers
+from ptoc.analysis._origins import Computed, Origin, Page, Tail, origin_numbers
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition
 from ptoc.dialects._types import MaskType, VRegType
@@ -100,7 +100,8 @@ class Search:
         return second if self._bench.cost(second.needs) < self._bench.cost(first.needs) else first
 
     def _plans(self, goal: Ids, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
-        if goal.max() < CELLS:
+        latest = int(goal[goal.argmax()])
+        if latest < CELLS:
             yield self._existing_constant(goal, mask)
             if mask:
                 yield self._constants.new_mask(goal, mask)
@@ -111,7 +112,7 @@ class Search:
         yield from map(self.keep, holders)
         if self._goals_left < 0:
             return
-        outermost = self._origins.of(int(goal.max()))
+        outermost = self._origins.of(latest)
         if isinstance(outermost, Tail):
             yield from self._tails(goal, outermost)
         if isinstance(outermost, Page) and self._facts.memory:
@@ -121,7 +122,7 @@ class Search:
                 return
         shuffled = []
         if budget.shuffles and not any(map(_is_computed_in_place, holders)):
-            shuffled = list(filter(None, self._shuffled(goal, mask, budget)))
+            shuffled = list(filter(None, self._shuffled(goal, outermost, mask, budget)))
         if isinstance(outermost, Computed) and budget.levels and self._may_redo(outermost, goal):
             lanes = np.count_nonzero(goal >= CELLS) // outermost.semantics.outputs[0].width
             for uses in applications(goal, outermost, self._origins):
@@ -228,16 +229,17 @@ class Search:
             parts = [*parts[2:], merged]
         return parts[0]
 
-    def _shuffled(self, goal: Ids, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
-        outermost = self._origins.of(int(goal.max()))
+    def _shuffled(
+        self, goal: Ids, outermost: Origin | None, mask: MaskType | None, budget: _Budget
+    ) -> Iterator[Plan | None]:
         made, grain, levels = where_made(goal), 1, 0
-        spacings = [made, at_home(goal, self._origins)]
+        spacings = [made]
         if isinstance(outermost, Computed):
             output = outermost.semantics.outputs[0]
             grain = 1 if outermost.semantics.bytewise else output.width
             # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
             levels = budget.levels if output.width < output.stride else 0
-            spacings = spacings if levels else [made]
+            spacings += [at_home(goal, self._origins)] if levels else []
         elif isinstance(outermost, Tail):
             # Tails lie nowhere in particular, but several can only be joined by packing them.
             step = int(np.diff(np.flatnonzero(goal >= CELLS)).min(initial=CELLS))

@@ -5,8 +5,6 @@ This steers the search: lanes that must come closer call for a pack, and so on.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ptoc.analysis._identities import Ids
 from ptoc.analysis._origins import Origins, home_spaces
 from ptoc.semantics._kinds import CELLS
@@ -22,14 +20,14 @@ class Spacing(NamedTuple):
 
 def where_made(goal: Ids) -> Spacing | None:
     """Against the register in which the lanes first appeared. None if they agree."""
-    positions = np.flatnonzero(goal >= CELLS)[:_CELLS_SAMPLED]
+    positions = (goal >= CELLS).nonzero()[0][:_CELLS_SAMPLED]
     ids = goal[positions]
     return _first_difference(positions, ids, ids // CELLS)
 
 
 def at_home(goal: Ids, origins: Origins) -> Spacing | None:
     """Against the register or the memory that the data behind the lanes came from."""
-    positions = np.flatnonzero(goal >= CELLS)[:_CELLS_SAMPLED]
+    positions = (goal >= CELLS).nonzero()[0][:_CELLS_SAMPLED]
     homes = origins.homes[goal[positions]]
     return (
         _first_difference(positions, homes, home_spaces(homes))
