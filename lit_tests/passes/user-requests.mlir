@@ -460,9 +460,9 @@ func.func @long_dependent_chain() attributes {pto.kernel} {
   return
 }
 
-// Pressure: 36 vectors are live as written, so a store must come before the last load.
+// Pressure: 36 vectors are live as written, so a sum must start before the last load.
 // CHECK-LABEL: @spills(
-// HAS: pto.vsts
+// HAS: pto.vadd
 // HAS: %x35 = pto.vlds
 func.func @spills() attributes {pto.kernel} {
   %c0 = arith.constant 0 : index
@@ -543,42 +543,42 @@ func.func @spills() attributes {pto.kernel} {
     %x33 = pto.vlds %p[%c2112] : !ub_f32 -> !f32
     %x34 = pto.vlds %p[%c2176] : !ub_f32 -> !f32
     %x35 = pto.vlds %p[%c2240] : !ub_f32 -> !f32
-    pto.vsts %x0, %q[%c0], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x1, %q[%c64], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x2, %q[%c128], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x3, %q[%c192], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x4, %q[%c256], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x5, %q[%c320], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x6, %q[%c384], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x7, %q[%c448], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x8, %q[%c512], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x9, %q[%c576], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x10, %q[%c640], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x11, %q[%c704], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x12, %q[%c768], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x13, %q[%c832], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x14, %q[%c896], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x15, %q[%c960], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x16, %q[%c1024], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x17, %q[%c1088], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x18, %q[%c1152], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x19, %q[%c1216], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x20, %q[%c1280], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x21, %q[%c1344], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x22, %q[%c1408], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x23, %q[%c1472], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x24, %q[%c1536], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x25, %q[%c1600], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x26, %q[%c1664], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x27, %q[%c1728], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x28, %q[%c1792], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x29, %q[%c1856], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x30, %q[%c1920], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x31, %q[%c1984], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x32, %q[%c2048], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x33, %q[%c2112], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x34, %q[%c2176], %all32 : !f32, !ub_f32, !b32
-    pto.vsts %x35, %q[%c2240], %all32 : !f32, !ub_f32, !b32
+    %s1 = pto.vadd %x0, %x1, %all32 : !f32, !f32, !b32 -> !f32
+    %s2 = pto.vadd %s1, %x2, %all32 : !f32, !f32, !b32 -> !f32
+    %s3 = pto.vadd %s2, %x3, %all32 : !f32, !f32, !b32 -> !f32
+    %s4 = pto.vadd %s3, %x4, %all32 : !f32, !f32, !b32 -> !f32
+    %s5 = pto.vadd %s4, %x5, %all32 : !f32, !f32, !b32 -> !f32
+    %s6 = pto.vadd %s5, %x6, %all32 : !f32, !f32, !b32 -> !f32
+    %s7 = pto.vadd %s6, %x7, %all32 : !f32, !f32, !b32 -> !f32
+    %s8 = pto.vadd %s7, %x8, %all32 : !f32, !f32, !b32 -> !f32
+    %s9 = pto.vadd %s8, %x9, %all32 : !f32, !f32, !b32 -> !f32
+    %s10 = pto.vadd %s9, %x10, %all32 : !f32, !f32, !b32 -> !f32
+    %s11 = pto.vadd %s10, %x11, %all32 : !f32, !f32, !b32 -> !f32
+    %s12 = pto.vadd %s11, %x12, %all32 : !f32, !f32, !b32 -> !f32
+    %s13 = pto.vadd %s12, %x13, %all32 : !f32, !f32, !b32 -> !f32
+    %s14 = pto.vadd %s13, %x14, %all32 : !f32, !f32, !b32 -> !f32
+    %s15 = pto.vadd %s14, %x15, %all32 : !f32, !f32, !b32 -> !f32
+    %s16 = pto.vadd %s15, %x16, %all32 : !f32, !f32, !b32 -> !f32
+    %s17 = pto.vadd %s16, %x17, %all32 : !f32, !f32, !b32 -> !f32
+    %s18 = pto.vadd %s17, %x18, %all32 : !f32, !f32, !b32 -> !f32
+    %s19 = pto.vadd %s18, %x19, %all32 : !f32, !f32, !b32 -> !f32
+    %s20 = pto.vadd %s19, %x20, %all32 : !f32, !f32, !b32 -> !f32
+    %s21 = pto.vadd %s20, %x21, %all32 : !f32, !f32, !b32 -> !f32
+    %s22 = pto.vadd %s21, %x22, %all32 : !f32, !f32, !b32 -> !f32
+    %s23 = pto.vadd %s22, %x23, %all32 : !f32, !f32, !b32 -> !f32
+    %s24 = pto.vadd %s23, %x24, %all32 : !f32, !f32, !b32 -> !f32
+    %s25 = pto.vadd %s24, %x25, %all32 : !f32, !f32, !b32 -> !f32
+    %s26 = pto.vadd %s25, %x26, %all32 : !f32, !f32, !b32 -> !f32
+    %s27 = pto.vadd %s26, %x27, %all32 : !f32, !f32, !b32 -> !f32
+    %s28 = pto.vadd %s27, %x28, %all32 : !f32, !f32, !b32 -> !f32
+    %s29 = pto.vadd %s28, %x29, %all32 : !f32, !f32, !b32 -> !f32
+    %s30 = pto.vadd %s29, %x30, %all32 : !f32, !f32, !b32 -> !f32
+    %s31 = pto.vadd %s30, %x31, %all32 : !f32, !f32, !b32 -> !f32
+    %s32 = pto.vadd %s31, %x32, %all32 : !f32, !f32, !b32 -> !f32
+    %s33 = pto.vadd %s32, %x33, %all32 : !f32, !f32, !b32 -> !f32
+    %s34 = pto.vadd %s33, %x34, %all32 : !f32, !f32, !b32 -> !f32
+    %s35 = pto.vadd %s34, %x35, %all32 : !f32, !f32, !b32 -> !f32
+    pto.vsts %s35, %q[%c0], %all32 : !f32, !ub_f32, !b32
   }
   return
 }
