@@ -8,8 +8,10 @@ The hardware does not order such a pair by itself, so a rewrite must not lose th
 """
 
 from collections.abc import Hashable, Iterable, Iterator
+from functools import reduce
+from operator import and_
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis._addresses import Addresses, Footprint
 from ptoc.analysis._cells import is_register
@@ -77,16 +79,27 @@ class _Dependences:
         self.stores = [op for op in ops if op.name in VECTOR_STORES]
         self.ranks = {op: rank for rank, op in enumerate(ops)}
         self._bits = {load: 1 << index for index, load in enumerate(self.loads)}
-        self._maybe: dict[SSAValue, int] = {}
-        self._surely: dict[SSAValue, int] = {}
-        if self.stores:
-            self._follow(root, self._surely, 0, 0)
-            self._follow(root, self._maybe, 0, 0)
-            while self._join(ops):
-                self._follow(root, self._maybe, 0, 0)
+        joined = [
+            value
+            for op in ops
+            if op.regions
+            for value in filter(is_register, (*arguments_of(op), *op.results))
+        ]
+        # The loads that a value may depend on only grow, and those that it must only shrink.
+        self._maybe = dict.fromkeys(joined, 0)
+        self._surely = dict.fromkeys(joined, (1 << len(self.loads)) - 1)
+        for behind, join in (
+            (self._maybe, self._on_some_path),
+            (self._surely, self._on_every_path),
+        ):
+            changed = bool(self.stores)
+            while changed:
+                self._follow(root, behind, 0, 0)
+                found = {value: join(value) for value in joined}
+                changed = any(behind[value] != bits for value, bits in found.items())
+                behind.update(found)
 
     def depends(self, store: Operation, load: Operation, *, surely: bool) -> bool:
-        """It is sure only if no branch or back edge lies on the way."""
         return bool(
             _union(store.operands, self._surely if surely else self._maybe) & self._bits[load]
         )
@@ -130,15 +143,16 @@ class _Dependences:
                 stored, fenced = so_far
         return stored, fenced
 
-    def _join(self, ops: list[Operation]) -> bool:
-        """True if a value that enters or leaves a region changed, so that its users may too."""
-        changed = False
-        for op in (op for op in ops if op.regions):
-            for value in filter(is_register, (*arguments_of(op), *op.results)):
-                bits = _union(incoming_values(value) or (), self._maybe)
-                changed |= bits != self._maybe.get(value, 0)
-                self._maybe[value] = bits
-        return changed
+    def _on_some_path(self, value: SSAValue) -> int:
+        return _union(incoming_values(value) or (), self._maybe)
+
+    def _on_every_path(self, value: SSAValue) -> int:
+        sources = [self._surely.get(each, 0) for each in incoming_values(value) or ()]
+        owner = value.owner
+        if isinstance(owner, Block) and sources and (loop := owner.parent_op()):
+            # What comes round the loop is from the loads of the iteration before.
+            sources.append(~sum(bit for load, bit in self._bits.items() if loop.is_ancestor(load)))
+        return reduce(and_, sources) if sources else 0
 
 
 def _union(values: Iterable[SSAValue], behind: dict[SSAValue, int]) -> int:

@@ -12,8 +12,7 @@ _PIPE_CLOSED = 141
 
 
 def guarded(command: Callable[[], int]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     try:
         status = command()
         sys.stdout.flush()
@@ -43,6 +42,15 @@ def internal_error(error: Exception) -> str:
         f"error: internal error ({type(error).__name__}: {error}); this is a bug in ptoc, "
         "and PTOC_TRACEBACK=1 shows where"
     )
+
+
+def _prepare_streams() -> None:
+    """A stream that the caller closed is None, and a name may not fit the locale's encoding."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, io.TextIOWrapper(io.BytesIO()))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _fail(message: str) -> int:

@@ -133,6 +133,8 @@ def _jobs(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> lis
     files, output = list(dict.fromkeys(arguments.files)) or ["-"], arguments.output or "-"
     if len(files) == 1 and not (os.path.isdir(output) or output.endswith(os.sep)):
         return [(files[0], output)]
+    if files == ["-"]:
+        parser.error(f"{output} is a folder: with input from stdin, -o must name a file")
     if output == "-" or "-" in files:
         parser.error("several inputs must be files, with -o FOLDER for the results")
     parent = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files])

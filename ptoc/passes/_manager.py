@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from ptoc.analysis._structure import vector_scopes, walk
 from ptoc.dialects._api import new_context, verify_module
+from ptoc.dialects._build import text_of
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._registry import PASSES
 from ptoc.passes._scores import Score, Scorer
@@ -150,10 +151,23 @@ class PassManager:
     def _check_same(self, before: ModuleOp, name: str) -> None:
         from ptoc.equivalence._api import ROUNDING_TOLERANCE, verify
 
-        rounds = self.settings.fast_math and name == "peephole"
-        verdict = verify(before, self.module, tolerance=ROUNDING_TOLERANCE if rounds else 0.0)
-        if not verdict.same:
-            raise PassError(f"pass '{name}' changed what a kernel computes\n{verdict}")
+        tolerance = ROUNDING_TOLERANCE if self.settings.fast_math and name == "peephole" else 0.0
+        for kernel in _kernels_to_check(before, self.module):
+            verdict = verify(before, self.module, kernel=kernel, tolerance=tolerance)
+            if not verdict.same:
+                raise PassError(f"pass '{name}' changed what a kernel computes\n{verdict}")
+
+
+def _kernels_to_check(before: ModuleOp, after: ModuleOp) -> list[str | None]:
+    """Each changed kernel by name, so that one that cannot run is an error; None for them all."""
+    from ptoc.interpreter._program import Program
+
+    old, new = ([op for op in walk(each) if op.name == "func.func"] for each in (before, after))
+    changed = [a for a, b in zip(old, new, strict=False) if not a.is_structurally_equivalent(b)]
+    names = dict.fromkeys(text_of(function, "sym_name") for function in changed)
+    kernels = names.keys() & Program(before).kernels.keys()
+    is_whole = len(old) != len(new) or not names or len(kernels) < len(names)
+    return [*(name for name in names if name in kernels), *[None] * is_whole]
 
 
 def _fingerprint(module: ModuleOp) -> Sequence[object]:
