@@ -4,10 +4,11 @@ python -m tools.benchmark_speed --xdsl-opt OTHER_VENV/bin/xdsl-opt [cold] [warm]
 """
 
 import argparse
+import resource
 import sys
 import time
-import tracemalloc
 from collections.abc import Callable
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -107,7 +108,6 @@ def warm(options: argparse.Namespace) -> bool:
 
 
 def scaling(options: argparse.Namespace) -> bool:
-    ptoc.optimize(synthetic_module(1, 100))
     is_linear = True
     for title, small, large in (
         ("1,000 to 10,000 ops", (1, 1_000), (1, 10_000)),
@@ -123,14 +123,15 @@ def scaling(options: argparse.Namespace) -> bool:
 
 
 def _cost_of_O(functions: int, ops: int) -> tuple[float, float]:
-    """CPU seconds, and the peak of what it allocates in MB, from a second run that is traced."""
-    text = synthetic_module(functions, ops)
+    """The CPU seconds of a warm run, and the peak memory in MB of a process that does only that."""
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(_run_alone, (synthetic_module(functions, ops),))
+
+
+def _run_alone(text: str) -> tuple[float, float]:
+    ptoc.optimize(synthetic_module(1, 40))
     _, cpu = _seconds(lambda: ptoc.optimize(text).text)
-    tracemalloc.start()
-    ptoc.optimize(text)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return cpu, peak / 1e6
+    return cpu, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main() -> int:
