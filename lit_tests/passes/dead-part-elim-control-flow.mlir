@@ -390,3 +390,53 @@ func.func @in_place_store_of_the_value_before() attributes {pto.kernel} {
   }
   return
 }
+
+// Without the select, the store would depend on the load of %z only after no iterations.
+// CHECK-LABEL: @in_place_store_of_an_accumulator(
+// HAS-DAG: pto.vsel
+func.func @in_place_store_of_an_accumulator() attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %c256 = arith.constant 256 : index
+  %c64 = arith.constant 64 : index
+  %c512 = arith.constant 512 : index
+  %at_p = arith.constant 0 : i64
+  %p = pto.castptr %at_p : i64 -> !ub_f32
+  %at_q = arith.constant 16384 : i64
+  %q = pto.castptr %at_q : i64 -> !ub_f32
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %z = pto.vlds %q[%c0] : !ub_f32 -> !f32
+    %r = scf.for %i = %c0 to %c256 step %c64 iter_args(%a = %z) -> (!f32) {
+      %x = pto.vlds %p[%i] : !ub_f32 -> !f32
+      %y = pto.vsel %x, %a, %all32 : !f32, !f32, !b32 -> !f32
+      scf.yield %y : !f32
+    }
+    pto.vsts %r, %q[%c0], %all32 : !f32, !ub_f32, !b32
+    pto.vsts %z, %q[%c512], %all32 : !f32, !ub_f32, !b32
+  }
+  return
+}
+
+// CHECK-LABEL: @in_place_store_that_both_branches_order(
+// HAS-DAG: pto.vsel
+func.func @in_place_store_that_both_branches_order(%flag: i1) attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %c1024 = arith.constant 1024 : index
+  %c2048 = arith.constant 2048 : index
+  %at_p = arith.constant 0 : i64
+  %p = pto.castptr %at_p : i64 -> !ub_f32
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %x = pto.vlds %p[%c0] : !ub_f32 -> !f32
+    %z = pto.vlds %p[%c1024] : !ub_f32 -> !f32
+    %other = scf.if %flag -> (!f32) {
+      scf.yield %x : !f32
+    } else {
+      %y = pto.vsel %z, %x, %all32 : !f32, !f32, !b32 -> !f32
+      scf.yield %y : !f32
+    }
+    pto.vsts %other, %p[%c0], %all32 : !f32, !ub_f32, !b32
+    pto.vsts %x, %p[%c2048], %all32 : !f32, !ub_f32, !b32
+  }
+  return
+}

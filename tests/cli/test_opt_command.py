@@ -152,6 +152,12 @@ def test_verify_stops_a_wrong_pass_and_keeps_the_output(opt, monkeypatch):
     assert kept.read_text() == "precious"
 
 
+def test_verify_does_not_pass_a_changed_kernel_that_it_cannot_run(opt):
+    unknown = load("x", "%p[%c0]") + compute("unread", "vabs", "x") + '"acme.op"() : () -> ()'
+    status, _, err = opt(PASS, "--verify", stdin=kernel(unknown) + kernel("").replace("@k", "@l"))
+    assert status == 1 and "cannot run 'acme.op'" in err
+
+
 def test_split_parts_are_optimized_alone(opt, optimized):
     result = opt(PASS, "--split-input-file", stdin=f"{TEXT}// -----\n{TEXT}")
     assert result == (0, f"{optimized}// -----\n{optimized}", "")
@@ -272,6 +278,15 @@ def test_a_closed_pipe_is_quiet():
     result = subprocess.run([COMMAND, HISTOGRAM], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, b"")
+
+
+@posix_only
+@pytest.mark.parametrize("closed", [">&-", "2>&-"])
+def test_a_closed_stream_is_no_internal_error(closed, tmp_path):
+    script, output = f'"$0" --stats "$1" -o "$2" {closed}', tmp_path / "out.mlir"
+    result = subprocess.run(["sh", "-c", script, COMMAND, HISTOGRAM, output], capture_output=True)
+    assert result.returncode == 0 and b"error" not in result.stdout + result.stderr
+    assert "pto.dhistv2" in output.read_text()
 
 
 @needs_dev_full
