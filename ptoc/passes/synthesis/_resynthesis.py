@@ -23,6 +23,8 @@ from ptoc.passes.synthesis._search import Search
 
 _DEEPEST = 32
 _MOST_DOOMED = 256
+_MOST_REFUSALS = 12
+"""After this many edits in a row were taken back, the rest would be too."""
 _NOISE = 30
 """A search that could save no more than a predicate op is not worth its time."""
 
@@ -46,6 +48,7 @@ class Resynthesis:
     def __init__(self, facts: Facts, policy: Policy, editor: Editor, keep: Keep) -> None:
         self.facts = facts
         self._policy, self._editor, self._keep = policy, editor, keep
+        self._refusals = 0
 
     def doomed(self, readers: Sequence[Reader]) -> dict[Operation, int]:
         """The ops of the readers' block that only they need, each with its distance from them."""
@@ -77,6 +80,8 @@ class Resynthesis:
 
     def improve(self, readers: Sequence[Reader], doomed: dict[Operation, int]) -> bool:
         """`readers` stand in one block, in program order. True if they are now served for less."""
+        if self._refusals >= _MOST_REFUSALS:
+            return False
         hoists = not self._policy.fewer_instructions and _is_in_loop(readers[0].anchor)
         bench = Workbench(self._policy.prices, hoists)
         search = Search(self.facts, bench, doomed, readers[0].anchor)
@@ -150,7 +155,9 @@ class Resynthesis:
                     return False
             choice.option.install(values, editor)
         editor.remove_unused(feeders)
-        return self._keep(mark)
+        kept = self._keep(mark)
+        self._refusals = 0 if kept else self._refusals + 1
+        return kept
 
     def _may_go(self, op: Operation) -> bool:
         is_load = op.name in ("pto.vlds", "pto.vldsx2")
