@@ -115,7 +115,7 @@ class _ScopeLayout:
         editor = self._edit(step)
         if editor.mark() and (cycles := scope_cycles(self._scope)) > goal:
             self._undo(editor)
-            if self._edits > 1:
+            if self._edits > 1 and len(walk(self._scope)) <= _OPS_TO_MODEL:
                 editor = self._edit(partial(self._edit_by_edit, step, goal))
                 cycles = scope_cycles(self._scope)
         if not editor.mark():
