@@ -1,7 +1,6 @@
 """`--dead-part-elim`."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -42,29 +41,49 @@ class DeadPartElim(Pass):
                 _demanded_ops(Knowledge(unit, ctrl.within(unit))) if remarks.wanted else set()
             )
             remove_dead_code(unit)
+            rounds = _Rounds(ctrl.within(unit))
             # Each round leaves fewer vector instructions or fewer dead operands, so this ends.
-            while rewrite_safely(unit, partial(_one_round, ctrl.within(unit))).mark():
+            while not self._has_enough(rounds) and rewrite_safely(unit, rounds.run).mark():
                 remove_dead_code(unit)
             erase_unused(inputs)
             if remarks.wanted:
                 _explain(Knowledge(unit, ctrl.within(unit)), before, was_demanded, remarks)
 
+    def _has_enough(self, rounds: "_Rounds") -> bool:
+        return False
 
-def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor, keep: Keep) -> None:
-    start = editor.mark()
-    known = Knowledge(unit, ctrl)
-    for op in walk(unit):
-        _drop_dead_store(op, known.demand, editor)
-        _drop_dead_operands(op, known.demand, editor, keep)
-    if editor.mark() == start:
-        sweeper = Sweeper(known, _POLICY, editor, keep)
-        if not sweeper.by_readers():
-            sweeper.by_ops(
-                lambda op: (
-                    is_vector_instruction(op)
-                    and (ends_a_rearrangement(op) or sweeper.is_constant(op))
-                )
+
+@dataclass(frozen=True)
+class DeadPartElimOnce(DeadPartElim):
+    """For `-O`, which comes round again anyway."""
+
+    def _has_enough(self, rounds: "_Rounds") -> bool:
+        return rounds.has_searched
+
+
+@dataclass
+class _Rounds:
+    """Each round takes the first kind of step that finds anything, on fresh analyses."""
+
+    ctrl: Ctrl
+    has_searched: bool = False
+
+    def run(self, unit: Operation, editor: Editor, keep: Keep) -> None:
+        start, known = editor.mark(), Knowledge(unit, self.ctrl)
+        for op in walk(unit):
+            _drop_dead_store(op, known.demand, editor)
+            _drop_dead_operands(op, known.demand, editor, keep)
+        if editor.mark() > start:
+            return
+        self.has_searched, sweeper = True, Sweeper(known, _POLICY, editor, keep)
+
+        def is_worth_a_search(op: Operation) -> bool:
+            return is_vector_instruction(op) and (
+                ends_a_rearrangement(op) or sweeper.is_constant(op)
             )
+
+        if not sweeper.by_readers():
+            sweeper.by_ops(is_worth_a_search)
 
 
 def _drop_dead_store(op: Operation, demand: Demand, editor: Editor) -> None:

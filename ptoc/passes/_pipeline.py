@@ -11,6 +11,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ptoc.analysis._cells import is_register
 from ptoc.analysis._structure import definition, trip_count, vector_scopes, walk
 from ptoc.cost_model._scope import scope_cycles
+from ptoc.passes._dead_part_elim import DeadPartElimOnce
 from ptoc.passes._layout import LayoutOnce
 from ptoc.passes._manager import PassManager, make_pass
 from ptoc.passes._pass import Pass, Remarks
@@ -42,7 +43,7 @@ class _Pipeline:
     def __init__(self, manager: PassManager) -> None:
         self._manager = manager
         self._passes = {name: make_pass(name, manager.settings) for name in PASSES}
-        self._passes["layout"] = LayoutOnce()
+        self._passes |= {each.name: each for each in (DeadPartElimOnce(), LayoutOnce())}
         self._steps = 0
         self._idle: set[str] = set()
         """The passes that have found nothing to do since the module last changed."""
