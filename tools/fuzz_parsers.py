@@ -10,19 +10,18 @@ import argparse
 import json
 import random
 import re
-import signal
 import sys
 import tempfile
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import ptoc
 from ptoc.dialects._api import print_module
+from tools.cpu_limit import OutOfTime, cpu_limit
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -211,24 +210,6 @@ class Mutator:
         return data[:at] + rng.choice((b"", data[at + 1 :], rng.randbytes(1) + data[at + 1 :]))
 
 
-class _Hang(BaseException):
-    """Not an Exception, so that no parser's catch-all can take it for bad input."""
-
-
-@contextmanager
-def _cpu_limit(seconds: float) -> Iterator[None]:
-    def interrupt(*_: object) -> None:
-        raise _Hang(f"no answer in {seconds} s")
-
-    previous = signal.signal(signal.SIGVTALRM, interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
-
-
 def fuzz(target: Target, count: int, seed: int, timeout: float = 10) -> Outcome:
     outcome = Outcome()
     with tempfile.TemporaryDirectory() as scratch:
@@ -237,13 +218,13 @@ def fuzz(target: Target, count: int, seed: int, timeout: float = 10) -> Outcome:
         for _ in range(count):
             path.write_bytes(data := mutator.mutant())
             try:
-                with _cpu_limit(timeout), warnings.catch_warnings(action="error"):
+                with cpu_limit(timeout), warnings.catch_warnings(action="error"):
                     target.read(path)
                 outcome.verdicts["accepted"] += 1
             except ptoc.Error as error:
                 str(error)
                 outcome.verdicts["refused"] += 1
-            except (Exception, _Hang) as error:
+            except (Exception, OutOfTime) as error:
                 outcome.verdicts["failed"] += 1
                 key = _summary(error)
                 outcome.findings[key] = min(outcome.findings.get(key, data), data, key=len)
