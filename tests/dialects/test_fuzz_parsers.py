@@ -23,7 +23,7 @@ def _spin(path):
     [
         (lambda path: {}[path], "KeyError"),
         (lambda path: warnings.warn("overflow", stacklevel=1), "UserWarning"),
-        (_spin, "_Hang"),
+        (_spin, "OutOfTime"),
     ],
 )
 def test_the_fuzzer_notices_a_broken_parser(read, finding):
