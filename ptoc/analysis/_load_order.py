@@ -10,6 +10,7 @@ The hardware does not order such a pair by itself, so a rewrite must not lose th
 from collections.abc import Hashable, Iterable, Iterator
 from functools import reduce
 from operator import and_
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -23,6 +24,14 @@ from ptoc.dialects._build import text_of
 _BUCKET = 512
 _MOST_BUCKETS = 4
 _MOST_PAIRS = 256
+
+
+class _Protected(NamedTuple):
+    load: Operation
+    store: Operation
+    was_sure: bool
+    read: Footprint | None
+    written: Footprint | None
 
 
 def is_plainly_ordered(root: Operation) -> bool:
@@ -43,11 +52,12 @@ class LoadOrder:
         self._before = before = _Dependences(root)
         addresses = before.addresses
         self._protected = [
-            (
+            _Protected(
                 load,
                 store,
                 before.depends(store, load, surely=True),
-                *map(addresses.footprint, (load, store)),
+                addresses.footprint(load),
+                addresses.footprint(store),
             )
             for store in before.stores
             for load in before.loads_behind(store)
