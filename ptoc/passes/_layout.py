@@ -79,8 +79,6 @@ class _ScopeLayout:
     def __init__(self, scope: Operation, ctrl: Ctrl, remarks: Remarks) -> None:
         self._scope, self._ctrl, self._remarks = scope, ctrl, remarks
         self._known = Knowledge(scope, ctrl)
-        self._edits = 0
-        """How many the last step made."""
 
     @cached_property
     def _cycles(self) -> float:
@@ -115,7 +113,7 @@ class _ScopeLayout:
         editor = self._edit(step)
         if editor.mark() and (cycles := scope_cycles(self._scope)) > goal:
             self._undo(editor)
-            if self._edits > 1 and len(walk(self._scope)) <= _OPS_TO_MODEL:
+            if len(walk(self._scope)) <= _OPS_TO_MODEL:
                 editor = self._edit(partial(self._edit_by_edit, step, goal))
                 cycles = scope_cycles(self._scope)
         if not editor.mark():
@@ -126,12 +124,7 @@ class _ScopeLayout:
 
     def _edit(self, step: _Step) -> Editor:
         def rewrite(scope: Operation, editor: Editor, keep: Keep) -> None:
-            def counted(mark: int) -> bool:
-                self._edits += 1
-                return keep(mark)
-
-            self._edits = 0
-            step(self._known, editor, counted)
+            step(self._known, editor, keep)
             if editor.mark():
                 self._known = Knowledge(scope, self._ctrl)
 
