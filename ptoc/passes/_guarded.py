@@ -8,14 +8,13 @@ from ptoc.analysis._cells import is_register
 from ptoc.analysis._load_order import LoadOrder, is_plainly_ordered
 from ptoc.analysis._structure import SCOPES, walk
 from ptoc.passes._editor import Editor
-from ptoc.passes._limits import CheckedEditor, rewrite_within_limits
+from ptoc.passes._limits import OPS_TO_CHECK, CheckedEditor, rewrite_within_limits
 
 Keep = Callable[[int], bool]
 """Ends the step that began at an editor's mark. It undoes it, and says no, if it did harm."""
 
 Rewrite = Callable[[Operation, Editor, Keep], None]
 
-_OPS_TO_CHECK = 40_000
 _CHEAP_TO_REDO = 100
 """For up to this many ops, the order before is only worked out if the one after raises doubt."""
 
@@ -54,7 +53,7 @@ def rewrite_safely(unit: Operation, rewrite: Rewrite) -> Editor:
         if holds():
             return
         editor.undo()
-        checks_left = _OPS_TO_CHECK // len(walk(unit))
+        checks_left = OPS_TO_CHECK // len(walk(unit))
 
         def keep(mark: int) -> bool:
             nonlocal checks_left

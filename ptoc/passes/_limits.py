@@ -19,7 +19,7 @@ COMBINED_BY = {
     for name in ("add", "max", "min")
     for prefix in ("vc", "vcg")
 }
-_OPS_TO_CHECK = 40_000
+OPS_TO_CHECK = 40_000
 
 
 def combinable_reductions(scope: Operation) -> int:
@@ -36,7 +36,7 @@ def combinable_reductions(scope: Operation) -> int:
             sides = [trees.get((value, op.name), (0, 1)) for value in op.operands[:2]]
             reductions, others = (left + right for left, right in zip(*sides, strict=True))
             if others <= 1:
-                trees[op.results[0], op.name] = (min(reductions, _OPS_TO_CHECK), others)
+                trees[op.results[0], op.name] = (min(reductions, OPS_TO_CHECK), others)
                 total += reductions > 1
     return total
 
@@ -100,7 +100,7 @@ def rewrite_within_limits(scope: Operation, rewrite: Rewrite) -> Editor:
         return editor
     editor.undo()
     before = Load.of(scope)
-    checks_left = _OPS_TO_CHECK // len(walk(scope))
+    checks_left = OPS_TO_CHECK // len(walk(scope))
 
     def fits() -> bool:
         nonlocal checks_left

@@ -10,9 +10,10 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, SSAValue
 
 from ptoc.analysis._cells import Flags
-from ptoc.dialects._types import MaskType, VRegType, element_name, element_type
+from ptoc.dialects._types import MaskType, VRegType, element_name
 from ptoc.passes._editor import view
 from ptoc.passes._rewrite import Inserter
+from ptoc.passes.synthesis._plans import unsigned_vector
 from ptoc.semantics._describe import describe_form
 from ptoc.semantics._kinds import CELLS, NOWHERE, CellMap, Move
 
@@ -35,7 +36,7 @@ class _Shape:
             and element_name(preferred.element) in _ANY_WIDTH
         ):
             return preferred, preferred
-        return _unsigned(self.source_width), _unsigned(self.result_width)
+        return unsigned_vector(self.source_width), unsigned_vector(self.result_width)
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,6 @@ def find_move(registers: Sequence[SSAValue], wanted: CellMap, needed: Flags) -> 
             if np.array_equal(np.where(taken == NOWHERE, NOWHERE, found), target):
                 return RegisterMove(tuple(registers[each] for each in order), shape, index)
     return None
-
-
-def _unsigned(width: int) -> VRegType:
-    return VRegType(CELLS // width, element_type(f"ui{8 * width}"))
 
 
 def _shapes() -> Iterator[_Shape]:

@@ -17,6 +17,7 @@ from ptoc.analysis._origins import Computed, Origins, home_spaces, origin_number
 from ptoc.analysis._structure import constant_int
 from ptoc.analysis._terms import Terms
 from ptoc.passes._editor import Editor
+from ptoc.passes._limits import COMBINED_BY
 from ptoc.passes.synthesis._goals import ANY, anything
 from ptoc.passes.synthesis._readers import Need, Option, Reader, replace_operands
 from ptoc.semantics._describe import describe
@@ -24,11 +25,6 @@ from ptoc.semantics._kinds import CELLS, NOWHERE, Reduction
 
 # Registers that share a lane take the parts that a mask can name: two of them, every other byte.
 _PART_ORDERS = {2: (0, 1), 4: (0, 2, 1, 3)}
-_COMBINERS = {
-    f"pto.{prefix}{kind}": f"pto.v{kind}"
-    for kind in ("add", "max", "min")
-    for prefix in ("vc", "vcg")
-}
 
 Chain = list[Operation]
 
@@ -117,7 +113,7 @@ class OrderFree(Reader):
 
     def _through_combiners(self, entries: _Entries) -> _Entries | None:
         """The maximum of some `vmax` lanes is that of their operands' lanes, if those fit."""
-        combiners = {_COMBINERS.get(op.name) for op in self.ops}
+        combiners = {COMBINED_BY.get(op.name) for op in self.ops}
         # Narrow integers wrap in `vadd`, and not in a reduction's wider sum.
         combiner = combiners.pop()
         if combiners or (combiner == "pto.vadd" and self._reduction.data.width < 4):

@@ -12,6 +12,7 @@ from ptoc.analysis._affine import Affine
 from ptoc.analysis._cells import is_mask, is_register, lane_width
 from ptoc.analysis._masks import KnownMasks
 from ptoc.analysis._structure import constant_int, definition
+from ptoc.analysis._terms import GATHERS
 from ptoc.dialects._build import text_of
 from ptoc.dialects._types import PtrType, VRegType, element_bytes
 from ptoc.passes._editor import view
@@ -20,7 +21,6 @@ from ptoc.passes.vectorizing._strides import LANES, WIDTH, Strides, UnsuitableEr
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access, CellMap, Lanewise, Move, Reduction
 
-_GATHERS = ("pto.vgather2", "pto.vgather2_bc")
 _MOST_COLUMNS = 200
 
 
@@ -61,7 +61,7 @@ class Columns:
                 semantics.places[value.index], lane
             )
             return self.strides.load(op.operands[semantics.pointer], address)
-        if op.name in _GATHERS:
+        if op.name in GATHERS:
             return self._gathered(op, lane)
         raise UnsuitableError
 
