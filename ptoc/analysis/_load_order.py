@@ -23,7 +23,6 @@ from ptoc.dialects._build import text_of
 
 _BUCKET = 512
 _MOST_BUCKETS = 4
-_MOST_PAIRS = 256
 
 
 class _Protected(NamedTuple):
@@ -32,16 +31,6 @@ class _Protected(NamedTuple):
     was_sure: bool
     read: Footprint | None
     written: Footprint | None
-
-
-def is_plainly_ordered(root: Operation) -> bool:
-    """Whether every store depends on each load whose bytes it may overwrite. False if unsure."""
-    now = _Dependences(root)
-    return len(now.loads) * len(now.stores) <= _MOST_PAIRS and all(
-        now.depends(store, load, surely=True) or not now.may_meet(load, store)
-        for store in now.stores
-        for load in now.loads
-    )
 
 
 class LoadOrder:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from ptoc.analysis._cells import is_register
+
 SCOPES = ("pto.vecscope", "pto.strict_vecscope")
 
 
@@ -63,3 +65,14 @@ def trip_count(loop: Operation) -> int | None:
     if "unsignedCmp" in loop.properties and min(lower, upper) < 0:
         return None
     return max(0, -((lower - upper) // step))
+
+
+def vector_units(module: Operation) -> list[Operation]:
+    """Each vecscope, and each function that has vector code outside one."""
+    units = []
+    for function in (op for op in walk(module) if op.name == "func.func"):
+        scopes = vector_scopes(function)
+        scoped = {op for scope in scopes for op in walk(scope)}
+        outside = (value for op in walk(function) if op not in scoped for value in op.results)
+        units += [*scopes, function] if any(map(is_register, outside)) else scopes
+    return units

@@ -14,7 +14,6 @@ from ptoc.analysis._structure import definition, walk
 from ptoc.cost_model._timing import op_timing
 from ptoc.dialects._types import VRegType
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep
 
 _EXACT = ("pto.vmax", "pto.vmin", "pto.vand", "pto.vor", "pto.vxor")
 _ROUNDED = ("pto.vadd", "pto.vmul")
@@ -30,12 +29,12 @@ class _Part(NamedTuple):
     value: SSAValue
 
 
-def balance_chains(scope: Operation, editor: Editor, keep: Keep, fast_math: bool) -> bool:
+def balance_chains(scope: Operation, editor: Editor, fast_math: bool) -> bool:
     """Whether anything changed. Float sums and products are regrouped only under `fast_math`."""
     mark = editor.mark()
     links = (op for op in walk(scope) if _is_associative(op, fast_math) and _links(op))
     for block in dict.fromkeys(op.parent for op in links if op.parent is not None):
-        _balance_block(block, editor, keep, fast_math)
+        _balance_block(block, editor, fast_math)
     return editor.mark() > mark
 
 
@@ -56,7 +55,7 @@ def _links(op: Operation) -> list[Operation]:
     ]
 
 
-def _balance_block(block: Block, editor: Editor, keep: Keep, fast_math: bool) -> None:
+def _balance_block(block: Block, editor: Editor, fast_math: bool) -> None:
     ops = list(block.ops)
     positions = {op: position for position, op in enumerate(ops)}
     chained = [op for op in ops if _is_associative(op, fast_math)]
@@ -76,7 +75,7 @@ def _balance_block(block: Block, editor: Editor, keep: Keep, fast_math: bool) ->
                 for n, (v, at) in enumerate(leaves)
                 if v not in inner
             ]
-            _regroup(op, parts, ops, ready, editor, keep)
+            _regroup(op, parts, ops, ready, editor)
 
 
 def _delay(op: Operation) -> int:
@@ -90,7 +89,6 @@ def _regroup(
     ops: list[Operation],
     ready: dict[SSAValue, int],
     editor: Editor,
-    keep: Keep,
 ) -> None:
     """Joins the two earliest parts, again and again."""
     delay, old = _delay(root), root.results[0]
@@ -113,5 +111,5 @@ def _regroup(
     editor.replace(old, parts[0].value)
     editor.remark(root, f"regrouped a chain of '{root.name}' to shorten it")
     editor.remove_with_inputs(root)
-    if keep(mark):
+    if editor.keep(mark):
         ready[parts[0].value] = parts[0].ready

@@ -10,12 +10,12 @@ from ptoc.analysis._control import Ctrl, CtrlStates
 from ptoc.analysis._demand import Demand
 from ptoc.analysis._flow import first_passed_operand
 from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._structure import definition, walk
+from ptoc.analysis._structure import definition, vector_units, walk
 from ptoc.dialects._effects import is_vector_instruction
 from ptoc.dialects._names import name_of
 from ptoc.passes._dead_code import remove_dead_code
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep, rewrite_safely, vector_units
+from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._rewrite import erase_unused
 from ptoc.passes.synthesis._resynthesis import Policy
@@ -68,14 +68,14 @@ class _Rounds:
     ctrl: Ctrl
     has_searched: bool = False
 
-    def run(self, unit: Operation, editor: Editor, keep: Keep) -> None:
+    def run(self, unit: Operation, editor: Editor) -> None:
         start, known = editor.mark(), Knowledge(unit, self.ctrl)
         for op in walk(unit):
             _drop_dead_store(op, known.demand, editor)
-            _drop_dead_operands(op, known.demand, editor, keep)
+            _drop_dead_operands(op, known.demand, editor)
         if editor.mark() > start:
             return
-        self.has_searched, sweeper = True, Sweeper(known, _POLICY, editor, keep)
+        self.has_searched, sweeper = True, Sweeper(known, _POLICY, editor)
 
         def is_worth_a_search(op: Operation) -> bool:
             return is_vector_instruction(op) and (
@@ -92,7 +92,7 @@ def _drop_dead_store(op: Operation, demand: Demand, editor: Editor) -> None:
         editor.remove(op)
 
 
-def _drop_dead_operands(op: Operation, demand: Demand, editor: Editor, keep: Keep) -> None:
+def _drop_dead_operands(op: Operation, demand: Demand, editor: Editor) -> None:
     """Where an op reads nothing of one operand, it may as well read another twice."""
     if first_passed_operand(op) is not None or not any(map(demand.of, op.results)):
         return
@@ -104,7 +104,7 @@ def _drop_dead_operands(op: Operation, demand: Demand, editor: Editor, keep: Kee
                 mark = editor.mark()
                 editor.set_operand(op, position, other)
                 editor.remove_unused(filter(None, [definition(operand)]))
-                keep(mark)
+                editor.keep(mark)
 
 
 def _demanded_ops(known: Knowledge) -> set[Operation]:

@@ -1,19 +1,22 @@
 """Edits that can be taken back, so that a pass can try a change and then judge it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis._structure import enclosing_scope, walk
 from ptoc.passes._pass import Remarks
-from ptoc.passes._rewrite import Inserter, is_removable, is_unused
+from ptoc.passes._rewrite import Inserter, detach, is_removable, is_unused
 
 
 class Editor:
     """Makes edits at once, and keeps what it needs to undo them until `finish`."""
 
-    def __init__(self) -> None:
+    def __init__(self, before_first_edit: Callable[[], None] | None = None) -> None:
+        self._before_first_edit = before_first_edit
+        self._conditions: list[Callable[[], bool]] = []
         self._undo: list[Callable[[], object]] = []
         self._remarks: list[tuple[Operation, str]] = []
 
@@ -24,6 +27,22 @@ class Editor:
     def undo(self, mark: int = 0) -> None:
         while len(self._undo) > mark:
             self._undo.pop()()
+
+    def keep(self, mark: int) -> bool:
+        """Ends the step that began at `mark`. Undoes it, and says no, if a condition fails."""
+        if all(holds() for holds in reversed(self._conditions)):
+            return True
+        self.undo(mark)
+        return False
+
+    @contextmanager
+    def requiring(self, condition: Callable[[], bool]) -> Iterator[None]:
+        """Meanwhile, `keep` takes back each step after which `condition` is false."""
+        self._conditions.append(condition)
+        try:
+            yield
+        finally:
+            self._conditions.pop()
 
     def finish(self, remarks: Remarks | None = None) -> None:
         if remarks is not None:
@@ -36,24 +55,24 @@ class Editor:
         self._undo.append(self._remarks.pop)
 
     def before(self, anchor: Operation, origin: Operation | None = None) -> Inserter:
-        return _Inserter(anchor, origin, self._undo.append)
+        return _Inserter(anchor, origin, self._will_edit)
 
     def move(self, op: Operation, anchor: Operation) -> None:
         """Puts `op` in front of `anchor`."""
         assert op.parent is not None and anchor.parent is not None
-        self._undo.append(partial(_place, op, op.parent, op.next_op))
+        self._will_edit(partial(_place, op, op.parent, op.next_op))
         _place(op, anchor.parent, anchor)
 
     def move_to_end(self, op: Operation, block: Block) -> None:
         assert op.parent is not None
-        self._undo.append(partial(_place, op, op.parent, op.next_op))
+        self._will_edit(partial(_place, op, op.parent, op.next_op))
         _place(op, block, None)
 
     def reorder(self, run: Sequence[Operation], order: Sequence[Operation]) -> None:
         """Puts a run of neighbouring ops in another order."""
         block, anchor = run[-1].parent, run[-1].next_op
         assert block is not None
-        self._undo.append(partial(_place_all, run, block, anchor))
+        self._will_edit(partial(_place_all, run, block, anchor))
         _place_all(order, block, anchor)
 
     def replace(self, old: SSAValue, new: SSAValue) -> None:
@@ -61,12 +80,14 @@ class Editor:
             self.set_operand(use.operation, use.index, new)
 
     def set_operand(self, op: Operation, position: int, value: SSAValue) -> None:
-        self._undo.append(partial(op.operands.__setitem__, position, op.operands[position]))
+        self._will_edit(partial(op.operands.__setitem__, position, op.operands[position]))
         op.operands[position] = value
 
     def remove(self, op: Operation) -> None:
         assert op.parent is not None
-        self._undo.append(partial(_restore, op, op.parent, op.next_op, _take_out(op)))
+        operands = [(each, tuple(each.operands)) for each in (op, *walk(op))]
+        self._will_edit(partial(_restore, op, op.parent, op.next_op, operands))
+        _take_out(op)
 
     def remove_unused(self, candidates: Iterable[Operation]) -> list[Operation]:
         """Removes those of `candidates` that nothing uses, then what only they used.
@@ -87,6 +108,12 @@ class Editor:
         self.remove(op)
         self.remove_unused(sources)
 
+    def _will_edit(self, undo: Callable[[], object]) -> None:
+        if self._before_first_edit is not None:
+            notify, self._before_first_edit = self._before_first_edit, None
+            notify()
+        self._undo.append(undo)
+
 
 def view(inserter: Inserter, vector: SSAValue, type_: Attribute) -> SSAValue:
     """`vector` under another type."""
@@ -104,30 +131,29 @@ class _Inserter(Inserter):
         self,
         anchor: Operation,
         origin: Operation | None,
-        on_undo: Callable[[Callable[[], object]], None],
+        will_edit: Callable[[Callable[[], object]], None],
     ) -> None:
         super().__init__(anchor, origin)
-        self._on_undo = on_undo
+        self._will_edit = will_edit
 
     def insert(self, op: Operation) -> Operation:
-        self._on_undo(partial(_take_out, op))
+        self._will_edit(partial(_take_out, op))
         return super().insert(op)
 
 
-_Operands = list[tuple[Operation, Sequence[SSAValue]]]
-
-
-def _take_out(op: Operation) -> _Operands:
+def _take_out(op: Operation) -> None:
     """Detaches `op`, and stops it and the ops inside it from counting as users."""
-    operands: _Operands = [(each, tuple(each.operands)) for each in (op, *walk(op))]
-    for each, _ in operands:
+    for each in (op, *walk(op)):
         each.operands = ()
-    assert op.parent is not None
-    op.parent.detach_op(op)
-    return operands
+    detach(op)
 
 
-def _restore(op: Operation, block: Block, anchor: Operation | None, operands: _Operands) -> None:
+def _restore(
+    op: Operation,
+    block: Block,
+    anchor: Operation | None,
+    operands: Iterable[tuple[Operation, Sequence[SSAValue]]],
+) -> None:
     _place(op, block, anchor)
     for each, values in operands:
         each.operands = values

@@ -12,10 +12,10 @@ from ptoc.analysis._control import Ctrl, CtrlStates
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._masks import TAIL_OPS
 from ptoc.analysis._purity import VIEWS
-from ptoc.analysis._structure import constant_int, definition, walk
+from ptoc.analysis._structure import constant_int, definition, vector_units, walk
 from ptoc.passes._dead_code import remove_dead_code
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep, rewrite_safely, vector_units
+from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._idle_ops import drop_idle_ops
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes.synthesis._resynthesis import Policy
@@ -42,7 +42,7 @@ class FoldConstants(Pass):
                 remove_dead_code(unit)
 
 
-def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor, keep: Keep) -> None:
+def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor) -> None:
     known, start = Knowledge(unit, ctrl), editor.mark()
     for op in walk(unit):
         if op.name in VIEWS and op.parent is not None:
@@ -50,10 +50,10 @@ def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor, keep: Keep) -> None:
         elif op.name in TAIL_OPS:
             _settle_remainder(op, known, editor)
     if editor.mark() == start:
-        sweeper = Sweeper(known, Policy(), editor, keep)
+        sweeper = Sweeper(known, Policy(), editor)
         sweeper.by_ops(lambda op: is_mask(op.results[0]) or sweeper.is_constant(op))
     if editor.mark() == start:
-        drop_idle_ops(known, editor, keep)
+        drop_idle_ops(known, editor)
 
 
 def _shorten_views(view: Operation, editor: Editor) -> None:

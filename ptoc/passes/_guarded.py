@@ -1,68 +1,83 @@
-"""Runs a rewrite on each piece of vector code, and takes back the steps that do harm."""
+"""Runs a rewrite on a piece of vector code, and takes back the steps that do harm.
+
+A step does harm if it takes the code beyond the limits of the back end, or if it cuts the data
+dependence that kept a store behind a load of the same bytes.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ptoc.analysis._cells import is_register
-from ptoc.analysis._load_order import LoadOrder, is_plainly_ordered
-from ptoc.analysis._structure import SCOPES, walk
+from ptoc.analysis._load_order import LoadOrder
+from ptoc.analysis._structure import walk
 from ptoc.passes._editor import Editor
-from ptoc.passes._limits import OPS_TO_CHECK, CheckedEditor, rewrite_within_limits
+from ptoc.passes._limits import Load
 
-Keep = Callable[[int], bool]
-"""Ends the step that began at an editor's mark. It undoes it, and says no, if it did harm."""
+Rewrite = Callable[[Operation, Editor], None]
+"""It ends each step that could do harm with `Editor.keep`. It may be run more than once."""
 
-Rewrite = Callable[[Operation, Editor, Keep], None]
-
-_CHEAP_TO_REDO = 100
-"""For up to this many ops, the order before is only worked out if the one after raises doubt."""
+_OPS_TO_CHECK = 40_000
+"""Each check looks at all the code, so larger code gets fewer."""
 
 
-def vector_units(module: Operation) -> list[Operation]:
-    """Each vecscope, and each function that has vector code outside one."""
-    units = []
-    for function in walk(module):
-        if function.name == "func.func":
-            scopes = [op for op in walk(function) if op.name in SCOPES]
-            scoped = {op for scope in scopes for op in walk(scope)}
-            loose = any(
-                is_register(v) for op in walk(function) if op not in scoped for v in op.results
-            )
-            units += scopes + [function] * loose
-    return units
+def rewrite_safely(unit: Operation, rewrite: Rewrite, *, minds_order: bool = True) -> Editor:
+    """Checks once at the end, and only if that fails starts again and checks every step.
 
-
-def rewrite_safely(unit: Operation, rewrite: Rewrite) -> Editor:
-    """Keeps within the register limits, and keeps stores in order behind the loads they overwrite.
-
-    The edits can still be undone through the editor that it returns.
+    `minds_order` may be false for a rewrite that cuts no dependence. The edits can still be undone
+    through the editor that is returned.
     """
-    order = LoadOrder(unit) if len(walk(unit)) > _CHEAP_TO_REDO else None
-
-    def in_order(unit: Operation, editor: CheckedEditor) -> None:
-        nonlocal order
-        rewrite(unit, editor, editor.keep)
-        if not editor.mark() or (order is None and is_plainly_ordered(unit)):
-            return
-        if order is None:
-            editor.undo()
-            order = LoadOrder(unit)
-            rewrite(unit, editor, editor.keep)
-        holds = order.holds
-        if holds():
-            return
+    guard = _Guard(unit, minds_order)
+    editor = Editor(before_first_edit=guard.remember)
+    rewrite(unit, editor)
+    if not editor.mark() or guard.holds():
+        return editor
+    was_overloaded = not guard.fits()
+    editor.undo()
+    each_step = Rationed(guard.holds, _OPS_TO_CHECK // len(walk(unit)))
+    with editor.requiring(each_step):
+        rewrite(unit, editor)
+    if guard.holds() and not (was_overloaded and each_step.is_spent):
+        return editor
+    # Stopping part-way would leave work for a second run, so take only the steps that are free.
+    editor.undo()
+    with editor.requiring(lambda: False):
+        rewrite(unit, editor)
+    if not guard.holds():
         editor.undo()
-        checks_left = OPS_TO_CHECK // len(walk(unit))
+    return editor
 
-        def keep(mark: int) -> bool:
-            nonlocal checks_left
-            checks_left -= 1
-            if checks_left >= 0 and holds():
-                return editor.keep(mark)
-            editor.undo(mark)
-            return False
 
-        rewrite(unit, editor, keep)
+@dataclass
+class Rationed:
+    """A costly condition, which fails unasked once it has been asked `allowed` times."""
 
-    return rewrite_within_limits(unit, in_order)
+    condition: Callable[[], bool]
+    allowed: int
+
+    def __call__(self) -> bool:
+        self.allowed -= 1
+        return not self.is_spent and self.condition()
+
+    @property
+    def is_spent(self) -> bool:
+        return self.allowed < 0
+
+
+class _Guard:
+    """Compares the code with how it was. Most rewrites find nothing, and cost it no work."""
+
+    def __init__(self, unit: Operation, minds_order: bool) -> None:
+        self._unit, self._minds_order = unit, minds_order
+        self._load = Load()
+        self._order: LoadOrder | None = None
+
+    def remember(self) -> None:
+        self._load = Load.of(self._unit)
+        self._order = LoadOrder(self._unit) if self._minds_order else None
+
+    def fits(self) -> bool:
+        return Load.of(self._unit).fits(self._load)
+
+    def holds(self) -> bool:
+        return self.fits() and (self._order is None or self._order.holds())

@@ -10,8 +10,9 @@ from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._cells import is_register
 from ptoc.analysis._purity import VECTOR_LOADS, is_movable, is_opaque, reads_ctrl
-from ptoc.analysis._structure import walk
-from ptoc.passes._limits import CheckedEditor, rewrite_scopes
+from ptoc.analysis._structure import vector_scopes, walk
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes.memory._barriers import may_order_through_memory
 from ptoc.passes.memory._facts import Facts
@@ -24,10 +25,11 @@ class HoistInvariants(Pass):
     name = "hoist-invariants"
 
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        rewrite_scopes(module, remarks, _hoist_in_scope)
+        for scope in vector_scopes(module):
+            rewrite_safely(scope, _hoist_in_scope, minds_order=False).finish(remarks)
 
 
-def _hoist_in_scope(scope: Operation, editor: CheckedEditor) -> None:
+def _hoist_in_scope(scope: Operation, editor: Editor) -> None:
     facts = Facts(scope)
     for loop in reversed([op for op in walk(scope) if op.name == "scf.for"]):
         body = _Body(loop, facts)

@@ -9,7 +9,6 @@ from ptoc.analysis._terms import vector_element
 from ptoc.dialects._build import why_illegal
 from ptoc.dialects._types import MaskType
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep
 from ptoc.passes._rewrite import Inserter
 from ptoc.semantics._describe import describe, properties_of
 from ptoc.semantics._kinds import Lanewise
@@ -17,7 +16,7 @@ from ptoc.semantics._kinds import Lanewise
 _CANDIDATES = ("vmax", "vmin", "vabs", "vand", "vcmp")
 
 
-def drop_idle_ops(known: Knowledge, editor: Editor, keep: Keep) -> None:
+def drop_idle_ops(known: Knowledge, editor: Editor) -> None:
     """Every replacement is equal in all lanes, so the ranges stay true throughout."""
     ops = [op for op in walk(known.root) if base_name(op) in _CANDIDATES or _saturates(op)]
     ranges = Ranges(known) if ops else None
@@ -35,7 +34,7 @@ def drop_idle_ops(known: Knowledge, editor: Editor, keep: Keep) -> None:
             editor.remark(op, f"simplified {op.name}, given the range of its operands")
             editor.replace(op.results[0], found)
             editor.remove_unused([op])
-            keep(mark)
+            editor.keep(mark)
 
 
 def _saturates(op: Operation) -> bool:

@@ -14,7 +14,7 @@ from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import vector_scopes, walk
 from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep, rewrite_safely
+from ptoc.passes._guarded import Rationed, rewrite_safely
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._unrolling import unroll
@@ -26,7 +26,7 @@ from ptoc.passes.synthesis._plans import SHUFFLES, Prices, by_count
 from ptoc.passes.synthesis._resynthesis import Policy
 from ptoc.passes.synthesis._sweeps import Sweeper, rearranges
 
-_Step = Callable[[Knowledge, Editor, Keep], object]
+_Step = Callable[[Knowledge, Editor], object]
 
 _NOISE = 0.02
 """Modelled cycles move this much with which port an op happens to get."""
@@ -69,8 +69,8 @@ def by_port_time(name: str) -> int:
     return 150 if name in SHUFFLES else 75
 
 
-def _change_modes(prices: Prices, known: Knowledge, editor: Editor, keep: Keep) -> None:
-    sweeper = Sweeper(known, Policy(prices), editor, keep, memory=True)
+def _change_modes(prices: Prices, known: Knowledge, editor: Editor) -> None:
+    sweeper = Sweeper(known, Policy(prices), editor, memory=True)
     if not sweeper.by_readers():
         sweeper.by_ops(lambda op: op.name != "pto.vor" and rearranges(op))
 
@@ -97,12 +97,12 @@ class _ScopeLayout:
             changes += self._attempt(partial(_change_modes, by_port_time), 1 - LEAST_GAIN)
         return changes > 0
 
-    def _narrow(self, known: Knowledge, editor: Editor, keep: Keep) -> None:
+    def _narrow(self, known: Knowledge, editor: Editor) -> None:
         """It may add a load, which only pays once the other readers have turned to it."""
         start = editor.mark()
-        work_on_narrow_side(known, editor, keep)
+        work_on_narrow_side(known, editor)
         if editor.mark() > start:
-            _change_modes(by_count, Knowledge(self._scope, self._ctrl), editor, keep)
+            _change_modes(by_count, Knowledge(self._scope, self._ctrl), editor)
 
     def _attempt(self, step: _Step, most: float) -> bool:
         """Takes the edits of `step` if they leave at `most` that share of the cycles.
@@ -123,8 +123,8 @@ class _ScopeLayout:
         return True
 
     def _edit(self, step: _Step) -> Editor:
-        def rewrite(scope: Operation, editor: Editor, keep: Keep) -> None:
-            step(self._known, editor, keep)
+        def rewrite(scope: Operation, editor: Editor) -> None:
+            step(self._known, editor)
             if editor.mark():
                 self._known = Knowledge(scope, self._ctrl)
 
@@ -135,20 +135,10 @@ class _ScopeLayout:
             editor.undo()
         self._known = Knowledge(self._scope, self._ctrl)
 
-    def _edit_by_edit(
-        self, step: _Step, goal: float, known: Knowledge, editor: Editor, keep: Keep
-    ) -> None:
-        checks_left = _OPS_TO_MODEL // len(walk(self._scope))
-
-        def if_it_pays(mark: int) -> bool:
-            nonlocal checks_left
-            checks_left -= 1
-            if checks_left < 0 or scope_cycles(self._scope) > goal:
-                editor.undo(mark)
-                return False
-            return keep(mark)
-
-        step(known, editor, if_it_pays)
+    def _edit_by_edit(self, step: _Step, goal: float, known: Knowledge, editor: Editor) -> None:
+        checks = _OPS_TO_MODEL // len(walk(self._scope))
+        with editor.requiring(Rationed(lambda: scope_cycles(self._scope) <= goal, checks)):
+            step(known, editor)
 
     def _fill_registers(self) -> bool:
         """Unrolls a loop, if its copies then share their loads, stores or histograms."""

@@ -8,7 +8,8 @@ from xdsl.ir import Operation
 
 from ptoc.analysis._structure import vector_scopes
 from ptoc.cost_model._scope import scope_cycles
-from ptoc.passes._limits import CheckedEditor, rewrite_within_limits
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes.memory._barriers import drop_idle_barriers, may_order_through_memory
 from ptoc.passes.memory._dead_stores import drop_overwritten_stores
@@ -26,8 +27,7 @@ class MemoryOpt(Pass):
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         for scope in vector_scopes(module):
             wanted_moves: list[Operation] = []
-            plain = partial(_improve, refused_moves=wanted_moves)
-            rewrite_within_limits(scope, plain).finish(remarks)
+            _rewrite(scope, wanted_moves).finish(remarks)
             if wanted_moves:
                 _try_moves(scope, remarks)
 
@@ -35,15 +35,19 @@ class MemoryOpt(Pass):
 def _try_moves(scope: Operation, remarks: Remarks) -> None:
     """A shuffle is dearer than a load, so it only pays where it takes a barrier with it."""
     before = scope_cycles(scope)
-    editor = rewrite_within_limits(scope, partial(_improve, refused_moves=None))
+    editor = _rewrite(scope, refused_moves=None)
     if editor.mark() and scope_cycles(scope) > before:
         editor.undo()
     editor.finish(remarks)
 
 
-def _improve(
-    scope: Operation, editor: CheckedEditor, refused_moves: list[Operation] | None
-) -> None:
+def _rewrite(scope: Operation, refused_moves: list[Operation] | None) -> Editor:
+    """These rewrites look after the order of accesses themselves, with the barriers in view."""
+    improve = partial(_improve, refused_moves=refused_moves)
+    return rewrite_safely(scope, improve, minds_order=False)
+
+
+def _improve(scope: Operation, editor: Editor, refused_moves: list[Operation] | None) -> None:
     mark = -1
     while mark != editor.mark():
         mark = editor.mark()

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ptoc.analysis._structure import vector_units
 from ptoc.passes._balancing import balance_chains
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep, rewrite_safely, vector_units
+from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes.rules._applying import apply_rules
 from ptoc.passes.rules._loading import load_rules
@@ -25,10 +26,10 @@ class Peephole(Pass):
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         own = load_rules(self.rule_files)
 
-        def rewrite(scope: Operation, editor: Editor, keep: Keep) -> None:
-            apply_rules(scope, editor, keep, own, self.fast_math)
-            while balance_chains(scope, editor, keep, self.fast_math):
-                apply_rules(scope, editor, keep, own, self.fast_math)
+        def rewrite(scope: Operation, editor: Editor) -> None:
+            apply_rules(scope, editor, own, self.fast_math)
+            while balance_chains(scope, editor, self.fast_math):
+                apply_rules(scope, editor, own, self.fast_math)
 
         for unit in vector_units(module):
             rewrite_safely(unit, rewrite).finish(remarks)

@@ -9,8 +9,9 @@ from xdsl.ir import Block, Operation, OpResult
 
 from ptoc.analysis._cells import is_register
 from ptoc.analysis._purity import expression_key, is_expression, is_movable, is_opaque, reads_ctrl
-from ptoc.analysis._structure import walk
-from ptoc.passes._limits import CheckedEditor, rewrite_scopes
+from ptoc.analysis._structure import vector_scopes, walk
+from ptoc.passes._editor import Editor
+from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 
 Known = ChainMap[Hashable, Operation]
@@ -23,10 +24,11 @@ class ScopeCse(Pass):
     name = "scope-cse"
 
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        rewrite_scopes(module, remarks, merge_expressions)
+        for scope in vector_scopes(module):
+            rewrite_safely(scope, _merge_expressions, minds_order=False).finish(remarks)
 
 
-def merge_expressions(scope: Operation, editor: CheckedEditor) -> None:
+def _merge_expressions(scope: Operation, editor: Editor) -> None:
     ops = walk(scope)
     inside = set(ops)
     outer = [
@@ -40,7 +42,7 @@ def merge_expressions(scope: Operation, editor: CheckedEditor) -> None:
 
 @dataclass
 class _Merger:
-    editor: CheckedEditor
+    editor: Editor
     ctrl_may_change: bool
 
     def visit(self, block: Block, known: Known) -> None:

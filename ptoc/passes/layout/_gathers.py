@@ -17,7 +17,6 @@ from ptoc.analysis._structure import constant_int, definition, walk
 from ptoc.analysis._terms import GATHERS, vector_element
 from ptoc.dialects._types import PtrType, VRegType
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep
 from ptoc.passes._rewrite import Inserter
 from ptoc.passes.synthesis._emit import plus
 from ptoc.passes.synthesis._loads import load_modes, required_alignment
@@ -28,7 +27,7 @@ _Indices = tuple[SSAValue | None, Ids]
 """A scalar, if there is one, and what each lane adds to it."""
 
 
-def replace_gathers(known: Knowledge, editor: Editor, keep: Keep) -> None:
+def replace_gathers(known: Knowledge, editor: Editor) -> None:
     for gather in walk(known.root):
         if gather.name in GATHERS and gather.parent is not None:
             mark = editor.mark()
@@ -36,7 +35,7 @@ def replace_gathers(known: Knowledge, editor: Editor, keep: Keep) -> None:
                 editor.remark(gather, f"replaced {gather.name} by a plain load")
                 editor.replace(gather.results[0], loaded)
                 editor.remove_unused([gather])
-                keep(mark)
+                editor.keep(mark)
 
 
 def _as_load(gather: Operation, known: Knowledge, inserter: Inserter) -> SSAValue | None:

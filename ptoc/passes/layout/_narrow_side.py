@@ -20,7 +20,6 @@ from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_vector_instruction
 from ptoc.dialects._types import MaskType
 from ptoc.passes._editor import Editor, view
-from ptoc.passes._guarded import Keep
 from ptoc.passes._rewrite import Inserter, is_removable
 from ptoc.passes.synthesis._plans import unsigned_vector, vector_of
 from ptoc.semantics._describe import describe, properties_of
@@ -51,7 +50,7 @@ class _Leaf:
         return str(dict(properties_of(self.cast))["part"])
 
 
-def work_on_narrow_side(known: Knowledge, editor: Editor, keep: Keep) -> None:
+def work_on_narrow_side(known: Knowledge, editor: Editor) -> None:
     """From the last op back, so that the whole of a tree is seen before its branches."""
     for root in reversed(walk(known.root)):
         if root.name not in _COMBINERS or root.parent is None or not _is_plain(root, known):
@@ -74,7 +73,7 @@ def work_on_narrow_side(known: Knowledge, editor: Editor, keep: Keep) -> None:
         editor.replace(root.results[0], result)
         editor.remove_unused([root])
         if added < sum(op.parent is None for op in set(old)):
-            keep(mark)
+            editor.keep(mark)
         else:
             editor.undo(mark)
 

@@ -19,7 +19,7 @@ from ptoc.analysis._masked_uses import only_used_under
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, expression_key, is_opaque
 from ptoc.analysis._structure import walk
 from ptoc.dialects._types import PtrType
-from ptoc.passes._limits import CheckedEditor
+from ptoc.passes._editor import Editor
 from ptoc.passes.memory._facts import WINDOW, Facts, access_of, mask_of, same_places
 from ptoc.passes.memory._register_moves import RegisterMove, find_move
 from ptoc.semantics._form import CELL, lane_starts
@@ -44,9 +44,7 @@ History = deque[Operation | _Nested]
 """The latest loads, stores, barriers and nested regions that are sure to have run, oldest first."""
 
 
-def forward_values(
-    facts: Facts, editor: CheckedEditor, refused_moves: list[Operation] | None
-) -> None:
+def forward_values(facts: Facts, editor: Editor, refused_moves: list[Operation] | None) -> None:
     """If `refused_moves` is a list, loads that would need a shuffle are put there and left."""
     for block in facts.root.regions[0].blocks:
         _Forwarder(facts, editor, refused_moves).visit(block, deque(maxlen=WINDOW))
@@ -55,7 +53,7 @@ def forward_values(
 @dataclass
 class _Forwarder:
     facts: Facts
-    editor: CheckedEditor
+    editor: Editor
     refused_moves: list[Operation] | None
 
     def visit(self, block: Block, history: History) -> None:

@@ -9,20 +9,19 @@ from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._structure import walk
 from ptoc.passes._carrying import carry_more
-from ptoc.passes._editor import view
-from ptoc.passes._limits import CheckedEditor
+from ptoc.passes._editor import Editor, view
 from ptoc.passes.memory._facts import Facts, access_of, may_read, may_write
 from ptoc.semantics._form import CELL
 
 
-def promote_accumulators(facts: Facts, editor: CheckedEditor) -> None:
+def promote_accumulators(facts: Facts, editor: Editor) -> None:
     for loop in reversed([op for op in walk(facts.root) if op.name == "scf.for"]):
         # Each promotion makes a new loop, of which earlier facts say nothing.
         while (promoted := _promote_one(loop, facts, editor)) is not None:
             loop, facts = promoted, Facts(facts.root)
 
 
-def _promote_one(loop: Operation, facts: Facts, editor: CheckedEditor) -> Operation | None:
+def _promote_one(loop: Operation, facts: Facts, editor: Editor) -> Operation | None:
     for load, store in _accumulators(loop, facts):
         mark = editor.mark()
         promoted = _promote(loop, load, store, editor)
@@ -57,9 +56,7 @@ def _is_fixed_vector(op: Operation, loop: Operation, facts: Facts) -> bool:
     return whole and (not access.is_store or bool(facts.written(op, access, 0)[0].all()))
 
 
-def _promote(
-    loop: Operation, load: Operation, store: Operation, editor: CheckedEditor
-) -> Operation:
+def _promote(loop: Operation, load: Operation, store: Operation, editor: Editor) -> Operation:
     body = list(loop.regions[0].block.ops)
     before = editor.before(loop, load)
     # The barriers stay on the same side of both, for whatever else they ordered them with.

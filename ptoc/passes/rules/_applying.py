@@ -12,7 +12,6 @@ from ptoc.analysis._masks import KnownMasks
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition, walk
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep
 from ptoc.passes.rules._building import Builder
 from ptoc.passes.rules._loading import shipped_rules
 from ptoc.passes.rules._matching import Match, Matcher, Scalar
@@ -24,19 +23,16 @@ from ptoc.support._errors import InputError
 _REWRITES_PER_OP = 20
 
 
-def apply_rules(
-    scope: Operation, editor: Editor, keep: Keep, own: Sequence[Rule], fast_math: bool
-) -> None:
+def apply_rules(scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool) -> None:
     """`own` are the user's rules, which are tried before the shipped ones."""
-    _Applier(scope, editor, keep, own, fast_math).run()
+    _Applier(scope, editor, own, fast_math).run()
 
 
 class _Applier:
     def __init__(
-        self, scope: Operation, editor: Editor, keep: Keep, own: Sequence[Rule], fast_math: bool
+        self, scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool
     ) -> None:
         self._scope, self._editor, self._own, self._fast_math = scope, editor, own, fast_math
-        self._keep = keep
         self._rules: dict[str, list[Rule]] = {}
         self._fired: Counter[Rule] = Counter()
 
@@ -140,7 +136,7 @@ class _Applier:
         editor.remark(root, f"applied rule '{rule.name}'")
         editor.remove_with_inputs(root)
         self._fired[rule] += 1
-        return made[::-1] if self._keep(mark) else None
+        return made[::-1] if editor.keep(mark) else None
 
 
 def _numbers(rule: Rule, match: Match, width: int) -> Numbers | None:

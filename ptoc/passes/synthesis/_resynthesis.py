@@ -11,7 +11,6 @@ from ptoc.analysis._flow import STRUCTURED
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep
 from ptoc.passes._rewrite import is_removable
 from ptoc.passes.synthesis._emit import Emitter
 from ptoc.passes.synthesis._facts import Facts
@@ -45,9 +44,9 @@ class _Choice:
 
 
 class Resynthesis:
-    def __init__(self, facts: Facts, policy: Policy, editor: Editor, keep: Keep) -> None:
+    def __init__(self, facts: Facts, policy: Policy, editor: Editor) -> None:
         self.facts = facts
-        self._policy, self._editor, self._keep = policy, editor, keep
+        self._policy, self._editor = policy, editor
         self._refusals = 0
 
     def doomed(self, readers: Sequence[Reader]) -> dict[Operation, int]:
@@ -155,7 +154,7 @@ class Resynthesis:
                     return False
             choice.option.install(values, editor)
         editor.remove_unused(feeders)
-        kept = self._keep(mark)
+        kept = editor.keep(mark)
         self._refusals = 0 if kept else self._refusals + 1
         return kept
 

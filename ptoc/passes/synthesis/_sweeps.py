@@ -16,7 +16,6 @@ from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors, walk
 from ptoc.analysis._terms import Terms
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Keep
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._goals import demanded
 from ptoc.passes.synthesis._loads import LoadedMemory
@@ -48,7 +47,7 @@ class Sweeper:
     """Good for one sweep over `root`. With `memory`, loads and stores may change their modes."""
 
     def __init__(
-        self, known: Knowledge, policy: Policy, editor: Editor, keep: Keep, *, memory: bool = False
+        self, known: Knowledge, policy: Policy, editor: Editor, *, memory: bool = False
     ) -> None:
         self._root, self._demand = known.root, known.demand
         self._addresses = known.addresses if memory else None
@@ -57,7 +56,7 @@ class Sweeper:
             Terms(known.root, known.masks, known.ctrl, loaded.cells) if loaded else known.terms
         )
         self._facts = Facts(self.terms, known.demand, Dominance(), loaded)
-        self._resynthesis = Resynthesis(self._facts, policy, editor, keep)
+        self._resynthesis = Resynthesis(self._facts, policy, editor)
 
     def by_readers(self) -> bool:
         """Rebuilds what feeds the stores, reductions and yields. True if anything changed."""
