@@ -9,17 +9,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import gcd
 
-from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._affine import Affine, Bounds, Unknown, can_reach
+from ptoc.analysis._index_bounds import greatest_lane
 from ptoc.analysis._scalars import Scalars
-from ptoc.analysis._structure import constant_int, definition
+from ptoc.analysis._structure import constant_int
 from ptoc.dialects._types import MaskType, PtrType, VRegType, element_bytes
+from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import ALL_CELLS, CELLS, NOWHERE, Access
 
-_BLOCK = 32
 _WORD = 1 << 64
 _FAR = 1 << 60
 _INDEXED = {"pto.vgather2": 0, "pto.vgather2_bc": 0, "pto.vscatter": 1}
@@ -144,26 +144,9 @@ class Addresses(Scalars):
         lanes = CELLS // width
         if isinstance(mask.type, MaskType) and mask.type.width == width:
             lanes = -(-self._possible(mask).bit_length() // width)
-        greatest = self._greatest_lane(indices, lanes, depth=6) if lanes else -1
+        greatest = greatest_lane(indices, lanes, self) if lanes else -1
         count = 1 << 8 * width if greatest is None else greatest + 1
         return Footprint(self.of(pointer), count * element_bytes(pointer.type.element))
-
-    def _greatest_lane(self, vector: SSAValue, lanes: int, depth: int) -> int | None:
-        """A bound on the first `lanes` of an index vector, if none of them can be negative."""
-        op = definition(vector)
-        if op is None or not depth or not isinstance(vector.type, VRegType):
-            return None
-        parts = []
-        for operand in op.operands:
-            if isinstance(operand.type, VRegType):
-                same = operand.type.lanes == vector.type.lanes
-                parts.append(self._greatest_lane(operand, lanes, depth - 1) if same else None)
-            elif not isinstance(operand.type, MaskType):
-                low, high = self.bounds(self.of(operand))
-                parts.append(high if low >= 0 else None)
-        greatest = _combine_greatest(op, parts, lanes)
-        fits = greatest is not None and greatest < 1 << 8 * CELLS // vector.type.lanes - 1
-        return greatest if fits else None
 
     def _of_blocks(self, op: Operation, position: int) -> Footprint | None:
         pointer, *strides = op.operands[position : position + 3]
@@ -171,45 +154,20 @@ class Addresses(Scalars):
         if block is None or repeat is None or min(block, repeat) < 0:
             return None
         post_update = any(isinstance(result.type, PtrType) for result in op.results)
-        start = self.of(pointer) + (0 if post_update else repeat * _BLOCK)
-        return Footprint(start, (7 * block + 1) * _BLOCK)
+        start = self.of(pointer) + (0 if post_update else repeat * BLOCK)
+        return Footprint(start, (7 * block + 1) * BLOCK)
 
     def _of_predicate(self, op: Operation, position: int) -> Footprint:
         """The offset is in bytes, and a down-sampling load reads two blocks."""
         pointer, offset = op.operands[position : position + 2]
         post_update = any(isinstance(result.type, PtrType) for result in op.results)
         start = self.of(pointer) if post_update else self.of(pointer) + self.of(offset)
-        return Footprint(start, 2 * _BLOCK)
+        return Footprint(start, 2 * BLOCK)
 
 
 def varies_in(unknown: Unknown, loop: Operation) -> bool:
     """Whether `unknown` can differ between iterations of `loop`."""
     return loop.is_ancestor(unknown if isinstance(unknown, Operation) else unknown.owner)
-
-
-def _combine_greatest(op: Operation, parts: list[int | None], lanes: int) -> int | None:
-    known = [part for part in parts if part is not None]
-    name = op.name.removeprefix("pto.")
-    if name == "vand" and known:
-        return min(known)
-    if len(known) < len(parts) or not known:
-        return None
-    if name in ("vbitcast", "vbr", "vshr", "vshrs"):
-        return known[0]
-    if name in ("vshl", "vshls"):
-        return known[0] << min(known[1], 64)
-    if name == "vdup" and not isinstance(op.operands[0].type, VRegType):
-        return known[0]
-    if name == "vci" and "DESC" not in str(op.properties.get("order")):
-        return known[0] + lanes - 1 if _holds_integers(op) else None
-    if name in ("vadd", "vadds", "vmul", "vmuls") and _holds_integers(op):
-        return sum(known) if name.startswith("vadd") else known[0] * known[1]
-    return None
-
-
-def _holds_integers(op: Operation) -> bool:
-    result = op.results[0].type
-    return isinstance(result, VRegType) and isinstance(result.element, IntegerType)
 
 
 def _can_meet(one: Footprint, other: Footprint, terms: list[tuple[int, Bounds]]) -> bool:

@@ -7,9 +7,12 @@ from numpy.typing import NDArray
 from xdsl.ir import SSAValue
 
 from ptoc.dialects._types import MaskType, VRegType, element_bytes
+from ptoc.semantics._elements import Element, element_of
 from ptoc.semantics._kinds import CELLS, Lanes
 
 Flags = NDArray[np.bool_]
+Ids = NDArray[np.int64]
+"""What some cells hold: see `_origins.py`."""
 
 
 def is_register(value: SSAValue) -> bool:
@@ -26,6 +29,10 @@ def lane_width(value: SSAValue) -> int:
     type_ = value.type
     assert isinstance(type_, VRegType | MaskType)
     return type_.width if isinstance(type_, MaskType) else element_bytes(type_.element)
+
+
+def vector_element(value: SSAValue) -> Element | None:
+    return element_of(value.type.element) if isinstance(value.type, VRegType) else None
 
 
 def to_set(flags: Flags) -> int:

@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._structure import definition
+from ptoc.semantics._arithmetic import lane_maker
+from ptoc.semantics._elements import Element, element_of
 from ptoc.semantics._evaluate import UndefinedError, evaluator
+from ptoc.semantics._floats import Array
 
 
 def constant_scalar(value: SSAValue) -> Any:
@@ -21,3 +24,11 @@ def constant_scalar(value: SSAValue) -> Any:
         return None if any(each is None for each in operands) else function(*operands)[0]
     except UndefinedError:
         return None
+
+
+def constant_lane(scalar: SSAValue, element: Element, user: Operation) -> Array | None:
+    """A constant scalar operand as one lane. A shift count that the lane cannot hold is none."""
+    number = constant_scalar(scalar)
+    if number is None or (user.name.startswith("pto.vsh") and number >= 8 * element.width):
+        return None
+    return lane_maker(element_of(scalar.type), element)(number)

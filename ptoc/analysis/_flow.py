@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
+from ptoc.analysis._structure import blocks_of
+
 STRUCTURED = ("scf.for", "scf.if", "scf.while")
 
 Slot = tuple[Operation, int]
@@ -47,7 +49,7 @@ def incoming_values(value: SSAValue) -> list[SSAValue] | None:
 
 def arguments_of(op: Operation) -> Sequence[SSAValue]:
     """The arguments of all the blocks directly inside `op`."""
-    return [arg for region in op.regions for block in region.blocks for arg in block.args]
+    return [arg for block in blocks_of(op) for arg in block.args]
 
 
 def _terminator(op: Operation, region: int) -> Operation:

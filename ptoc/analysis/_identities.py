@@ -10,9 +10,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ptoc.analysis._cells import Ids
 from ptoc.semantics._elements import Element
 
-Ids = NDArray[np.int64]
 UNKNOWN = -1
 
 

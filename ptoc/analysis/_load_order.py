@@ -18,7 +18,7 @@ from ptoc.analysis._addresses import Addresses, Footprint
 from ptoc.analysis._cells import is_register
 from ptoc.analysis._flow import arguments_of, incoming_values
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES
-from ptoc.analysis._structure import ancestors, walk
+from ptoc.analysis._structure import ancestors, blocks_of, walk
 from ptoc.dialects._build import text_of
 
 _BUCKET = 512
@@ -124,7 +124,7 @@ class _Dependences:
         self, parent: Operation, behind: dict[SSAValue, int], stored: int, fenced: int
     ) -> tuple[int, int]:
         """`stored` are the loads behind the stores so far, and `fenced` those before a barrier."""
-        for block in (block for region in parent.regions for block in region.blocks):
+        for block in blocks_of(parent):
             so_far = stored, fenced
             for op in block.ops:
                 if op.name in VECTOR_STORES:

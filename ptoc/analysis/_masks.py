@@ -13,12 +13,11 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._cells import is_mask, lane_bits, lane_width, to_flags, to_set
 from ptoc.analysis._flow import incoming_values
-from ptoc.analysis._scalars import Scalars
+from ptoc.analysis._scalars import TAIL_OPS, Scalars
+from ptoc.analysis._structure import blocks_of
 from ptoc.semantics._describe import describe
 from ptoc.semantics._evaluate import evaluate
 from ptoc.semantics._kinds import ALL_CELLS, CELLS, Lanewise, Whole
-
-TAIL_OPS = ("pto.plt_b8", "pto.plt_b16", "pto.plt_b32")
 
 
 class MaskBits(NamedTuple):
@@ -105,15 +104,14 @@ class KnownMasks:
 
 def _in_execution_order(parent: Operation) -> Iterator[Operation | SSAValue]:
     """The ops that make masks, and the masks that enter or leave a region."""
-    for region in parent.regions:
-        for block in region.blocks:
-            yield from filter(is_mask, block.args)
-            for op in block.ops:
-                if op.regions:
-                    yield from _in_execution_order(op)
-                    yield from filter(is_mask, op.results)
-                elif any(map(is_mask, op.results)):
-                    yield op
+    for block in blocks_of(parent):
+        yield from filter(is_mask, block.args)
+        for op in block.ops:
+            if op.regions:
+                yield from _in_execution_order(op)
+                yield from filter(is_mask, op.results)
+            elif any(map(is_mask, op.results)):
+                yield op
 
 
 def _join(alternatives: list[MaskBits]) -> MaskBits:

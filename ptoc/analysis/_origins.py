@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from xdsl.ir import Attribute, SSAValue
 
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids
 from ptoc.semantics._form import CELL, Properties
 from ptoc.semantics._kinds import CELLS, Lanewise
 

@@ -15,6 +15,7 @@ from itertools import accumulate
 from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis._purity import VIEWS, expression_key, is_movable
+from ptoc.analysis._structure import LOOPS, blocks_of
 from ptoc.dialects._types import MaskType, VRegType
 
 
@@ -38,9 +39,8 @@ def peak_pressure(scope: Operation, *, as_written: bool = False) -> Pressure:
     """The most registers of each kind that are live together anywhere in `scope`."""
     layout = _Layout(settle=not as_written)
     top = _Level(None, is_loop=False)
-    for region in scope.regions:
-        for block in region.blocks:
-            layout.place(block, top)
+    for block in blocks_of(scope):
+        layout.place(block, top)
     ranges = _Ranges()
     ranges.number(top)
     return Pressure(ranges.peak(VRegType), ranges.peak(MaskType))
@@ -79,10 +79,9 @@ class _Layout:
 
     def _place_regions(self, op: Operation, operands: list[SSAValue], level: _Level) -> None:
         inner = []
-        for region in op.regions:
-            for block in region.blocks:
-                inner.append(_Level(level, is_loop=op.name in ("scf.for", "scf.while")))
-                self.place(block, inner[-1])
+        for block in blocks_of(op):
+            inner.append(_Level(level, is_loop=op.name in LOOPS))
+            self.place(block, inner[-1])
         self._step(level, operands, [])
         level.steps += inner
         self._step(level, [], op.results)

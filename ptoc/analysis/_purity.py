@@ -18,6 +18,8 @@ VECTOR_STORES = frozenset(
     f"pto.{name}" for name in ("vsts", "vstsx2", "vsstb", "vscatter", "psts", "psti")
 )
 
+GATHERS = ("pto.vgather2", "pto.vgather2_bc")
+
 _CONTROL = frozenset(("scf.for", "scf.if", "scf.yield"))
 _DIVISIONS = ("arith.div", "arith.rem", "arith.ceildiv", "arith.floordiv")
 _COMMUTATIVE = frozenset(

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._cells import is_mask, lane_width
+from ptoc.analysis._cells import is_mask, lane_width, vector_element
+from ptoc.analysis._constants import constant_lane
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._structure import definition, walk
-from ptoc.analysis._terms import constant_lane, vector_element
 from ptoc.semantics._describe import describe, properties_of
 from ptoc.semantics._elements import Element
 from ptoc.semantics._floats import Array

@@ -16,13 +16,15 @@ from ptoc.dialects._types import PtrType, element_bytes
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import Access
 
+TAIL_OPS = {"pto.plt_b8": 256, "pto.plt_b16": 128, "pto.plt_b32": 64}
+"""Each with the lanes that it takes from its count."""
+
 _MOST_TERMS = 8
 _SIGNED_CASTS = ("arith.index_cast", "arith.extsi", "arith.trunci")
 _UNSIGNED_CASTS = ("arith.index_castui", "arith.extui", "pto.castptr")
 _DIVISIONS = ("arith.divui", "arith.divsi", "arith.shrui", "arith.shrsi")
 _REMAINDERS = ("arith.remui", "arith.remsi")
 _EXTREMES = {"arith.minsi": min, "arith.maxsi": max, "arith.minui": min, "arith.maxui": max}
-_TAILS = {"pto.plt_b8": 256, "pto.plt_b16": 128, "pto.plt_b32": 64}
 _FOLLOWED = frozenset(
     (
         *("arith.addi", "arith.subi", "arith.muli", "arith.shli", "arith.andi", "pto.addptr"),
@@ -111,8 +113,8 @@ class Scalars:
         op = value.op
         if op.name in _FOLLOWED:
             return self._arithmetic(op)
-        if op.name in _TAILS and value.index == 1:
-            self._bound_tail(value, op.operands[0], _TAILS[op.name], _TAILS[op.name])
+        if op.name in TAIL_OPS and value.index == 1:
+            self._bound_tail(value, op.operands[0], TAIL_OPS[op.name], TAIL_OPS[op.name])
         elif (step := _step_back(value)) is not None:
             return self._sums[step[0]] + step[1]
         return None
@@ -212,7 +214,7 @@ def _may_wrap(loop: Operation) -> bool:
 def _inputs(value: SSAValue) -> tuple[SSAValue, ...]:
     """What must be known before `value` can be derived."""
     if isinstance(value, OpResult):
-        if value.op.name in _FOLLOWED or value.op.name in _TAILS:
+        if value.op.name in _FOLLOWED or value.op.name in TAIL_OPS:
             return tuple(value.op.operands)
         step = _step_back(value)
         return (step[0],) if step else ()
@@ -228,8 +230,8 @@ def _inputs(value: SSAValue) -> tuple[SSAValue, ...]:
 def _tail_lanes(argument: BlockArgument) -> int:
     """How many elements `plt` takes from a carried count in each iteration; 0 if it is no such."""
     assert argument.block.last_op is not None
-    update = definition(argument.block.last_op.operands[argument.index - 1], *_TAILS)
-    return _TAILS[update.name] if update and update.operands[0] is argument else 0
+    update = definition(argument.block.last_op.operands[argument.index - 1], *TAIL_OPS)
+    return TAIL_OPS[update.name] if update and update.operands[0] is argument else 0
 
 
 def _increment(loop: Operation, index: int) -> int | None:

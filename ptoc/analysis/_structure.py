@@ -1,13 +1,14 @@
 """Small questions about where an op or a value stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xdsl.dialects.builtin import IntegerAttr
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis._cells import is_register
 
 SCOPES = ("pto.vecscope", "pto.strict_vecscope")
+LOOPS = ("scf.for", "scf.while")
 
 
 def walk(root: Operation) -> list[Operation]:
@@ -28,8 +29,29 @@ def walk(root: Operation) -> list[Operation]:
     return found
 
 
+def blocks_of(*ops: Operation) -> list[Block]:
+    """The blocks directly inside `ops`."""
+    return [block for op in ops for region in op.regions for block in region.blocks]
+
+
+def loops_inside_out(root: Operation) -> list[Operation]:
+    """Every `scf.for`, each before the loops around it."""
+    return [op for op in reversed(walk(root)) if op.name == "scf.for"]
+
+
 def vector_scopes(root: Operation) -> list[Operation]:
     return [op for op in walk(root) if op.name in SCOPES]
+
+
+def vector_units(module: Operation) -> list[Operation]:
+    """Each vecscope, and each function that has vector code outside one."""
+    units = []
+    for function in (op for op in walk(module) if op.name == "func.func"):
+        scopes = vector_scopes(function)
+        scoped = {op for scope in scopes for op in walk(scope)}
+        outside = (value for op in walk(function) if op not in scoped for value in op.results)
+        units += [*scopes, function] if any(map(is_register, outside)) else scopes
+    return units
 
 
 def ancestors(op: Operation) -> Iterator[Operation]:
@@ -50,6 +72,25 @@ def definition(value: SSAValue, *names: str) -> Operation | None:
     return None
 
 
+def definitions(values: Iterable[SSAValue]) -> list[Operation]:
+    """The ops that give `values`, leaving out block arguments."""
+    return [value.op for value in values if isinstance(value, OpResult)]
+
+
+def inputs_of(ops: Iterable[Operation]) -> list[Operation]:
+    """The ops that give the operands of `ops`."""
+    return definitions(value for op in ops for value in op.operands)
+
+
+def ops_between(first: Operation | None, last: Operation) -> list[Operation]:
+    """Of one block, in order and without the two; from its start if `first` is None."""
+    found, op = [], last.prev_op
+    while op is not None and op is not first:
+        found.append(op)
+        op = op.prev_op
+    return found[::-1]
+
+
 def constant_int(value: SSAValue) -> int | None:
     """The value of an integer `arith.constant`, read as signed."""
     op = definition(value, "arith.constant")
@@ -65,14 +106,3 @@ def trip_count(loop: Operation) -> int | None:
     if "unsignedCmp" in loop.properties and min(lower, upper) < 0:
         return None
     return max(0, -((lower - upper) // step))
-
-
-def vector_units(module: Operation) -> list[Operation]:
-    """Each vecscope, and each function that has vector code outside one."""
-    units = []
-    for function in (op for op in walk(module) if op.name == "func.func"):
-        scopes = vector_scopes(function)
-        scoped = {op for scope in scopes for op in walk(scope)}
-        outside = (value for op in walk(function) if op not in scoped for value in op.results)
-        units += [*scopes, function] if any(map(is_register, outside)) else scopes
-    return units

@@ -12,29 +12,34 @@ import numpy as np
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._cells import is_mask, is_register, lane_cells, lane_width, to_flags
-from ptoc.analysis._constants import constant_scalar
+from ptoc.analysis._cells import (
+    Ids,
+    is_mask,
+    is_register,
+    lane_cells,
+    lane_width,
+    to_flags,
+    vector_element,
+)
+from ptoc.analysis._constants import constant_lane, constant_scalar
 from ptoc.analysis._control import Ctrl
 from ptoc.analysis._flow import arguments_of
-from ptoc.analysis._identities import UNKNOWN, Ids, simplify
-from ptoc.analysis._masks import TAIL_OPS, KnownMasks
+from ptoc.analysis._identities import UNKNOWN, simplify
+from ptoc.analysis._masks import KnownMasks
 from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail, origin_numbers
-from ptoc.analysis._scalars import Scalars
+from ptoc.analysis._purity import GATHERS
+from ptoc.analysis._scalars import TAIL_OPS, Scalars
 from ptoc.analysis._structure import definition, walk
 from ptoc.dialects._types import VRegType
 from ptoc.semantics._accesses import BLOCK
-from ptoc.semantics._arithmetic import lane_maker
 from ptoc.semantics._describe import describe, properties_of
-from ptoc.semantics._elements import Element, element_of
 from ptoc.semantics._evaluate import evaluate
-from ptoc.semantics._floats import Array
 from ptoc.semantics._form import CELL, dense, lane_starts, mask_lanes
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access, Lanewise, Move, Reduction, Whole
 
 LoadedCells = Callable[[Operation, Access, Origins], Sequence[Ids] | None]
 """Gives a load's results the ids of the memory that they came from."""
 
-GATHERS = ("pto.vgather2", "pto.vgather2_bc")
 
 # On floats, ptoc does not assume that its arithmetic is the device's to the last bit.
 _EXACT_ON_FLOATS = frozenset(
@@ -297,18 +302,6 @@ def selection(width: int) -> Lanewise:
     return Lanewise(
         lambda a, b, bit: np.where(bit, a, b), width, CELLS // width, inputs, (dense(0, width),)
     )
-
-
-def vector_element(value: SSAValue) -> Element | None:
-    return element_of(value.type.element) if isinstance(value.type, VRegType) else None
-
-
-def constant_lane(scalar: SSAValue, element: Element, user: Operation) -> Array | None:
-    """A constant scalar operand as one lane. A shift count that the lane cannot hold is none."""
-    number = constant_scalar(scalar)
-    if number is None or (user.name.startswith("pto.vsh") and number >= 8 * element.width):
-        return None
-    return lane_maker(element_of(scalar.type), element)(number)
 
 
 def _is_exact(op: Operation) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
-from ptoc.analysis._flow import STRUCTURED, first_passed_operand, incoming
-from ptoc.analysis._structure import walk
+from ptoc.analysis._flow import STRUCTURED, arguments_of, first_passed_operand, incoming
+from ptoc.analysis._structure import blocks_of, walk
 from ptoc.passes._rewrite import detach, is_removable
 
 
@@ -38,8 +38,8 @@ def remove_dead_code(root: Operation) -> bool:
 
 def _joined(op: Operation) -> list[SSAValue]:
     """The results and the carried arguments of an `scf` op."""
-    arguments = [arg for region in op.regions for block in region.blocks for arg in block.args]
-    return [*arguments[op.name == "scf.for" :], *op.results]
+    arguments = arguments_of(op)
+    return [*(arguments[1:] if op.name == "scf.for" else arguments), *op.results]
 
 
 def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
@@ -47,7 +47,8 @@ def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
     assert isinstance(value, OpResult | BlockArgument)
     index = value.index
     if op.name == "scf.for":
-        index -= not isinstance(value, OpResult)
+        if isinstance(value, BlockArgument):
+            index -= 1
         return op.results[index], op.regions[0].block.args[index + 1]
     if op.name == "scf.while" and value.owner is not op.regions[0].block:
         return op.results[index], op.regions[1].block.args[index]
@@ -65,14 +66,9 @@ def _mark(ops: list[Operation]) -> tuple[set[Operation], set[SSAValue]]:
             if item in inside and item not in live_ops:
                 live_ops.add(item)
                 pending += item.operands[: first_passed_operand(item)]
-                blocks = [block for region in item.regions for block in region.blocks]
-                pending += filter(
-                    None,
-                    [
-                        item.parent_op(),
-                        *(block.last_op for block in blocks if item.name in STRUCTURED),
-                    ],
-                )
+                pending += filter(None, [item.parent_op()])
+                if item.name in STRUCTURED:
+                    pending += filter(None, (block.last_op for block in blocks_of(item)))
         elif item not in live_values:
             live_values.add(item)
             owner = item.owner.parent_op() if isinstance(item.owner, Block) else item.owner
@@ -94,7 +90,7 @@ def _has_effect(op: Operation) -> bool:
 def _shrink(op: Operation, unused: list[SSAValue]) -> None:
     """Rebuilds `op` without those results and arguments. Their operands have gone already."""
     regions = list(op.regions)
-    for block in (block for region in regions for block in region.blocks):
+    for block in blocks_of(op):
         for argument in reversed(block.args):
             if argument in unused:
                 block.erase_arg(argument)

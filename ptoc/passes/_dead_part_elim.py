@@ -10,7 +10,7 @@ from ptoc.analysis._control import Ctrl, CtrlStates
 from ptoc.analysis._demand import Demand
 from ptoc.analysis._flow import first_passed_operand
 from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._structure import definition, vector_units, walk
+from ptoc.analysis._structure import definitions, inputs_of, vector_units, walk
 from ptoc.dialects._effects import is_vector_instruction
 from ptoc.dialects._names import name_of
 from ptoc.passes._dead_code import remove_dead_code
@@ -36,7 +36,7 @@ class DeadPartElim(Pass):
         ctrl = CtrlStates(module)
         for unit in vector_units(module):
             before = walk(unit)
-            inputs = [op for each in before for value in each.operands if (op := definition(value))]
+            inputs = inputs_of(before)
             was_demanded = (
                 _demanded_ops(Knowledge(unit, ctrl.within(unit))) if remarks.wanted else set()
             )
@@ -103,7 +103,7 @@ def _drop_dead_operands(op: Operation, demand: Demand, editor: Editor) -> None:
             if (other := next(others, None)) is not None:
                 mark = editor.mark()
                 editor.set_operand(op, position, other)
-                editor.remove_unused(filter(None, [definition(operand)]))
+                editor.remove_unused(definitions([operand]))
                 editor.keep(mark)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
-from ptoc.analysis._structure import enclosing_scope, walk
+from ptoc.analysis._structure import definitions, enclosing_scope, walk
 from ptoc.passes._pass import Remarks
 from ptoc.passes._rewrite import Inserter, detach, is_removable, is_unused
 
@@ -115,15 +115,9 @@ class Editor:
         self._undo.append(undo)
 
 
-def view(inserter: Inserter, vector: SSAValue, type_: Attribute) -> SSAValue:
-    """`vector` under another type."""
-    return vector if vector.type == type_ else inserter.pto("pto.vbitcast", [vector], [type_])[0]
-
-
 def _sources(op: Operation) -> list[Operation]:
     scope = enclosing_scope(op)
-    sources = [value.op for value in op.operands if isinstance(value, OpResult)]
-    return [source for source in sources if enclosing_scope(source) is scope]
+    return [source for source in definitions(op.operands) if enclosing_scope(source) is scope]
 
 
 class _Inserter(Inserter):

@@ -10,8 +10,8 @@ from xdsl.ir import Operation
 from ptoc.analysis._cells import is_mask, lane_width
 from ptoc.analysis._control import Ctrl, CtrlStates
 from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._masks import TAIL_OPS
 from ptoc.analysis._purity import VIEWS
+from ptoc.analysis._scalars import TAIL_OPS
 from ptoc.analysis._structure import constant_int, definition, vector_units, walk
 from ptoc.passes._dead_code import remove_dead_code
 from ptoc.passes._editor import Editor

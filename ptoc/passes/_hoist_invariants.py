@@ -10,12 +10,12 @@ from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._cells import is_register
 from ptoc.analysis._purity import VECTOR_LOADS, is_movable, is_opaque, reads_ctrl
-from ptoc.analysis._structure import vector_scopes, walk
+from ptoc.analysis._structure import loops_inside_out, vector_scopes, walk
 from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes.memory._barriers import may_order_through_memory
-from ptoc.passes.memory._facts import Facts
+from ptoc.passes.memory._facts import MemoryFacts
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class HoistInvariants(Pass):
 
 
 def _hoist_in_scope(scope: Operation, editor: Editor) -> None:
-    facts = Facts(scope)
-    for loop in reversed([op for op in walk(scope) if op.name == "scf.for"]):
+    facts = MemoryFacts(scope)
+    for loop in loops_inside_out(scope):
         body = _Body(loop, facts)
         for op in body.ops:
             if not op.regions and body.is_invariant(op):
@@ -43,7 +43,7 @@ def _hoist_in_scope(scope: Operation, editor: Editor) -> None:
 
 
 class _Body:
-    def __init__(self, loop: Operation, facts: Facts) -> None:
+    def __init__(self, loop: Operation, facts: MemoryFacts) -> None:
         self.ops = walk(loop)
         self._loop = loop
         self._facts = facts

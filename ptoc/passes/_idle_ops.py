@@ -2,10 +2,10 @@
 
 from xdsl.ir import Operation, SSAValue
 
+from ptoc.analysis._cells import vector_element
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._ranges import Range, Ranges, base_name, whole_range
 from ptoc.analysis._structure import definition, walk
-from ptoc.analysis._terms import vector_element
 from ptoc.dialects._build import why_illegal
 from ptoc.dialects._types import MaskType
 from ptoc.passes._editor import Editor
@@ -85,8 +85,7 @@ def _settled_comparison(op: Operation, ranges: Ranges, inserter: Inserter) -> SS
     always = always and not (a.nan or b.nan) and ranges.is_everywhere(op)
     if not (never or always) or not isinstance(type_, MaskType):
         return None
-    pattern = "PAT_ALLF" if never else "PAT_ALL"
-    return inserter.pto(f"pto.pset_b{8 * type_.width}", [], [type_], pattern=pattern)[0]
+    return inserter.uniform_mask(type_.width, active=not never)
 
 
 def _simpler_cast(

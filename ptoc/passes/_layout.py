@@ -10,19 +10,17 @@ from xdsl.ir import Operation
 
 from ptoc.analysis._control import Ctrl, CtrlStates
 from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import vector_scopes, walk
 from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import Rationed, rewrite_safely
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._prices import LEAST_GAIN, Prices, by_count, by_port_time
 from ptoc.passes._unrolling import unroll
 from ptoc.passes.layout._gathers import replace_gathers
 from ptoc.passes.layout._half_empty import half_empty_loops
 from ptoc.passes.layout._narrow_side import work_on_narrow_side
-from ptoc.passes.scheduling._reorder import LEAST_GAIN
-from ptoc.passes.synthesis._plans import SHUFFLES, Prices, by_count
 from ptoc.passes.synthesis._resynthesis import Policy
 from ptoc.passes.synthesis._sweeps import Sweeper, rearranges
 
@@ -56,17 +54,6 @@ class LayoutOnce(Layout):
     """For `-O`, which comes round again anyway."""
 
     _rounds = 1
-
-
-def by_port_time(name: str) -> int:
-    """Prices for a loop that a port bounds: shuffles share one port, and so do stores."""
-    if name in VIEWS or name.startswith("pto.p"):
-        return by_count(name)
-    if name.startswith("pto.vst"):
-        return 210 if name.endswith("x2") else 100
-    if name.startswith("pto.vld"):
-        return 65 if name.endswith("x2") else 30
-    return 150 if name in SHUFFLES else 75
 
 
 def _change_modes(prices: Prices, known: Knowledge, editor: Editor) -> None:

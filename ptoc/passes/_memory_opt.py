@@ -13,7 +13,7 @@ from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes.memory._barriers import drop_idle_barriers, may_order_through_memory
 from ptoc.passes.memory._dead_stores import drop_overwritten_stores
-from ptoc.passes.memory._facts import Facts
+from ptoc.passes.memory._facts import MemoryFacts
 from ptoc.passes.memory._forwarding import forward_values
 from ptoc.passes.memory._promotion import promote_accumulators
 
@@ -51,13 +51,13 @@ def _improve(scope: Operation, editor: Editor, refused_moves: list[Operation] | 
     mark = -1
     while mark != editor.mark():
         mark = editor.mark()
-        facts = Facts(scope)
+        facts = MemoryFacts(scope)
         forward_values(facts, editor, refused_moves)
         drop_overwritten_stores(facts, editor)
         promote_accumulators(facts, editor)
         if mark != editor.mark():
-            facts = Facts(scope)
+            facts = MemoryFacts(scope)
             if may_order_through_memory(facts):
                 editor.undo(mark)
-                facts = Facts(scope)
+                facts = MemoryFacts(scope)
         drop_idle_barriers(facts, editor)

@@ -11,9 +11,9 @@ from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._prices import LEAST_GAIN
 from ptoc.passes.memory._barriers import fence
-from ptoc.passes.memory._facts import Facts
-from ptoc.passes.scheduling._reorder import LEAST_GAIN
+from ptoc.passes.memory._facts import MemoryFacts
 
 _MOST_OPS = 512
 
@@ -59,7 +59,7 @@ def _merge_if_faster(first: Operation, second: Operation, editor: Editor) -> boo
         editor.move_to_end(op, first.regions[0].block)
     editor.remove(second)
     # The code may have relied on the end of the vecscope to order its accesses.
-    fence(seam, Facts(first), editor)
+    fence(seam, MemoryFacts(first), editor)
     joined = scope_cycles(first)
     if joined > apart * (1 - LEAST_GAIN) or not Load.of(first).fits(Load(combinable=combinable)):
         editor.undo(mark)

@@ -15,9 +15,9 @@ from ptoc.passes._dead_part_elim import DeadPartElimOnce
 from ptoc.passes._layout import LayoutOnce
 from ptoc.passes._manager import PassManager, make_pass
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._prices import by_count
 from ptoc.passes._registry import PASSES
 from ptoc.passes._rewrite import detach, erase_unused
-from ptoc.passes.synthesis._plans import by_count
 
 _TIDYING = ("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse")
 _EVERYTHING = (

@@ -1,13 +1,21 @@
-"""Edits that many passes make: new ops, scalar constants, and removing what nothing uses."""
+"""Edits that many passes make: new ops and their types, and removing what nothing uses."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis._purity import VECTOR_LOADS, is_expression
+from ptoc.analysis._structure import (
+    constant_int,
+    definition,
+    definitions,
+)
 from ptoc.dialects._build import create
+from ptoc.dialects._types import MaskType, VRegType, element_bytes, element_type
+from ptoc.semantics._kinds import CELLS
 
 
 class Inserter:
@@ -37,6 +45,36 @@ class Inserter:
         attribute = IntegerAttr(value, type_, truncate_bits=True)
         return self.insert(arith.ConstantOp(attribute)).results[0]
 
+    def plus(self, value: SSAValue, amount: int) -> SSAValue:
+        """`value + amount`, folded into the constant that `value` is or adds."""
+        if not amount:
+            return value
+        if (constant := constant_int(value)) is not None:
+            return self.integer(constant + amount, value.type)
+        sum_ = definition(value, "arith.addi")
+        if sum_ is not None and (added := constant_int(sum_.operands[1])) is not None:
+            return self.plus(sum_.operands[0], added + amount)
+        return self.insert(arith.AddiOp(value, self.integer(amount, value.type))).results[0]
+
+    def uniform_mask(self, width: int, active: bool = True) -> SSAValue:
+        """For lanes of `width` bytes: all of them active, or none."""
+        pattern = "PAT_ALL" if active else "PAT_ALLF"
+        return self.pto(f"pto.pset_b{8 * width}", [], [MaskType(width)], pattern=pattern)[0]
+
+    def view(self, vector: SSAValue, type_: Attribute) -> SSAValue:
+        """`vector` under another type."""
+        return vector if vector.type == type_ else self.pto("pto.vbitcast", [vector], [type_])[0]
+
+
+@cache
+def vector_of(element: Attribute) -> VRegType:
+    return VRegType(CELLS // element_bytes(element), element)
+
+
+@cache
+def unsigned_vector(width: int) -> VRegType:
+    return vector_of(element_type(f"ui{8 * width}"))
+
 
 def is_removable(op: Operation) -> bool:
     """Whether `op` may go once nothing uses its results."""
@@ -64,7 +102,7 @@ def erase_unused(candidates: Iterable[Operation]) -> list[Operation]:
     while pending:
         op = pending.pop()
         if op.parent is not None and is_unused(op) and is_removable(op):
-            pending += [value.op for value in op.operands if isinstance(value, OpResult)]
+            pending += definitions(op.operands)
             erase(op)
             erased.append(op)
     return erased

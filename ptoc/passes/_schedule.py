@@ -9,7 +9,8 @@ from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
-from ptoc.passes.scheduling._reorder import LEAST_GAIN, cycles_floor, reorder_best
+from ptoc.passes._prices import LEAST_GAIN
+from ptoc.passes.scheduling._reorder import cycles_floor, reorder_best
 
 
 @dataclass(frozen=True)

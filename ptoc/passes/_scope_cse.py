@@ -5,11 +5,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, OpResult
+from xdsl.ir import Block, Operation
 
 from ptoc.analysis._cells import is_register
 from ptoc.analysis._purity import expression_key, is_expression, is_movable, is_opaque, reads_ctrl
-from ptoc.analysis._structure import vector_scopes, walk
+from ptoc.analysis._structure import blocks_of, inputs_of, vector_scopes, walk
 from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
@@ -31,9 +31,7 @@ class ScopeCse(Pass):
 def _merge_expressions(scope: Operation, editor: Editor) -> None:
     ops = walk(scope)
     inside = set(ops)
-    outer = [
-        v.op for op in ops for v in op.operands if isinstance(v, OpResult) and v.op not in inside
-    ]
+    outer = [op for op in inputs_of(ops) if op not in inside]
     known = {expression_key(op): op for op in dict.fromkeys(outer) if is_expression(op)}
     merger = _Merger(editor, ctrl_may_change=any(map(is_opaque, ops)))
     for block in scope.regions[0].blocks:
@@ -48,7 +46,7 @@ class _Merger:
     def visit(self, block: Block, known: Known) -> None:
         for op in list(block.ops):
             if op.name.startswith("scf."):
-                for inner in (inner for region in op.regions for inner in region.blocks):
+                for inner in blocks_of(op):
                     self.visit(inner, known.new_child())
                 if op.name == "scf.if":
                     self._lift_from_branches(op, known)

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._purity import is_movable
 from ptoc.analysis._scalars import Scalars
-from ptoc.analysis._structure import vector_scopes, walk
+from ptoc.analysis._structure import loops_inside_out, vector_scopes
 from ptoc.passes._carrying import carry_more
 from ptoc.passes._editor import Editor
 from ptoc.passes._pass import Pass, Remarks
@@ -33,7 +33,7 @@ class StrengthReduce(Pass):
             # Every change takes an op out of a loop, so this ends.
             while mark != editor.mark():
                 mark = editor.mark()
-                for loop in reversed([op for op in walk(scope) if op.name == "scf.for"]):
+                for loop in loops_inside_out(scope):
                     _reduce(loop, editor)
             editor.finish(remarks)
 

@@ -14,8 +14,9 @@ from ptoc.cost_model._timing import op_timing
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._prices import LEAST_GAIN
 from ptoc.passes._unrolling import can_unroll, unroll
-from ptoc.passes.scheduling._reorder import LEAST_GAIN, PATIENCES, cycles_floor, reorder_best
+from ptoc.passes.scheduling._reorder import PATIENCES, cycles_floor, reorder_best
 
 MOST_PER_LOOP = 256
 """The instructions that a loop may grow to, with the iterations left over."""

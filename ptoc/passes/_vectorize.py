@@ -14,11 +14,11 @@ from ptoc.dialects._build import text_of
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes._prices import LEAST_GAIN
 from ptoc.passes._rewrite import is_unused
 from ptoc.passes._unrolling import can_unroll
 from ptoc.passes.memory._barriers import fence
-from ptoc.passes.memory._facts import Facts, access_of
-from ptoc.passes.scheduling._reorder import LEAST_GAIN
+from ptoc.passes.memory._facts import MemoryFacts, access_of
 from ptoc.passes.vectorizing._columns import Columns
 from ptoc.passes.vectorizing._strides import LANES, Strides, UnsuitableError
 
@@ -57,7 +57,7 @@ def _is_candidate(loop: Operation) -> bool:
 
 
 def _vectorize_if_faster(loop: Operation, scope: Operation, editor: Editor) -> None:
-    facts, mark = Facts(scope), editor.mark()
+    facts, mark = MemoryFacts(scope), editor.mark()
     accesses = [op for op in walk(loop) if op.name in VECTOR_LOADS or op.name in VECTOR_STORES]
     stores = [op for op in accesses if op.name in VECTOR_STORES]
     across = facts.addresses.may_alias_across
@@ -79,7 +79,7 @@ def _vectorize_if_faster(loop: Operation, scope: Operation, editor: Editor) -> N
         editor.undo(mark)
 
 
-def _replace(loop: Operation, stores: list[Operation], facts: Facts, editor: Editor) -> None:
+def _replace(loop: Operation, stores: list[Operation], facts: MemoryFacts, editor: Editor) -> None:
     before, trips, end = editor.before(loop), trip_count(loop) or 0, scf.YieldOp()
     lower, upper, step = (before.integer(n, i16) for n in (0, trips, LANES))
     body = Block([end], arg_types=[i16])
@@ -95,6 +95,6 @@ def _replace(loop: Operation, stores: list[Operation], facts: Facts, editor: Edi
         strides.store(column, store.operands[access.pointer], facts.addresses.start(store, access))
     editor.remove_with_inputs(loop)
     # Accesses that many iterations kept apart are now close together.
-    facts = Facts(facts.root)
+    facts = MemoryFacts(facts.root)
     for anchor in filter(None, (wide, wide.next_op)):
         fence(anchor, facts, editor)

@@ -10,15 +10,14 @@ from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._affine import Affine
-from ptoc.analysis._cells import lane_width, to_flags
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids, lane_width, to_flags, vector_element
 from ptoc.analysis._knowledge import Knowledge
+from ptoc.analysis._purity import GATHERS
 from ptoc.analysis._structure import constant_int, definition, walk
-from ptoc.analysis._terms import GATHERS, vector_element
+from ptoc.dialects._build import text_of
 from ptoc.dialects._types import PtrType, VRegType
 from ptoc.passes._editor import Editor
 from ptoc.passes._rewrite import Inserter
-from ptoc.passes.synthesis._emit import plus
 from ptoc.passes.synthesis._loads import load_modes, required_alignment
 from ptoc.semantics._elements import bit_width
 from ptoc.semantics._kinds import CELLS
@@ -85,7 +84,7 @@ def _split(vector: SSAValue, known: Knowledge, depth: int = 4) -> _Indices | Non
         return None
     if op.name == "pto.vbitcast" and lane_width(op.operands[0]) == width:
         return _split(op.operands[0], known, depth - 1)
-    if op.name == "pto.vci" and "DESC" not in str(op.properties.get("order")):
+    if op.name == "pto.vci" and text_of(op, "order") != "DESC":
         scalar, added = _split_scalar(op.operands[0], width)
         return scalar, added + np.arange(CELLS // width)
     if op.name not in ("pto.vbr", "pto.vdup", "pto.vadd", "pto.vadds"):
@@ -117,4 +116,4 @@ def _split_scalar(scalar: SSAValue, width: int) -> _Indices:
 def _offset(scalar: SSAValue | None, first: int, inserter: Inserter) -> SSAValue:
     if scalar is None:
         return inserter.integer(first, IndexType())
-    return plus(inserter.insert(arith.IndexCastOp(scalar, IndexType())).results[0], first, inserter)
+    return inserter.plus(inserter.insert(arith.IndexCastOp(scalar, IndexType())).results[0], first)

@@ -12,24 +12,26 @@ from xdsl.dialects.builtin import IndexType, i16
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis._addresses import Addresses
-from ptoc.analysis._cells import lane_width, to_set
+from ptoc.analysis._cells import lane_width, to_set, vector_element
 from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._structure import definition, walk
-from ptoc.analysis._terms import vector_element
+from ptoc.analysis._structure import (
+    definition,
+    ops_between,
+    walk,
+)
 from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_vector_instruction
 from ptoc.dialects._types import MaskType
-from ptoc.passes._editor import Editor, view
-from ptoc.passes._rewrite import Inserter, is_removable
-from ptoc.passes.synthesis._plans import unsigned_vector, vector_of
+from ptoc.passes._editor import Editor
+from ptoc.passes._limits import COMBINED_BY
+from ptoc.passes._rewrite import Inserter, is_removable, unsigned_vector, vector_of
 from ptoc.semantics._describe import describe, properties_of
 from ptoc.semantics._kinds import CELLS, NOWHERE, Reduction
 
 _EXACT_WIDENINGS = (("f16", "f32"), ("bf16", "f32"), ("si16", "si32"), ("ui16", "ui32"))
-_COMBINERS = {
-    f"pto.{prefix}{kind}": f"pto.v{kind}"
-    for kind in ("max", "min")
-    for prefix in ("v", "vc", "vcg")
+_EXTREMES = ("pto.vmax", "pto.vmin")
+_COMBINERS = {name: name for name in _EXTREMES} | {
+    reduction: name for reduction, name in COMBINED_BY.items() if name in _EXTREMES
 }
 _BOTH_PARTS = {"EVEN", "ODD"}
 _MAGNITUDE_BITS = 0x7FFF
@@ -80,11 +82,8 @@ def work_on_narrow_side(known: Knowledge, editor: Editor) -> None:
 
 def _instructions_between(first: Operation | None, last: Operation) -> int:
     """A constant can be hoisted, and a full load can serve the other casts too: neither counts."""
-    count, op = 0, last.prev_op
-    while op is not first and op is not None:
-        count += is_vector_instruction(op) and op.name not in ("pto.vdup", "pto.vlds")
-        op = op.prev_op
-    return count
+    counted = (op for op in ops_between(first, last) if op.name not in ("pto.vdup", "pto.vlds"))
+    return sum(map(is_vector_instruction, counted))
 
 
 def _is_plain(op: Operation, known: Knowledge) -> bool:
@@ -176,7 +175,7 @@ class _NarrowTree:
         extremes = self._make(root.name, combined, self._mask)
         if root.name.startswith("pto.vcg"):
             lower = self._inserter.integer(0, IndexType())
-            packed = view(self._inserter, extremes, unsigned_vector(2))
+            packed = self._inserter.view(extremes, unsigned_vector(2))
             extremes = self._inserter.pto("pto.vzunpack", [packed, lower], [unsigned_vector(4)])[0]
         return self._widen(extremes, "EVEN")
 
@@ -206,9 +205,9 @@ class _NarrowTree:
             return [self._make("pto.vabs", source, self._mask) for source in sources]
         scalar, bits = self._inserter.integer(_MAGNITUDE_BITS, i16), unsigned_vector(2)
         splat = self._inserter.pto("pto.vdup", [scalar, self._mask], [vector_of(i16)])[0]
-        splat = view(self._inserter, splat, bits)
+        splat = self._inserter.view(splat, bits)
         return [
-            self._make("pto.vand", view(self._inserter, each, bits), splat, self._mask)
+            self._make("pto.vand", self._inserter.view(each, bits), splat, self._mask)
             for each in sources
         ]
 
@@ -216,7 +215,7 @@ class _NarrowTree:
         return self._make(_COMBINERS[self._root.name], first, second, self._mask)
 
     def _widen(self, value: SSAValue, part: str) -> SSAValue:
-        operands = [view(self._inserter, value, self._narrow), self._mask]
+        operands = [self._inserter.view(value, self._narrow), self._mask]
         return self._inserter.pto("pto.vcvt", operands, self._root.result_types, part=part)[0]
 
     def _make(self, name: str, *operands: SSAValue) -> SSAValue:

@@ -16,7 +16,7 @@ from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES
 from ptoc.analysis._structure import ancestors, walk
 from ptoc.dialects._build import create, text_of
 from ptoc.passes._editor import Editor
-from ptoc.passes.memory._facts import Facts, may_read, may_write
+from ptoc.passes.memory._facts import MemoryFacts, may_read, may_write
 
 _ORDERS = {
     "VST_VLD": (may_write, may_read),
@@ -35,14 +35,14 @@ _MOST_OPS = 512
 """How far a search goes. A barrier that would need more stays."""
 
 
-def drop_idle_barriers(facts: Facts, editor: Editor) -> None:
+def drop_idle_barriers(facts: MemoryFacts, editor: Editor) -> None:
     for barrier in [op for op in walk(facts.root) if op.name == "pto.mem_bar"]:
         if _orders_nothing(barrier, facts):
             editor.remark(barrier, "dropped a barrier that orders nothing")
             editor.remove(barrier)
 
 
-def fence(anchor: Operation, facts: Facts, editor: Editor) -> None:
+def fence(anchor: Operation, facts: MemoryFacts, editor: Editor) -> None:
     """Puts in front of `anchor` the barriers that accesses on its two sides need."""
     for order in ("VLD_VST", "VST_VST", "VST_VLD"):
         mark = editor.mark()
@@ -51,12 +51,12 @@ def fence(anchor: Operation, facts: Facts, editor: Editor) -> None:
             editor.undo(mark)
 
 
-def _orders_nothing(barrier: Operation, facts: Facts) -> bool:
+def _orders_nothing(barrier: Operation, facts: MemoryFacts) -> bool:
     jobs = _JOBS.get(text_of(barrier, "kind") or "", ())
     return bool(jobs) and all(_is_idle(barrier, job, facts, beyond=True) for job in jobs)
 
 
-def may_order_through_memory(facts: Facts) -> bool:
+def may_order_through_memory(facts: MemoryFacts) -> bool:
     """Whether a store may be behind an aliasing load only by way of other accesses and a barrier.
 
     Then the loads and stores in between must stay as they are.
@@ -81,7 +81,7 @@ class _Reach:
         return [op for ops in self.accesses.values() for op in ops]
 
 
-def _is_idle(barrier: Operation, order: str, facts: Facts, *, beyond: bool = False) -> bool:
+def _is_idle(barrier: Operation, order: str, facts: MemoryFacts, *, beyond: bool = False) -> bool:
     """With `beyond`, accesses of other vecscopes count as well."""
     is_earlier, is_later = _ORDERS[order]
     before = _reach(barrier, order, is_earlier, facts.root, forwards=False)
@@ -100,7 +100,7 @@ def _is_idle(barrier: Operation, order: str, facts: Facts, *, beyond: bool = Fal
     return True
 
 
-def _races_beyond(before: _Reach, after: _Reach, order: str, facts: Facts) -> bool:
+def _races_beyond(before: _Reach, after: _Reach, order: str, facts: MemoryFacts) -> bool:
     if not (before.leaves_scope or after.leaves_scope):
         return False
     if facts.neighbours is None:
@@ -117,7 +117,7 @@ def _races_beyond(before: _Reach, after: _Reach, order: str, facts: Facts) -> bo
     )
 
 
-def _races(second: Operation, loop: Operation | None, facts: Facts, first: Operation) -> bool:
+def _races(second: Operation, loop: Operation | None, facts: MemoryFacts, first: Operation) -> bool:
     if loop is not None:
         return facts.addresses.may_alias_across(first, second, loop)
     if first.name in VECTOR_LOADS and second.name in VECTOR_STORES and _feeds(first, second):

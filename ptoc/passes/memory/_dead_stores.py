@@ -7,23 +7,23 @@ from xdsl.ir import Block, Operation
 
 from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_opaque
-from ptoc.analysis._structure import walk
+from ptoc.analysis._structure import blocks_of, walk
 from ptoc.passes._editor import Editor
-from ptoc.passes.memory._facts import WINDOW, Facts, access_of, mask_of, same_places
+from ptoc.passes.memory._facts import WINDOW, MemoryFacts, access_of, mask_of, same_places
 from ptoc.semantics._kinds import Access
 
 Future = deque[Operation | AccessSet]
 """The next loads and stores of a block, and the readers in its nested regions, nearest first."""
 
 
-def drop_overwritten_stores(facts: Facts, editor: Editor) -> None:
+def drop_overwritten_stores(facts: MemoryFacts, editor: Editor) -> None:
     holders = [facts.root, *(op for op in walk(facts.root) if op.name.startswith("scf."))]
-    for block in (block for op in holders for region in op.regions for block in region.blocks):
+    for block in blocks_of(*holders):
         if sum(op.name in VECTOR_STORES for op in block.ops) > 1:
             _sweep(block, facts, editor)
 
 
-def _sweep(block: Block, facts: Facts, editor: Editor) -> None:
+def _sweep(block: Block, facts: MemoryFacts, editor: Editor) -> None:
     future: Future = deque(maxlen=WINDOW)
     dropped = []
     for op in reversed(list(block.ops)):
@@ -40,7 +40,7 @@ def _sweep(block: Block, facts: Facts, editor: Editor) -> None:
         editor.remove_with_inputs(store)
 
 
-def _is_overwritten(store: Operation, future: Future, facts: Facts) -> bool:
+def _is_overwritten(store: Operation, future: Future, facts: MemoryFacts) -> bool:
     access = access_of(store)
     if access is None or access.post_update:
         return False
@@ -75,7 +75,9 @@ def _writes_same_lanes(store: Operation, access: Access, later: Operation, layou
     return one is None or other is None or np.array_equal(one, other)
 
 
-def _bytes_written(store: Operation, access: Access, facts: Facts, *, surely: bool) -> set[int]:
+def _bytes_written(
+    store: Operation, access: Access, facts: MemoryFacts, *, surely: bool
+) -> set[int]:
     return {
         place
         for index, places in enumerate(access.places)

@@ -12,7 +12,7 @@ from ptoc.analysis._cells import Flags, to_flags
 from ptoc.analysis._control import Ctrl
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_opaque
-from ptoc.analysis._structure import SCOPES, ancestors, walk
+from ptoc.analysis._structure import LOOPS, SCOPES, ancestors, walk
 from ptoc.dialects._build import text_of
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import NOWHERE, Access
@@ -22,7 +22,7 @@ WINDOW = 64
 _LONGEST_FUNCTION = 2048
 
 
-class Facts(Knowledge):
+class MemoryFacts(Knowledge):
     def __init__(self, scope: Operation) -> None:
         super().__init__(scope, Ctrl.VARYING)
 
@@ -41,7 +41,7 @@ class Facts(Knowledge):
             return None
         scopes = [op for op in ops if op.name in SCOPES]
         here = scopes.index(self.root)
-        loops = [op for op in ancestors(self.root) if op.name in ("scf.for", "scf.while")]
+        loops = [op for op in ancestors(self.root) if op.name in LOOPS]
         repeated = [scope for scope in scopes if loops and loops[-1].is_ancestor(scope)]
         earlier, later = (
             [op for scope in (*side, *repeated) for op in walk(scope)]

@@ -17,10 +17,10 @@ from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._cells import lane_width, to_flags
 from ptoc.analysis._masked_uses import only_used_under
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, expression_key, is_opaque
-from ptoc.analysis._structure import walk
+from ptoc.analysis._structure import blocks_of, walk
 from ptoc.dialects._types import PtrType
 from ptoc.passes._editor import Editor
-from ptoc.passes.memory._facts import WINDOW, Facts, access_of, mask_of, same_places
+from ptoc.passes.memory._facts import WINDOW, MemoryFacts, access_of, mask_of, same_places
 from ptoc.passes.memory._register_moves import RegisterMove, find_move
 from ptoc.semantics._form import CELL, lane_starts
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access, CellMap
@@ -33,7 +33,7 @@ class _Nested:
     """Stands for all that a loop or a branch may do."""
 
     op: Operation
-    facts: Facts
+    facts: MemoryFacts
 
     @cached_property
     def writers(self) -> AccessSet:
@@ -44,7 +44,9 @@ History = deque[Operation | _Nested]
 """The latest loads, stores, barriers and nested regions that are sure to have run, oldest first."""
 
 
-def forward_values(facts: Facts, editor: Editor, refused_moves: list[Operation] | None) -> None:
+def forward_values(
+    facts: MemoryFacts, editor: Editor, refused_moves: list[Operation] | None
+) -> None:
     """If `refused_moves` is a list, loads that would need a shuffle are put there and left."""
     for block in facts.root.regions[0].blocks:
         _Forwarder(facts, editor, refused_moves).visit(block, deque(maxlen=WINDOW))
@@ -52,7 +54,7 @@ def forward_values(facts: Facts, editor: Editor, refused_moves: list[Operation] 
 
 @dataclass
 class _Forwarder:
-    facts: Facts
+    facts: MemoryFacts
     editor: Editor
     refused_moves: list[Operation] | None
 
@@ -71,7 +73,7 @@ class _Forwarder:
             elif op.regions:
                 before = history.copy()
                 history.append(_Nested(op, self.facts))
-                for inner in (inner for region in op.regions for inner in region.blocks):
+                for inner in blocks_of(op):
                     self.visit(inner, (history if op.name == "scf.for" else before).copy())
 
     def _relevant(self, op: Operation, history: History) -> Iterator[Operation]:

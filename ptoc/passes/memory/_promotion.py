@@ -7,21 +7,21 @@ from xdsl.ir import Operation
 
 from ptoc.analysis._access_set import AccessSet
 from ptoc.analysis._addresses import varies_in
-from ptoc.analysis._structure import walk
+from ptoc.analysis._structure import loops_inside_out, walk
 from ptoc.passes._carrying import carry_more
-from ptoc.passes._editor import Editor, view
-from ptoc.passes.memory._facts import Facts, access_of, may_read, may_write
+from ptoc.passes._editor import Editor
+from ptoc.passes.memory._facts import MemoryFacts, access_of, may_read, may_write
 from ptoc.semantics._form import CELL
 
 
-def promote_accumulators(facts: Facts, editor: Editor) -> None:
-    for loop in reversed([op for op in walk(facts.root) if op.name == "scf.for"]):
+def promote_accumulators(facts: MemoryFacts, editor: Editor) -> None:
+    for loop in loops_inside_out(facts.root):
         # Each promotion makes a new loop, of which earlier facts say nothing.
         while (promoted := _promote_one(loop, facts, editor)) is not None:
-            loop, facts = promoted, Facts(facts.root)
+            loop, facts = promoted, MemoryFacts(facts.root)
 
 
-def _promote_one(loop: Operation, facts: Facts, editor: Editor) -> Operation | None:
+def _promote_one(loop: Operation, facts: MemoryFacts, editor: Editor) -> Operation | None:
     for load, store in _accumulators(loop, facts):
         mark = editor.mark()
         promoted = _promote(loop, load, store, editor)
@@ -30,7 +30,7 @@ def _promote_one(loop: Operation, facts: Facts, editor: Editor) -> Operation | N
     return None
 
 
-def _accumulators(loop: Operation, facts: Facts) -> Iterator[tuple[Operation, Operation]]:
+def _accumulators(loop: Operation, facts: MemoryFacts) -> Iterator[tuple[Operation, Operation]]:
     """A load and a later store of one whole vector that nothing else in the loop touches."""
     fixed = [op for op in loop.regions[0].block.ops if _is_fixed_vector(op, loop, facts)]
     if {op.name for op in fixed} != {"pto.vlds", "pto.vsts"} or not facts.addresses.trips(loop)[0]:
@@ -46,7 +46,7 @@ def _accumulators(loop: Operation, facts: Facts) -> Iterator[tuple[Operation, Op
                 yield load, store
 
 
-def _is_fixed_vector(op: Operation, loop: Operation, facts: Facts) -> bool:
+def _is_fixed_vector(op: Operation, loop: Operation, facts: MemoryFacts) -> bool:
     if op.name not in ("pto.vlds", "pto.vsts"):
         return False
     inputs = op.operands[1:] if op.name == "pto.vsts" else op.operands
@@ -68,7 +68,7 @@ def _promote(loop: Operation, load: Operation, store: Operation, editor: Editor)
     assert end is not None
     editor.replace(load.results[0], promoted.body.block.args[-1])
     editor.set_operand(
-        end, len(end.operands) - 1, view(editor.before(end, store), store.operands[0], first.type)
+        end, len(end.operands) - 1, editor.before(end, store).view(store.operands[0], first.type)
     )
     # The loop may be the last op of its block, so what follows it is made first and then passed.
     after = editor.before(promoted, store)
@@ -76,7 +76,7 @@ def _promote(loop: Operation, load: Operation, store: Operation, editor: Editor)
     for barrier in _barriers(body[body.index(store) :]):
         after.insert(barrier.clone())
     editor.move(promoted, sunk)
-    last = view(editor.before(sunk), promoted.results[-1], store.operands[0].type)
+    last = editor.before(sunk).view(promoted.results[-1], store.operands[0].type)
     editor.set_operand(sunk, 0, last)
     editor.remark(load, "this vector now stays in a register while the loop runs")
     editor.remove(load)

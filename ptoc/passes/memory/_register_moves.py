@@ -11,9 +11,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ptoc.analysis._cells import Flags
 from ptoc.dialects._types import MaskType, VRegType, element_name
-from ptoc.passes._editor import view
-from ptoc.passes._rewrite import Inserter
-from ptoc.passes.synthesis._plans import unsigned_vector
+from ptoc.passes._rewrite import Inserter, unsigned_vector
 from ptoc.semantics._describe import describe_form
 from ptoc.semantics._kinds import CELLS, NOWHERE, CellMap, Move
 
@@ -49,9 +47,9 @@ class RegisterMove:
 
     def emit(self, inserter: Inserter, type_: Attribute) -> SSAValue:
         if (shape := self.shape) is None:
-            return view(inserter, self.inputs[0], type_)
+            return inserter.view(self.inputs[0], type_)
         source, result = shape.types(type_)
-        operands = [view(inserter, value, source) for value in self.inputs]
+        operands = [inserter.view(value, source) for value in self.inputs]
         settings = {shape.setting[0]: str(shape.setting[1])} if shape.setting else {}
         if shape.name == "pto.vdup":
             width = shape.result_width
@@ -61,7 +59,7 @@ class RegisterMove:
         if shape.name == "pto.vzunpack":
             operands.append(inserter.integer(int(settings.pop("part")), IndexType()))
         results = inserter.pto(shape.name, operands, [result] * shape.inputs, **settings)
-        return view(inserter, results[self.index], type_)
+        return inserter.view(results[self.index], type_)
 
 
 def find_move(registers: Sequence[SSAValue], wanted: CellMap, needed: Flags) -> RegisterMove | None:

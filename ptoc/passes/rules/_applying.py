@@ -10,7 +10,7 @@ from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._cells import lane_bits, lane_width
 from ptoc.analysis._masks import KnownMasks
 from ptoc.analysis._purity import VIEWS
-from ptoc.analysis._structure import definition, walk
+from ptoc.analysis._structure import definition, ops_between, walk
 from ptoc.passes._editor import Editor
 from ptoc.passes.rules._building import Builder
 from ptoc.passes.rules._loading import shipped_rules
@@ -126,17 +126,14 @@ class _Applier:
         is_all = position >= 0 and rule.pattern.arguments[position] == Uniform(True)
         builder = Builder(match, numbers, width, editor.before(root), full)
         value = builder.build(rule.replacement, root.operands[position] if is_all else None)
-        made, op = [], root.prev_op
-        while op is not None and op is not previous:
-            made.append(op)
-            op = op.prev_op
-        if made and value.owner is made[0]:
+        made = ops_between(previous, root)
+        if made and value.owner is made[-1]:
             value.name_hint = root.results[0].name_hint
         editor.replace(root.results[0], value)
         editor.remark(root, f"applied rule '{rule.name}'")
         editor.remove_with_inputs(root)
         self._fired[rule] += 1
-        return made[::-1] if editor.keep(mark) else None
+        return made if editor.keep(mark) else None
 
 
 def _numbers(rule: Rule, match: Match, width: int) -> Numbers | None:

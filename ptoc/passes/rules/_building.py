@@ -8,7 +8,6 @@ from xdsl.dialects.builtin import AnyFloat, FloatAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ptoc.dialects._types import MaskType, VRegType, element_type
-from ptoc.passes._editor import view
 from ptoc.passes._rewrite import Inserter
 from ptoc.passes.rules._matching import Match, Scalar
 from ptoc.passes.rules._numbers import Numbers, decode
@@ -32,7 +31,7 @@ class Builder:
             return self._apply(pattern, own_mask)
         if isinstance(pattern, View):
             value = self.build(pattern.argument, own_mask)
-            return view(self.inserter, value, self._vector(pattern.group))
+            return self.inserter.view(value, self._vector(pattern.group))
         if isinstance(pattern, Uniform):
             return self._uniform(pattern.active)
         if isinstance(pattern, Constant):
@@ -69,8 +68,7 @@ class Builder:
     def _uniform(self, active: bool) -> SSAValue:
         if active and self.full is not None:
             return self.full
-        name, pattern = f"pto.pset_b{8 * self.width}", "PAT_ALL" if active else "PAT_ALLF"
-        mask = self.inserter.pto(name, [], [MaskType(self.width)], pattern=pattern)[0]
+        mask = self.inserter.uniform_mask(self.width, active)
         self.full = mask if active else self.full
         return mask
 

@@ -4,23 +4,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from xdsl.ir import Block, Operation, OpResult
+from xdsl.ir import Block, Operation
 
 from ptoc.analysis._control import Ctrl
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._pressure import LIMITS, Pressure, peak_pressure
-from ptoc.analysis._structure import walk
+from ptoc.analysis._structure import blocks_of, definitions, walk
 from ptoc.cost_model._limits import highest, throughput_limits
 from ptoc.cost_model._scope import scope_cycles, scope_program
 from ptoc.cost_model._timing import default_core
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import Load
+from ptoc.passes._prices import LEAST_GAIN
 from ptoc.passes.scheduling._graph import Node, build_graph, straight_runs
 from ptoc.passes.scheduling._list_order import issue_order
 from ptoc.passes.scheduling._occupancy import Occupancy, frugal_order
-
-LEAST_GAIN = 0.03
-"""A smaller modelled gain is within the model's error, and not worth disturbing the code for."""
 
 PATIENCES = (0.25, 0.6)
 """How much the orders that are tried favour early instructions over long chains."""
@@ -90,7 +88,7 @@ class _Scope:
 
     def _blocks(self) -> Iterable[Block]:
         holders = [self.op, *(op for op in walk(self.op) if op.name in ("scf.for", "scf.if"))]
-        return (block for op in holders for region in op.regions for block in region.blocks)
+        return blocks_of(*holders)
 
     def _run(self, ops: list[Operation], nodes: list[Node]) -> _Run:
         """The run may use what it does now, and whatever the scope has to spare."""
@@ -118,7 +116,7 @@ def _with_free_ops(ops: list[Operation], instructions: list[Operation]) -> list[
     placed: dict[Operation, None] = {}
     pending = [*instructions, *ops][::-1]
     while pending:
-        sources = (value.op for value in pending[-1].operands if isinstance(value, OpResult))
+        sources = definitions(pending[-1].operands)
         if missing := [op for op in sources if op in members and op not in placed]:
             pending += reversed(missing)
         else:

@@ -7,18 +7,11 @@ import numpy as np
 from xdsl.dialects.builtin import IntegerType, i16, i32
 from xdsl.ir import Attribute
 
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids
 from ptoc.dialects._types import MaskType
+from ptoc.passes._rewrite import unsigned_vector, vector_of
 from ptoc.passes.synthesis._goals import ANY, all_true, is_met, pulled_back
-from ptoc.passes.synthesis._plans import (
-    Converted,
-    Literal,
-    Operand,
-    Plan,
-    Workbench,
-    unsigned_vector,
-    vector_of,
-)
+from ptoc.passes.synthesis._plans import Converted, Literal, Operand, Plan, Workbench
 from ptoc.semantics._describe import describe_form
 from ptoc.semantics._form import CELL, Properties
 from ptoc.semantics._kinds import CELLS, Move, Whole

@@ -1,10 +1,10 @@
 """Turns plans into ops."""
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis._constants import constant_scalar
+from ptoc.analysis._flow import STRUCTURED
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors, constant_int, definition
 from ptoc.dialects._types import MaskType, PtrType, element_bytes
@@ -96,7 +96,7 @@ class Emitter:
 
     def _outermost_site(self, operands: list[SSAValue], at: Operation) -> Operation:
         for parent in ancestors(at):
-            if parent.name not in ("scf.for", "scf.while", "scf.if") or not all(
+            if parent.name not in STRUCTURED or not all(
                 self._facts.dominance.is_available(operand, parent) for operand in operands
             ):
                 break
@@ -112,23 +112,11 @@ def address_operands(address: Address, inserter: Inserter) -> list[SSAValue]:
     assert isinstance(pointer.type, PtrType)
     elements = address.distance // element_bytes(address.element)
     if pointer.type.element == address.element:
-        return [pointer, plus(offset, elements, inserter)]
+        return [pointer, inserter.plus(offset, elements)]
     if constant_int(offset) != 0:
         pointer = inserter.pto("pto.addptr", [pointer, offset], [pointer.type])[0]
     cast = inserter.pto("pto.castptr", [pointer], [PtrType(address.element, "ub")])[0]
     return [cast, inserter.integer(elements, IndexType())]
-
-
-def plus(value: SSAValue, amount: int, inserter: Inserter) -> SSAValue:
-    """`value + amount`, folded into the constant that `value` is or adds."""
-    if not amount:
-        return value
-    if (constant := constant_int(value)) is not None:
-        return inserter.integer(constant + amount, value.type)
-    sum_ = definition(value, "arith.addi")
-    if sum_ is not None and (added := constant_int(sum_.operands[1])) is not None:
-        return plus(sum_.operands[0], added + amount, inserter)
-    return inserter.insert(arith.AddiOp(value, inserter.integer(amount, value.type))).results[0]
 
 
 def _copy_of(constant: SSAValue, inserter: Inserter) -> SSAValue:

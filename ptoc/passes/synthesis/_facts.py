@@ -6,9 +6,9 @@ from itertools import islice
 
 from xdsl.ir import Operation, SSAValue
 
+from ptoc.analysis._cells import Ids
 from ptoc.analysis._demand import Demand
 from ptoc.analysis._dominance import Dominance
-from ptoc.analysis._identities import Ids
 from ptoc.analysis._terms import Terms
 from ptoc.passes.synthesis._goals import is_met
 from ptoc.passes.synthesis._loads import LoadedMemory

@@ -7,8 +7,8 @@ from xdsl.ir import Operation
 
 from ptoc.analysis._cells import is_mask, lane_cells, to_flags
 from ptoc.analysis._origins import Computed, Page
+from ptoc.passes._prices import Prices
 from ptoc.passes.synthesis._facts import Facts
-from ptoc.passes.synthesis._plans import Prices
 from ptoc.passes.synthesis._readers import Option
 from ptoc.semantics._describe import describe
 from ptoc.semantics._kinds import CELLS, Access, Lanewise, Move

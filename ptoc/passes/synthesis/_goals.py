@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ptoc.analysis._cells import to_flags
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids, to_flags
 from ptoc.semantics._kinds import CELLS, NOWHERE, CellMap
 
 ANY = -1

@@ -7,8 +7,7 @@ from functools import cache
 import numpy as np
 from xdsl.ir import Attribute
 
-from ptoc.analysis._cells import lane_cells
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids, lane_cells
 from ptoc.analysis._origins import Computed, Function, Origins, Page, origin_numbers
 from ptoc.passes.synthesis._goals import ANY, all_true, anything
 from ptoc.passes.synthesis._spacing import at_home

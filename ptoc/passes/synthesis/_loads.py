@@ -9,12 +9,14 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Block, Operation
 
 from ptoc.analysis._addresses import Addresses
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids
 from ptoc.analysis._origins import Origins, Page, origin_numbers
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_expression
+from ptoc.analysis._structure import blocks_of
 from ptoc.dialects._types import PtrType, element_bytes
+from ptoc.passes._rewrite import unsigned_vector, vector_of
 from ptoc.passes.synthesis._goals import ANY
-from ptoc.passes.synthesis._plans import Address, Plan, Workbench, unsigned_vector, vector_of
+from ptoc.passes.synthesis._plans import Address, Plan, Workbench
 from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._describe import describe, describe_form
 from ptoc.semantics._form import CELL
@@ -121,9 +123,8 @@ class LoadedMemory:
                     yield bench.step(name, [address], types, properties, index=index)
 
     def _scan_regions(self, op: Operation) -> None:
-        for region in op.regions:
-            for block in region.blocks:
-                self._scan(block)
+        for block in blocks_of(op):
+            self._scan(block)
 
     def _scan(self, block: Block) -> None:
         images: dict[object, _Image] = {}

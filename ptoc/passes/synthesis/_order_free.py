@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.analysis._cells import to_flags
+from ptoc.analysis._cells import Ids, to_flags
 from ptoc.analysis._demand import Demand
-from ptoc.analysis._identities import Ids
 from ptoc.analysis._origins import Computed, Origins, home_spaces, origin_numbers
 from ptoc.analysis._structure import constant_int
 from ptoc.analysis._terms import Terms

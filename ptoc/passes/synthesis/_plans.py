@@ -1,33 +1,12 @@
 """Sequences of ops that have not been made yet, and what they cost."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.analysis._purity import VIEWS
-from ptoc.dialects._types import VRegType, element_bytes, element_type
+from ptoc.passes._prices import Prices
 from ptoc.semantics._form import Properties
-from ptoc.semantics._kinds import CELLS
-
-Prices = Callable[[str], int]
-"""What an op costs, by name. An ordinary vector instruction costs 100."""
-
-SHUFFLES = frozenset(
-    f"pto.{name}" for name in ("vintlv", "vdintlv", "vpack", "vzunpack", "vsunpack", "vselr")
-)
-
-
-def by_count(name: str) -> int:
-    """Counts instructions. The small differences settle ties."""
-    if name in VIEWS:
-        return 0
-    if name.startswith("pto.p"):
-        return 10 if name.startswith("pto.pset") else 15 if name.startswith("pto.pl") else 25
-    if name in ("pto.vintlv", "pto.vdintlv", "pto.vselr"):
-        return 112
-    return 106 if name in SHUFFLES or name.endswith("x2") else 100
 
 
 @dataclass(frozen=True)
@@ -120,13 +99,3 @@ class Workbench:
 
     def cost(self, needs: Needs) -> int:
         return sum(map(self.price, needs - self.paid))
-
-
-@cache
-def vector_of(element: Attribute) -> VRegType:
-    return VRegType(CELLS // element_bytes(element), element)
-
-
-@cache
-def unsigned_vector(width: int) -> VRegType:
-    return vector_of(element_type(f"ui{8 * width}"))

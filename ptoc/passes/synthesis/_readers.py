@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ptoc.analysis._cells import Ids
 from ptoc.analysis._flow import Slot
-from ptoc.analysis._identities import Ids
 from ptoc.passes._editor import Editor
 
 

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation
 
 from ptoc.analysis._flow import STRUCTURED
 from ptoc.analysis._purity import VIEWS
-from ptoc.analysis._structure import ancestors
+from ptoc.analysis._structure import ancestors, definitions, inputs_of
 from ptoc.passes._editor import Editor
+from ptoc.passes._prices import Prices, by_count
 from ptoc.passes._rewrite import is_removable
 from ptoc.passes.synthesis._emit import Emitter
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._floors import arithmetic_floor, merge_floor
 from ptoc.passes.synthesis._goals import is_met
-from ptoc.passes.synthesis._plans import Needs, Plan, Prices, Step, Workbench, by_count
+from ptoc.passes.synthesis._plans import Needs, Plan, Step, Workbench
 from ptoc.passes.synthesis._readers import Option, Reader
 from ptoc.passes.synthesis._search import Search
 
@@ -65,7 +66,7 @@ class Resynthesis:
                     depths[op] = max(depth, depths.get(op, 0))
 
         for reader in readers:
-            consider(_definitions(user.operands[position] for user, position in reader.uses), 1)
+            consider(definitions(user.operands[position] for user, position in reader.uses), 1)
         # Latest first, so that an op's users are settled before it is.
         while queue and len(doomed) < _MOST_DOOMED:
             op = heapq.heappop(queue)[-1]
@@ -74,7 +75,7 @@ class Resynthesis:
                 use.operation in doomed or (use.operation, use.index) in replaced for use in uses
             ):
                 doomed[op] = depths[op]
-                consider(_definitions(op.operands), depths[op] + 1)
+                consider(definitions(op.operands), depths[op] + 1)
         return doomed
 
     def improve(self, readers: Sequence[Reader], doomed: dict[Operation, int]) -> bool:
@@ -143,8 +144,8 @@ class Resynthesis:
     def _install(self, readers: Sequence[Reader], choices: list[_Choice], hoists: bool) -> bool:
         editor, mark = self._editor, self._editor.mark()
         emitter = Emitter(editor, self.facts, hoists)
-        feeders = _definitions(op.operands[at] for reader in readers for op, at in reader.uses)
-        feeders += _definitions(v for reader in readers for op in reader.ops for v in op.operands)
+        feeders = definitions(op.operands[at] for reader in readers for op, at in reader.uses)
+        feeders += inputs_of(op for reader in readers for op in reader.ops)
         for choice in choices:
             values = []
             for need, plan in zip(choice.option.needs, choice.plans, strict=True):
@@ -161,10 +162,6 @@ class Resynthesis:
     def _may_go(self, op: Operation) -> bool:
         is_load = op.name in ("pto.vlds", "pto.vldsx2")
         return is_removable(op) and (is_load or self.facts.terms.is_transparent(op))
-
-
-def _definitions(values: Iterable[object]) -> list[Operation]:
-    return [value.op for value in values if isinstance(value, OpResult)]
 
 
 def _instructions(names: Iterable[str]) -> int:

@@ -12,26 +12,18 @@ import numpy as np
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids
 from ptoc.analysis._origins import Computed, Origin, Page, Tail, origin_numbers
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition
 from ptoc.dialects._types import MaskType, VRegType
+from ptoc.passes._prices import SHUFFLES
+from ptoc.passes._rewrite import unsigned_vector
 from ptoc.passes.synthesis._constants import WIDTHS, Constants
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._goals import ANY, is_met
 from ptoc.passes.synthesis._lanewise import Application, applications
-from ptoc.passes.synthesis._plans import (
-    SHUFFLES,
-    Address,
-    Converted,
-    Needs,
-    Operand,
-    Plan,
-    Step,
-    Workbench,
-    unsigned_vector,
-)
+from ptoc.passes.synthesis._plans import Address, Converted, Needs, Operand, Plan, Step, Workbench
 from ptoc.passes.synthesis._shuffles import permutation, undone_shuffles, with_plain_lanes
 from ptoc.passes.synthesis._spacing import Spacing, at_home, where_made
 from ptoc.semantics._kinds import CELLS

@@ -8,20 +8,14 @@ import numpy as np
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute
 
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids
 from ptoc.analysis._origins import Opaque, origin_numbers
 from ptoc.analysis._terms import Terms
 from ptoc.dialects._types import MaskType, VRegType, element_name
+from ptoc.passes._rewrite import unsigned_vector
 from ptoc.passes.synthesis._constants import WIDTHS, Constants
 from ptoc.passes.synthesis._goals import ANY, anything, is_met, pulled_back
-from ptoc.passes.synthesis._plans import (
-    Converted,
-    Literal,
-    Operand,
-    Plan,
-    Workbench,
-    unsigned_vector,
-)
+from ptoc.passes.synthesis._plans import Converted, Literal, Operand, Plan, Workbench
 from ptoc.passes.synthesis._spacing import Spacing
 from ptoc.semantics._describe import describe_form
 from ptoc.semantics._form import CELL, Properties

@@ -5,7 +5,7 @@ This steers the search: lanes that must come closer call for a pack, and so on.
 
 from typing import NamedTuple
 
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids
 from ptoc.analysis._origins import Origins, home_spaces
 from ptoc.semantics._kinds import CELLS
 

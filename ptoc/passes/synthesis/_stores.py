@@ -8,16 +8,16 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ptoc.analysis._addresses import Addresses
-from ptoc.analysis._cells import is_register
-from ptoc.analysis._identities import Ids
+from ptoc.analysis._cells import Ids, is_register
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_expression
 from ptoc.analysis._terms import Terms
 from ptoc.dialects._types import MaskType, PtrType, element_bytes
 from ptoc.passes._editor import Editor
+from ptoc.passes._rewrite import unsigned_vector, vector_of
 from ptoc.passes.synthesis._emit import address_operands
 from ptoc.passes.synthesis._goals import ANY, all_true, pulled_back
 from ptoc.passes.synthesis._loads import STORE_REACH
-from ptoc.passes.synthesis._plans import Address, unsigned_vector, vector_of
+from ptoc.passes.synthesis._plans import Address
 from ptoc.passes.synthesis._readers import Need, Option, Reader, replace_operands
 from ptoc.passes.synthesis._spacing import where_made
 from ptoc.semantics._accesses import BLOCK

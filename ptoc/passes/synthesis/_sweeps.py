@@ -8,19 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from ptoc.analysis._cells import is_mask, is_register
+from ptoc.analysis._cells import Ids, is_mask, is_register
 from ptoc.analysis._dominance import Dominance
-from ptoc.analysis._identities import Ids
 from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors, walk
 from ptoc.analysis._terms import Terms
 from ptoc.passes._editor import Editor
+from ptoc.passes._prices import SHUFFLES
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._goals import demanded
 from ptoc.passes.synthesis._loads import LoadedMemory
 from ptoc.passes.synthesis._order_free import OrderFree, order_free_readers
-from ptoc.passes.synthesis._plans import SHUFFLES
 from ptoc.passes.synthesis._readers import Operands, Reader
 from ptoc.passes.synthesis._resynthesis import Policy, Resynthesis
 from ptoc.passes.synthesis._stores import store_windows

@@ -11,11 +11,10 @@ from ptoc.analysis._addresses import varies_in
 from ptoc.analysis._affine import Affine
 from ptoc.analysis._cells import is_mask, is_register, lane_width
 from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis._purity import GATHERS
 from ptoc.analysis._structure import constant_int, definition
-from ptoc.analysis._terms import GATHERS
 from ptoc.dialects._build import text_of
 from ptoc.dialects._types import PtrType, VRegType, element_bytes
-from ptoc.passes._editor import view
 from ptoc.passes._limits import COMBINED_BY
 from ptoc.passes.vectorizing._strides import LANES, WIDTH, Strides, UnsuitableError
 from ptoc.semantics._describe import describe
@@ -37,8 +36,8 @@ class Columns:
             self._asked += 1
             if self._asked > _MOST_COLUMNS or is_mask(value) or lane_width(value) != WIDTH:
                 raise UnsuitableError
-            self._known[value, lane] = view(
-                self.strides.inserter, self._make(value, lane), value.type
+            self._known[value, lane] = self.strides.inserter.view(
+                self._make(value, lane), value.type
             )
         return self._known[value, lane]
 

@@ -10,15 +10,14 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ptoc.analysis._addresses import Addresses, varies_in
 from ptoc.analysis._affine import Affine
 from ptoc.dialects._types import MaskType, PtrType, VRegType, element_name
-from ptoc.passes._editor import view
 from ptoc.passes._rewrite import Inserter
+from ptoc.semantics._accesses import BLOCK
 
 WIDTH = 4
 LANES = 64
 
 _ELEMENTS = ("f32", "i32", "ui32")
 _INDICES = VRegType(LANES, i32)
-_BLOCK = 32
 
 
 class UnsuitableError(Exception):
@@ -37,7 +36,7 @@ class Strides:
 
     @cached_property
     def everywhere(self) -> SSAValue:
-        return self.inserter.pto("pto.pset_b32", [], [MaskType(WIDTH)], pattern="PAT_ALL")[0]
+        return self.inserter.uniform_mask(WIDTH)
 
     def load(self, pointer: SSAValue, address: Affine) -> SSAValue:
         """Lane t gets the element at `address` in iteration `first + t`."""
@@ -52,7 +51,7 @@ class Strides:
         start, stride, vector = self._elements(pointer, address)
         if not stride:
             raise UnsuitableError
-        value = view(self.inserter, value, vector)
+        value = self.inserter.view(value, vector)
         if stride == 1 and self._is_aligned(address):
             self.inserter.pto(
                 "pto.vsts", [value, pointer, self._offset(start, 1), self._running], []
@@ -78,7 +77,7 @@ class Strides:
         return start, stride, VRegType(LANES, type_.element)
 
     def _is_aligned(self, address: Affine) -> bool:
-        return (address - Affine(0, {self.loop: WIDTH})).is_multiple_of(_BLOCK)
+        return (address - Affine(0, {self.loop: WIDTH})).is_multiple_of(BLOCK)
 
     @cached_property
     def _running(self) -> SSAValue:
