@@ -1,6 +1,6 @@
 """Whether the CTRL register, which can override a cast's saturation, may have been changed."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from xdsl.dialects.builtin import SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Operation
@@ -9,7 +9,7 @@ from ptoc.analysis._structure import ancestors, walk
 from ptoc.semantics._kinds import Lanewise
 
 
-class Ctrl(Enum):
+class Ctrl(IntEnum):
     DEFAULT = auto()
     """Casts saturate as they say."""
     FIXED = auto()

@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.ir import Attribute, SSAValue
 
 from ptoc.analysis._cells import Ids
+from ptoc.dialects._types import MaskType
 from ptoc.semantics._form import CELL, Properties
 from ptoc.semantics._kinds import CELLS, Lanewise
 
@@ -30,6 +31,9 @@ class Function:
     scalars: dict[int, SSAValue]
     lanes: dict[bytes, int] = field(default_factory=dict)
     """From the ids that a lane reads, to the id of its first result cell."""
+
+    def takes_mask(self, position: int) -> bool:
+        return type(self.operand_types[position]) is MaskType
 
 
 @dataclass(eq=False)
@@ -109,8 +113,8 @@ class Origins:
 
 
 def origin_numbers(ids: Ids) -> Sequence[int]:
-    """The distinct origins of `ids`, in order of appearance. Number 0 stands for constants."""
-    return list(dict.fromkeys((ids >> _CELL_BITS).tolist()))
+    """The distinct origins of `ids`, in rising order. Number 0 stands for constants."""
+    return list(np.bincount(ids >> _CELL_BITS).nonzero()[0].tolist())
 
 
 def home_spaces(homes: Ids) -> Ids:

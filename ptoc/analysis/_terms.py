@@ -4,7 +4,7 @@
 %p1 = pto.vcvt %x, %all {part = "P1"}   # byte 4i+1 holds that same term
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from typing import Any
 
@@ -24,9 +24,10 @@ from ptoc.analysis._cells import (
 from ptoc.analysis._constants import constant_lane, constant_scalar
 from ptoc.analysis._control import Ctrl
 from ptoc.analysis._flow import arguments_of
+from ptoc.analysis._holders import Holders
 from ptoc.analysis._identities import UNKNOWN, simplify
 from ptoc.analysis._masks import KnownMasks
-from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail, origin_numbers
+from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail
 from ptoc.analysis._purity import GATHERS
 from ptoc.analysis._scalars import TAIL_OPS, Scalars
 from ptoc.analysis._structure import definition, walk
@@ -54,14 +55,15 @@ class Terms:
     def __init__(
         self, root: Operation, masks: KnownMasks, ctrl: Ctrl, loaded: LoadedCells | None = None
     ) -> None:
-        self.origins, self.scalars = Origins(), Scalars()
+        self.origins, self.holders, self.scalars = Origins(), Holders(), Scalars()
         self._masks, self._ctrl, self._loaded = masks, ctrl, loaded
         self._cells: dict[SSAValue, Ids] = {}
         self._opaque: dict[SSAValue, Ids] = {}
         self._tails: dict[SSAValue, Ids] = {}
         self._functions: dict[Hashable, Function] = {}
-        self._holders: dict[tuple[int, bool], dict[bytes, list[SSAValue]]] = {}
         self._transparent: set[Operation] = set()
+        self.is_revised = False
+        """Whether an op was taken in twice. If not, undoing edits leaves the terms true."""
         for op in walk(root):
             self.update(op)
 
@@ -74,15 +76,6 @@ class Terms:
         """Whether the ids of the results of `op` say all that it does."""
         return op in self._transparent
 
-    def holders(self, cell: int, of_masks: bool) -> Iterator[tuple[Ids, list[SSAValue]]]:
-        """Registers with cells from the origin of `cell`, grouped by content. Some may be erased.
-
-        For a constant, these are the registers that are wholly constant.
-        """
-        for values in self._holders.get((cell // CELLS, of_masks), {}).values():
-            if values:
-                yield self._cells[values[0]], values
-
     def update(self, op: Operation) -> bool:
         """Takes in an op that is new, or whose operands changed. True if its results changed."""
         if op.regions:
@@ -92,13 +85,15 @@ class Terms:
         registers = list(filter(is_register, op.results))
         if not registers:
             return False
+        self.is_revised |= registers[0] in self._cells
         found = self._explain(op)
         if found is None:
             self._transparent.discard(op)
             found = [self._partly_explained(op, value) for value in registers]
         else:
             self._transparent.add(op)
-        return any([self._record(*pair) for pair in zip(registers, found, strict=True)])  # noqa: C419
+        changes = [self._record(*pair) for pair in zip(registers, found, strict=True)]
+        return any(changes)
 
     def tail(self, count: SSAValue, width: int) -> Ids:
         """The mask that `plt` gives."""
@@ -111,21 +106,13 @@ class Terms:
         return np.where(CELL % width == 0, bits[lane], 0)
 
     def _record(self, value: SSAValue, cells: Ids) -> bool:
-        content, old = cells.tobytes(), self._cells.get(value)
-        if old is not None:
-            if old.tobytes() == content:
+        if (old := self._cells.get(value)) is not None:
+            if old.tobytes() == cells.tobytes():
                 return False
-            for group in self._groups(value, old):
-                group.remove(value)
+            self.holders.remove(value, old)
         self._cells[value] = cells
-        for group in self._groups(value, cells):
-            group.append(value)
+        self.holders.add(value, cells)
         return True
-
-    def _groups(self, value: SSAValue, cells: Ids) -> Iterator[list[SSAValue]]:
-        content, of_masks = cells.tobytes(), is_mask(value)
-        for number in [number for number in origin_numbers(cells) if number] or [0]:
-            yield self._holders.setdefault((number, of_masks), {}).setdefault(content, [])
 
     def _unexplained(self, value: SSAValue) -> Ids:
         if value not in self._opaque:

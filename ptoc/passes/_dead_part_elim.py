@@ -1,6 +1,7 @@
 """`--dead-part-elim`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -18,6 +19,7 @@ from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._rewrite import erase_unused
+from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._resynthesis import Policy
 from ptoc.passes.synthesis._sweeps import Sweeper, ends_a_rearrangement, rearranges
 from ptoc.semantics._describe import describe
@@ -32,33 +34,32 @@ class DeadPartElim(Pass):
 
     name = "dead-part-elim"
 
+    _searches_once: ClassVar[bool] = False
+
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
         ctrl = CtrlStates(module)
         for unit in vector_units(module):
-            before = walk(unit)
-            inputs = inputs_of(before)
-            was_demanded = (
-                _demanded_ops(Knowledge(unit, ctrl.within(unit))) if remarks.wanted else set()
-            )
-            remove_dead_code(unit)
-            rounds = _Rounds(ctrl.within(unit))
-            # Each round leaves fewer vector instructions or fewer dead operands, so this ends.
-            while not self._has_enough(rounds) and rewrite_safely(unit, rounds.run).mark():
-                remove_dead_code(unit)
-            erase_unused(inputs)
-            if remarks.wanted:
-                _explain(Knowledge(unit, ctrl.within(unit)), before, was_demanded, remarks)
+            account = _Account(unit, ctrl.within(unit)) if remarks.wanted else None
+            self._simplify(unit, _Rounds(ctrl.within(unit)))
+            if account:
+                account.explain(remarks)
 
-    def _has_enough(self, rounds: "_Rounds") -> bool:
-        return False
+    def _simplify(self, unit: Operation, rounds: "_Rounds") -> None:
+        inputs = inputs_of(walk(unit))
+        remove_dead_code(unit)
+        # Each round leaves fewer vector instructions or fewer dead operands, so this ends.
+        while rewrite_safely(unit, rounds.run).mark():
+            remove_dead_code(unit)
+            if self._searches_once and rounds.has_searched:
+                break
+        erase_unused(inputs)
 
 
 @dataclass(frozen=True)
 class DeadPartElimOnce(DeadPartElim):
     """For `-O`, which comes round again anyway."""
 
-    def _has_enough(self, rounds: "_Rounds") -> bool:
-        return rounds.has_searched
+    _searches_once = True
 
 
 @dataclass
@@ -75,7 +76,8 @@ class _Rounds:
             _drop_dead_operands(op, known.demand, editor)
         if editor.mark() > start:
             return
-        self.has_searched, sweeper = True, Sweeper(known, _POLICY, editor)
+        self.has_searched = True
+        sweeper = Sweeper(Facts(known), _POLICY, editor)
 
         def is_worth_a_search(op: Operation) -> bool:
             return is_vector_instruction(op) and (
@@ -107,27 +109,32 @@ def _drop_dead_operands(op: Operation, demand: Demand, editor: Editor) -> None:
                 editor.keep(mark)
 
 
-def _demanded_ops(known: Knowledge) -> set[Operation]:
-    return {op for op in walk(known.root) if any(map(known.demand.of, op.results))}
+class _Account:
+    """Made before the rewriting, to say afterwards what went and what had to stay."""
 
+    def __init__(self, unit: Operation, ctrl: Ctrl) -> None:
+        self._unit, self._ctrl = unit, ctrl
+        demand = Knowledge(unit, ctrl).demand
+        self._was_demanded = {op: any(map(demand.of, op.results)) for op in self._instructions()}
 
-def _explain(
-    known: Knowledge, before: list[Operation], was_demanded: set[Operation], remarks: Remarks
-) -> None:
-    unit = known.root
-    old, now, demand = set(before), set(walk(unit)), known.demand
-    for op in filter(is_vector_instruction, before):
-        label = f"{op.name} {name_of(op.results[0])}" if op.results else op.name
-        if op not in now:
-            why = "no reader needs its result" if op.results else "its mask is never true"
-            if op in was_demanded:
-                why = "its readers get the bytes that they need without it"
-            remarks.add(op, f"removed {label}: {why}")
-        elif op.results and (rearranges(op) or "part" in op.properties):
-            _explain_kept(op, next(filter(demand.of, op.results), op.results[0]), demand, remarks)
-    for op in filter(is_vector_instruction, walk(unit)):
-        if op not in old:
-            remarks.add(op, f"added {op.name}, which gives the demanded bytes for less")
+    def _instructions(self) -> list[Operation]:
+        return list(filter(is_vector_instruction, walk(self._unit)))
+
+    def explain(self, remarks: Remarks) -> None:
+        now, demand = dict.fromkeys(self._instructions()), Knowledge(self._unit, self._ctrl).demand
+        for op, was_demanded in self._was_demanded.items():
+            if op not in now:
+                label = f"{op.name} {name_of(op.results[0])}" if op.results else op.name
+                why = "no reader needs its result" if op.results else "its mask is never true"
+                if was_demanded:
+                    why = "its readers get the bytes that they need without it"
+                remarks.add(op, f"removed {label}: {why}")
+            elif op.results and (rearranges(op) or "part" in op.properties):
+                value = next(filter(demand.of, op.results), op.results[0])
+                _explain_kept(op, value, demand, remarks)
+        for op in now:
+            if op not in self._was_demanded:
+                remarks.add(op, f"added {op.name}, which gives the demanded bytes for less")
 
 
 def _explain_kept(op: Operation, value: SSAValue, demand: Demand, remarks: Remarks) -> None:

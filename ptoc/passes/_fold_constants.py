@@ -18,6 +18,7 @@ from ptoc.passes._editor import Editor
 from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._idle_ops import drop_idle_ops
 from ptoc.passes._pass import Pass, Remarks
+from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._resynthesis import Policy
 from ptoc.passes.synthesis._sweeps import Sweeper
 from ptoc.semantics._kinds import CELLS
@@ -50,7 +51,7 @@ def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor) -> None:
         elif op.name in TAIL_OPS:
             _settle_remainder(op, known, editor)
     if editor.mark() == start:
-        sweeper = Sweeper(known, Policy(), editor)
+        sweeper = Sweeper(Facts(known), Policy(), editor)
         sweeper.by_ops(lambda op: is_mask(op.results[0]) or sweeper.is_constant(op))
     if editor.mark() == start:
         drop_idle_ops(known, editor)

@@ -21,10 +21,9 @@ from ptoc.passes._unrolling import unroll
 from ptoc.passes.layout._gathers import replace_gathers
 from ptoc.passes.layout._half_empty import half_empty_loops
 from ptoc.passes.layout._narrow_side import work_on_narrow_side
+from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._resynthesis import Policy
 from ptoc.passes.synthesis._sweeps import Sweeper, rearranges
-
-_Step = Callable[[Knowledge, Editor], object]
 
 _NOISE = 0.02
 """Modelled cycles move this much with which port an op happens to get."""
@@ -56,27 +55,55 @@ class LayoutOnce(Layout):
     _rounds = 1
 
 
-def _change_modes(prices: Prices, known: Knowledge, editor: Editor) -> None:
-    sweeper = Sweeper(known, Policy(prices), editor, memory=True)
+class _Survey(Knowledge):
+    """The analyses of a scope as it is now. They serve again whenever its edits are undone."""
+
+    def __init__(self, scope: Operation, ctrl: Ctrl) -> None:
+        super().__init__(scope, ctrl)
+        self._facts = Facts(self, memory=True)
+
+    def facts(self) -> Facts:
+        if self._facts.terms.is_revised:
+            self._facts = Facts(self, memory=True)
+        return self._facts
+
+
+_Step = Callable[[_Survey, Editor], None]
+
+
+def _change_modes(prices: Prices, survey: _Survey, editor: Editor) -> None:
+    sweeper = Sweeper(survey.facts(), Policy(prices), editor)
     if not sweeper.by_readers():
         sweeper.by_ops(lambda op: op.name != "pto.vor" and rearranges(op))
+
+
+def _narrow(survey: _Survey, editor: Editor) -> None:
+    """It may add a load, which only pays once the other readers have turned to it."""
+    start = editor.mark()
+    work_on_narrow_side(survey, editor)
+    if editor.mark() > start:
+        _change_modes(by_count, _Survey(survey.root, survey.ctrl), editor)
 
 
 class _ScopeLayout:
     def __init__(self, scope: Operation, ctrl: Ctrl, remarks: Remarks) -> None:
         self._scope, self._ctrl, self._remarks = scope, ctrl, remarks
-        self._known = Knowledge(scope, ctrl)
+        self._survey: _Survey | None = None
 
     @cached_property
     def _cycles(self) -> float:
         return scope_cycles(self._scope)
+
+    def _surveyed(self) -> _Survey:
+        self._survey = self._survey or _Survey(self._scope, self._ctrl)
+        return self._survey
 
     def improve(self) -> bool:
         """Fewer instructions win unless they are clearly slower, and more only if clearly faster.
 
         So no step undoes another.
         """
-        steps = (replace_gathers, self._narrow, partial(_change_modes, by_count))
+        steps = (replace_gathers, _narrow, partial(_change_modes, by_count))
         changes = sum(self._attempt(step, 1 + _NOISE) for step in steps)
         while self._fill_registers():
             changes += 1
@@ -84,61 +111,45 @@ class _ScopeLayout:
             changes += self._attempt(partial(_change_modes, by_port_time), 1 - LEAST_GAIN)
         return changes > 0
 
-    def _narrow(self, known: Knowledge, editor: Editor) -> None:
-        """It may add a load, which only pays once the other readers have turned to it."""
-        start = editor.mark()
-        work_on_narrow_side(known, editor)
-        if editor.mark() > start:
-            _change_modes(by_count, Knowledge(self._scope, self._ctrl), editor)
-
     def _attempt(self, step: _Step, most: float) -> bool:
         """Takes the edits of `step` if they leave at `most` that share of the cycles.
 
         If they do not all together, it takes those that do so one by one.
         """
-        goal = self._cycles * most
-        editor = self._edit(step)
-        if editor.mark() and (cycles := scope_cycles(self._scope)) > goal:
-            self._undo(editor)
-            if len(walk(self._scope)) <= _OPS_TO_MODEL:
-                editor = self._edit(partial(self._edit_by_edit, step, goal))
-                cycles = scope_cycles(self._scope)
+        scope, goal = self._scope, self._cycles * most
+        editor = self._edit(step, self._surveyed())
+        if editor.mark() and (cycles := scope_cycles(scope)) > goal:
+            editor.undo()
+            if len(walk(scope)) <= _OPS_TO_MODEL:
+                editor = self._edit(partial(_edit_by_edit, step, goal), self._surveyed())
+                cycles = scope_cycles(scope) if editor.mark() else goal
         if not editor.mark():
             return False
-        self._cycles = cycles
+        self._cycles, self._survey = cycles, None
         editor.finish(self._remarks)
         return True
 
-    def _edit(self, step: _Step) -> Editor:
-        def rewrite(scope: Operation, editor: Editor) -> None:
-            step(self._known, editor)
-            if editor.mark():
-                self._known = Knowledge(scope, self._ctrl)
-
-        return rewrite_safely(self._scope, rewrite)
-
-    def _undo(self, *editors: Editor) -> None:
-        for editor in editors:
-            editor.undo()
-        self._known = Knowledge(self._scope, self._ctrl)
-
-    def _edit_by_edit(self, step: _Step, goal: float, known: Knowledge, editor: Editor) -> None:
-        checks = _OPS_TO_MODEL // len(walk(self._scope))
-        with editor.requiring(Rationed(lambda: scope_cycles(self._scope) <= goal, checks)):
-            step(known, editor)
+    def _edit(self, step: _Step, survey: _Survey) -> Editor:
+        return rewrite_safely(self._scope, lambda _, editor: step(survey, editor))
 
     def _fill_registers(self) -> bool:
         """Unrolls a loop, if its copies then share their loads, stores or histograms."""
         scope = self._scope
-        for loop, factor in half_empty_loops(self._known):
+        for loop, factor in half_empty_loops(self._survey or Knowledge(scope, self._ctrl)):
             goal, load, unrolling = self._cycles, Load.of(scope), Editor()
             unroll(loop, factor, unrolling)
-            self._known = Knowledge(scope, self._ctrl)
-            sharing = self._edit(partial(_change_modes, by_count))
+            sharing = self._edit(partial(_change_modes, by_count), _Survey(scope, self._ctrl))
             cycles = scope_cycles(scope) if sharing.mark() else goal
             if cycles < goal and Load.of(scope).fits(load):
-                self._cycles = cycles
+                self._cycles, self._survey = cycles, None
                 self._remarks.add(loop, f"unrolled, so that {factor} iterations share a register")
                 return True
-            self._undo(sharing, unrolling)
+            sharing.undo()
+            unrolling.undo()
         return False
+
+
+def _edit_by_edit(step: _Step, goal: float, survey: _Survey, editor: Editor) -> None:
+    checks = _OPS_TO_MODEL // len(walk(survey.root))
+    with editor.requiring(Rationed(lambda: scope_cycles(survey.root) <= goal, checks)):
+        step(survey, editor)

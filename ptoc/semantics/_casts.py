@@ -1,7 +1,6 @@
 """Conversions. One that changes width uses every second or fourth lane of its narrow side."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -165,7 +164,7 @@ def _exp_of_difference(form: Form) -> Lanewise | None:
         function,
         ("vexpdif", source.name, target.name),
         CELLS // lanes.stride,
-        (lanes, replace(lanes, position=1)),
+        (lanes, lanes._replace(position=1)),
         (places[1],),
         masks=(mask_lanes(2, lanes.stride, lanes.offset),),
     )

@@ -1,5 +1,6 @@
 """Finds the description of a vector or mask op."""
 
+from collections.abc import Hashable
 from functools import lru_cache
 
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
@@ -22,13 +23,31 @@ DESCRIBERS: dict[str, Describer] = {
 }
 
 
+_UNPACKS = ("pto.vzunpack", "pto.vsunpack")
+_MOST_REMEMBERED = 1 << 14
+_remembered: dict[Hashable, tuple[Semantics | None, list[Attribute]]] = {}
+"""By the identity of attributes, which is quick to hash. Each entry keeps its own alive."""
+
+
 def describe(op: Operation) -> Semantics | None:
     """What `op` does to bytes. None for scalar ops, and for all that a pass must leave alone."""
     if op.name not in DESCRIBERS:
         return None
-    return describe_form(
-        op.name, tuple(op.operand_types), tuple(op.result_types), properties_of(op)
-    )
+    if op.name in _UNPACKS:
+        return _describe_anew(op)
+    attributes = [value.type for value in (*op.operands, *op.results)]
+    attributes += op.properties.values()
+    key = (op.name, len(op.results), *op.properties, *map(id, attributes))
+    if (entry := _remembered.get(key)) is None:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        entry = _remembered[key] = _describe_anew(op), attributes
+    return entry[0]
+
+
+def _describe_anew(op: Operation) -> Semantics | None:
+    types = tuple(op.operand_types), tuple(op.result_types)
+    return describe_form(op.name, *types, properties_of(op))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -67,7 +86,7 @@ def properties_of(op: Operation) -> Properties:
             pairs.append((key, value.value.data))
         elif text := value.data if isinstance(value, StringAttr) else text_of(op, key):
             pairs.append((key, _short_token(key, text)))
-    if op.name in ("pto.vzunpack", "pto.vsunpack"):
+    if op.name in _UNPACKS:
         half = op.operands[1]
         if isinstance(half, OpResult) and half.op.name == "arith.constant":
             value = half.op.properties["value"]

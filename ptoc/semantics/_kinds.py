@@ -7,7 +7,7 @@ with bit k set for cell k.
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,7 @@ CellMap = NDArray[np.intp]
 """One entry for each of a register's 256 cells."""
 
 
-@dataclass(frozen=True)
-class Lanes:
+class Lanes(NamedTuple):
     """Where the lanes of an operand or result lie: lane i starts at cell offset + i*stride."""
 
     position: int

@@ -136,7 +136,7 @@ class _Forwarder:
         found = self._from_stores(load, earlier)
         if not found:
             return False
-        if self.refused_moves is not None and any(move.shape for move in found.values()):
+        if self.refused_moves is not None and any(move.shuffle for move in found.values()):
             self.refused_moves.append(load)
             return False
         return self._substitute(load, found, "took a stored value from its register, not from UB")

@@ -10,14 +10,13 @@ from xdsl.ir import Attribute
 from ptoc.analysis._cells import Ids
 from ptoc.dialects._types import MaskType
 from ptoc.passes._rewrite import unsigned_vector, vector_of
+from ptoc.passes._shuffles import WIDTHS
 from ptoc.passes.synthesis._goals import ANY, all_true, is_met, pulled_back
 from ptoc.passes.synthesis._plans import Converted, Literal, Operand, Plan, Workbench
 from ptoc.semantics._describe import describe_form
 from ptoc.semantics._form import CELL, Properties
 from ptoc.semantics._kinds import CELLS, Move, Whole
 from ptoc.semantics._wholes import first_lanes
-
-WIDTHS = (4, 2, 1)
 
 _PATTERNS = ("ALL", "ALLF", *(f"VL{n}" for n in (1, 2, 3, 4, 8, 16, 32, 64, 128)), "M4", "M3")
 

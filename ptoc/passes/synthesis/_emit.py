@@ -32,7 +32,7 @@ class Emitter:
         op = self._emitted.get(source)
         if op is None or not self._facts.dominance.is_available(op.results[0], at):
             op = self._emitted[source] = self._step(source, at)
-        return self._view(op.results[plan.index], type_, at)
+        return self._view(op.results[plan.result], type_, at)
 
     def _step(self, step: Step, at: Operation) -> Operation:
         first = step.operands[0] if step.operands else None

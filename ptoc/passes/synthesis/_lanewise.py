@@ -1,7 +1,6 @@
 """What a lanewise op's operands must hold, for its result to meet a goal."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -18,13 +17,8 @@ from ptoc.semantics._kinds import CELLS, Lanewise
 _PART_FAMILIES = (("EVEN", "ODD"), ("P0", "P1", "P2", "P3"))
 
 
-@dataclass(frozen=True)
-class Application:
-    """One use of a function, with a goal for each register operand."""
-
-    function: Function
-    properties: Properties
-    operands: dict[int, Ids]
+Application = tuple[Properties, dict[int, Ids]]
+"""One use of a function: its properties, and a goal for each register operand."""
 
 
 def applications(goal: Ids, outermost: Computed, origins: Origins) -> Iterator[list[Application]]:
@@ -48,18 +42,18 @@ def applications(goal: Ids, outermost: Computed, origins: Origins) -> Iterator[l
         lanes = starts[here] // stride, arguments[here], results[here]
         fitting = [each for each in variants if each[1].outputs[0].offset == offset]
         found = [(how, _operands(goal, variant, *lanes)) for how, variant in fitting]
-        choices.append([Application(function, how, needs) for how, needs in found if needs])
+        choices.append([(how, needs) for how, needs in found if needs])
     if len(choices) == 1 and len(choices[0]) > 1:
-        likely = _likely_parts(choices[0][0], outermost, origins)
+        likely = _likely_parts(choices[0][0][1], outermost, origins)
         yield from ([choices[0][part]] for part in likely if part < len(choices[0]))
     elif all(choices):
         yield [choice[0] for choice in choices]
 
 
-def _likely_parts(first: Application, outermost: Computed, origins: Origins) -> list[int]:
-    """For a widening cast, whose part 0 is `first`: the parts in which its input may be found."""
+def _likely_parts(first: dict[int, Ids], outermost: Computed, origins: Origins) -> list[int]:
+    """For a widening cast, whose part 0 needs `first`: the parts in which its input may lie."""
     source = outermost.semantics.inputs[0]
-    goal = first.operands[source.position]
+    goal = first[source.position]
     cell = int(goal[(goal >= CELLS).argmax()])
     offsets = [source.offset]
     if not isinstance(origins.of(cell), Page):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType
@@ -38,6 +39,12 @@ _MODES = (
     *((f"BRC_B{8 * width}", width) for width in (4, 2, 1)),
     *((f"E2B_B{8 * width}", width) for width in (4, 2)),
 )
+
+
+class LoadMode(NamedTuple):
+    dist: str
+    width: int
+    access: Access
 
 
 @dataclass(eq=False)
@@ -98,30 +105,6 @@ class LoadedMemory:
         image.loads[load] = image.loads[address.beside][0] + address.distance, access
         self._images[load] = image
 
-    def plans(self, goal: Ids, origins: Origins, bench: Workbench) -> Iterator[Plan]:
-        """Loads that meet `goal`, are aligned, and read no byte that the kernel does not read."""
-        wanted = np.flatnonzero(goal >= CELLS)
-        homes, zeros = origins.homes[goal[wanted]], (goal != ANY) & (goal < CELLS)
-        pages = [origins.of(number * CELLS) for number in origin_numbers(goal[wanted])]
-        images = {page.image if isinstance(page, Page) else None for page in pages}
-        image = images.pop()
-        if images or not isinstance(image, _Image) or goal[zeros].any():
-            return
-        first, last, span = wanted[0], wanted[-1], homes[-1] - homes[0]
-        for dist, width, access in load_modes():
-            for index, places in enumerate(access.places):
-                if places[last] - places[first] != span:
-                    continue
-                starts = homes - image.home - places[wanted]
-                if (starts != starts[0]).any() or (places[wanted] == NOWHERE).any():
-                    continue
-                address = _address(image, int(starts[0]), access, width)
-                if address is not None and (places[zeros] == NOWHERE).all():
-                    name = "pto.vlds" if len(access.places) == 1 else "pto.vldsx2"
-                    types = [vector_of(address.element)] * len(access.places)
-                    properties = () if dist == "NORM" else (("dist", dist),)
-                    yield bench.step(name, [address], types, properties, index=index)
-
     def _scan_regions(self, op: Operation) -> None:
         for block in blocks_of(op):
             self._scan(block)
@@ -171,6 +154,45 @@ class LoadedMemory:
         return any(self._addresses.may_alias(op, other) for other in others)
 
 
+class FittingLoad(NamedTuple):
+    """A mode and a place whose `result` would meet a goal, were such a load allowed."""
+
+    image: _Image
+    start: int
+    mode: LoadMode
+    result: int
+
+    def plan(self, bench: Workbench) -> Plan | None:
+        """None unless it is aligned, and reads no byte that the kernel does not read."""
+        dist, width, access = self.mode
+        if (address := _address(self.image, self.start, access, width)) is None:
+            return None
+        name = "pto.vlds" if len(access.places) == 1 else "pto.vldsx2"
+        types = [vector_of(address.element)] * len(access.places)
+        properties = () if dist == "NORM" else (("dist", dist),)
+        return bench.step(name, [address], types, properties, result=self.result)
+
+
+def fitting_loads(goal: Ids, origins: Origins) -> Iterator[FittingLoad]:
+    wanted = (goal >= CELLS).nonzero()[0]
+    ids, zeros = goal[wanted], (goal != ANY) & (goal < CELLS)
+    pages = [origins.of(number * CELLS) for number in origin_numbers(ids)]
+    images = {page.image if isinstance(page, Page) else None for page in pages}
+    image = images.pop()
+    if images or not isinstance(image, _Image) or np.count_nonzero(goal[zeros]):
+        return
+    homes = origins.homes[ids] - image.home
+    first, last, span = wanted.item(0), wanted.item(-1), homes.item(-1) - homes.item(0)
+    for mode in load_modes():
+        for result, places in enumerate(mode.access.places):
+            if places.item(last) - places.item(first) != span:
+                continue
+            start, taken = homes.item(0) - places.item(first), places[wanted]
+            misfits = (homes - taken != start) | (taken == NOWHERE)
+            if not np.count_nonzero(misfits) and not np.count_nonzero(places[zeros] != NOWHERE):
+                yield FittingLoad(image, start, mode, result)
+
+
 def required_alignment(access: Access) -> int:
     """A broadcast needs its element's. Modes that the manual has no rule for get the strictest."""
     return access.size if access.size <= _WIDEST_ELEMENT else BLOCK
@@ -194,7 +216,7 @@ def _address(image: _Image, start: int, access: Access, width: int) -> Address |
 
 
 @cache
-def load_modes() -> list[tuple[str, int, Access]]:
+def load_modes() -> list[LoadMode]:
     modes = []
     for dist, width in _MODES:
         vector = unsigned_vector(width or 1)
@@ -203,5 +225,5 @@ def load_modes() -> list[tuple[str, int, Access]]:
         name = "pto.vldsx2" if pair else "pto.vlds"
         access = describe_form(name, operands, (vector,) * (1 + pair), (("dist", dist),))
         assert isinstance(access, Access)
-        modes.append((dist, width, access))
+        modes.append(LoadMode(dist, width, access))
     return modes

@@ -41,7 +41,7 @@ def _is_order_free(reduction: Reduction, demand: int) -> bool:
 
 
 def _active_lanes(op: Operation, terms: Terms) -> int:
-    reduction = _reduction(op)
+    reduction = reduction_of(op)
     bits = terms.of(op.operands[reduction.mask.position])[:: reduction.mask.stride]
     return int(np.count_nonzero(bits))
 
@@ -50,7 +50,7 @@ def _continues(earlier: Operation, later: Operation) -> bool:
     """Whether two histograms add to the same bins, and nothing sees the totals between them."""
     return (
         earlier.name == later.name
-        and _reduction(later).data.position > 0
+        and reduction_of(later).data.position > 0
         and earlier.parent is later.parent
         and earlier.results[0].has_one_use()
         and later.operands[0] is earlier.results[0]
@@ -68,7 +68,7 @@ class OrderFree(Reader):
     def __init__(self, chains: Sequence[Chain], anchor: Operation, terms: Terms) -> None:
         self._chains, self.anchor, self._terms = chains, anchor, terms
         self.ops = [op for chain in chains for op in chain]
-        self._reduction = reduction = _reduction(self.ops[0])
+        self._reduction = reduction = reduction_of(self.ops[0])
         self._positions = reduction.data.position, reduction.mask.position
         self.uses = [(op, position) for op in self.ops for position in self._positions]
         self._entries = self._active()
@@ -180,7 +180,7 @@ def order_free_readers(
             chains[op.results[0]] = [*chains.pop(op.operands[0]), op] if joins else [op]
     siblings: dict[Hashable, list[Chain]] = {}
     for chain in chains.values():
-        reduction = _reduction(chain[0])
+        reduction = reduction_of(chain[0])
         read = [op.operands[reduction.data.position : reduction.mask.position + 1] for op in chain]
         key = (chain[0].parent, reduction.groups, reduction.data.position, *map(tuple, read))
         siblings.setdefault(key, []).append(chain)
@@ -192,7 +192,7 @@ def order_free_readers(
         yield from [group] if in_order else ([chain] for chain in group)
 
 
-def _reduction(op: Operation) -> Reduction:
+def reduction_of(op: Operation) -> Reduction:
     reduction = describe(op)
     assert isinstance(reduction, Reduction)
     return reduction

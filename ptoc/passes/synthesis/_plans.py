@@ -1,7 +1,8 @@
 """Sequences of ops that have not been made yet, and what they cost."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -9,16 +10,14 @@ from ptoc.passes._prices import Prices
 from ptoc.semantics._form import Properties
 
 
-@dataclass(frozen=True)
-class Literal:
+class Literal(NamedTuple):
     """An integer operand."""
 
     value: int
     type: Attribute
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(NamedTuple):
     """A pointer and an offset operand: `distance` bytes on from where the op `beside` accesses."""
 
     beside: Operation
@@ -26,8 +25,7 @@ class Address:
     element: Attribute
 
 
-@dataclass(frozen=True)
-class Converted:
+class Converted(NamedTuple):
     """A register operand, and the type in which its op wants it."""
 
     plan: "Plan"
@@ -53,26 +51,28 @@ Needs = frozenset[Step | Operation]
 """New ops, and old ops that would otherwise be deleted."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A way to get a register: an existing value, or result `index` of a step."""
+class Plan(NamedTuple):
+    """A way to get a register: an existing value, or a `result` of a step."""
 
     source: Step | SSAValue
-    index: int = 0
-    needs: Needs = field(default=frozenset(), compare=False)
+    result: int = 0
+    needs: Needs = frozenset()
 
     @property
     def type(self) -> Attribute:
         source = self.source
-        return source.result_types[self.index] if isinstance(source, Step) else source.type
+        return source.result_types[self.result] if isinstance(source, Step) else source.type
 
 
 class Workbench:
     """Makes steps, one for each distinct op, so that plans share what they have in common."""
 
-    def __init__(self, prices: Prices, constants_are_hoisted: bool) -> None:
+    def __init__(
+        self, prices: Prices, doomed: Iterable[Operation], constants_are_hoisted: bool
+    ) -> None:
         self._prices, self._hoisted = prices, constants_are_hoisted
         self._steps: dict[Hashable, Step] = {}
+        self._price_of: dict[Step | Operation, int] = {op: prices(op.name) for op in doomed}
         self.paid: set[Step | Operation] = set()
         """What the plans chosen so far need, and so costs later ones nothing."""
 
@@ -83,19 +83,16 @@ class Workbench:
         result_types: Sequence[Attribute],
         properties: Properties = (),
         *,
-        index: int = 0,
+        result: int = 0,
         is_constant: bool = False,
     ) -> Plan:
         key = (name, tuple(operands), tuple(result_types), properties)
-        if key not in self._steps:
+        if (step := self._steps.get(key)) is None:
             step = self._steps[key] = Step(*key, is_constant)
-            inherited = [each.plan.needs for each in operands if isinstance(each, Converted)]
+            inherited = [each.plan.needs for each in operands if type(each) is Converted]
             step.needs = frozenset([step]).union(*inherited)
-        return Plan(self._steps[key], index, self._steps[key].needs)
-
-    def price(self, item: Step | Operation) -> int:
-        hoisted = self._hoisted and isinstance(item, Step) and item.is_constant
-        return self._prices(item.name) // (4 if hoisted else 1)
+            self._price_of[step] = self._prices(name) // (4 if self._hoisted and is_constant else 1)
+        return Plan(step, result, step.needs)
 
     def cost(self, needs: Needs) -> int:
-        return sum(map(self.price, needs - self.paid))
+        return sum(map(self._price_of.__getitem__, needs - self.paid))

@@ -46,13 +46,13 @@ class _Choice:
 
 class Resynthesis:
     def __init__(self, facts: Facts, policy: Policy, editor: Editor) -> None:
-        self.facts = facts
+        self._facts = facts
         self._policy, self._editor = policy, editor
         self._refusals = 0
 
     def doomed(self, readers: Sequence[Reader]) -> dict[Operation, int]:
         """The ops of the readers' block that only they need, each with its distance from them."""
-        block, rank = readers[0].anchor.parent, self.facts.dominance.rank
+        block, rank = readers[0].anchor.parent, self._facts.dominance.rank
         replaced = {slot for reader in readers for slot in reader.uses}
         doomed: dict[Operation, int] = {}
         depths: dict[Operation, int] = {}
@@ -83,8 +83,9 @@ class Resynthesis:
         if self._refusals >= _MOST_REFUSALS:
             return False
         hoists = not self._policy.fewer_instructions and _is_in_loop(readers[0].anchor)
-        bench = Workbench(self._policy.prices, hoists)
-        search = Search(self.facts, bench, doomed, readers[0].anchor)
+        self._facts.goals.trim()
+        bench = Workbench(self._policy.prices, doomed, hoists)
+        search = Search(self._facts, bench, doomed, readers[0].anchor)
         choices = []
         for reader in readers:
             choice = self._choose(reader, search, bench, doomed)
@@ -109,11 +110,11 @@ class Resynthesis:
         )
         unpaid = [op for op in needs - bench.paid if isinstance(op, Operation)]
         # An op that is its own reader may be redundant, which no floor foresees.
-        floor = 0 if reader.anchor in doomed else arithmetic_floor(unpaid, self.facts, prices)
+        floor = 0 if reader.anchor in doomed else arithmetic_floor(unpaid, self._facts, prices)
         for option in options:
             least = sum(map(prices, option.ops))
             if floor and not option.is_leaner:
-                least += floor + merge_floor(option, self.facts, prices) + _NOISE
+                least += floor + merge_floor(option, self._facts, prices) + _NOISE
             if least < best.cost:
                 best = self._weigh(option, reader, search, bench, best) or best
         return best
@@ -143,14 +144,14 @@ class Resynthesis:
 
     def _install(self, readers: Sequence[Reader], choices: list[_Choice], hoists: bool) -> bool:
         editor, mark = self._editor, self._editor.mark()
-        emitter = Emitter(editor, self.facts, hoists)
+        emitter = Emitter(editor, self._facts, hoists)
         feeders = definitions(op.operands[at] for reader in readers for op, at in reader.uses)
         feeders += inputs_of(op for reader in readers for op in reader.ops)
         for choice in choices:
             values = []
             for need, plan in zip(choice.option.needs, choice.plans, strict=True):
                 values.append(emitter.value(plan, need.type, need.at))
-                if not is_met(need.goal, self.facts.terms.of(values[-1])):
+                if not is_met(need.goal, self._facts.terms.of(values[-1])):
                     editor.undo(mark)
                     return False
             choice.option.install(values, editor)
@@ -161,7 +162,7 @@ class Resynthesis:
 
     def _may_go(self, op: Operation) -> bool:
         is_load = op.name in ("pto.vlds", "pto.vldsx2")
-        return is_removable(op) and (is_load or self.facts.terms.is_transparent(op))
+        return is_removable(op) and (is_load or self._facts.terms.is_transparent(op))
 
 
 def _instructions(names: Iterable[str]) -> int:

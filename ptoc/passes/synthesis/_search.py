@@ -5,38 +5,36 @@ that exist, constants or loads. Nothing rests on its being right: what it builds
 """
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import takewhile
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ptoc.analysis._cells import Ids
-from ptoc.analysis._origins import Computed, Origin, Page, Tail, origin_numbers
+from ptoc.analysis._origins import Computed, Page, Tail
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import definition
 from ptoc.dialects._types import MaskType, VRegType
 from ptoc.passes._prices import SHUFFLES
 from ptoc.passes._rewrite import unsigned_vector
-from ptoc.passes.synthesis._constants import WIDTHS, Constants
+from ptoc.passes._shuffles import WIDTHS, with_plain_lanes
+from ptoc.passes.synthesis._constants import Constants
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._goals import ANY, is_met
-from ptoc.passes.synthesis._lanewise import Application, applications
 from ptoc.passes.synthesis._plans import Address, Converted, Needs, Operand, Plan, Step, Workbench
-from ptoc.passes.synthesis._shuffles import permutation, undone_shuffles, with_plain_lanes
-from ptoc.passes.synthesis._spacing import Spacing, at_home, where_made
+from ptoc.passes.synthesis._shuffles import shuffle_plan
+from ptoc.passes.synthesis._subgoals import Goal, Use
 from ptoc.semantics._kinds import CELLS
 
 _SHUFFLES_IN_A_ROW = 2
 """Enough for a ratio of 4:1."""
-_WIDEST_LANE = 4
 _GOALS_PER_OP = 20
 _MERGES = ("pto.vor", "pto.vxor", "pto.vadd", "pto.vsel", "pto.vdup", "pto.pand", "pto.por")
 
 
-@dataclass(frozen=True)
-class _Budget:
+class _Budget(NamedTuple):
     shuffles: int
     levels: int
     """Of lanewise ops."""
@@ -49,7 +47,7 @@ class Search:
         self, facts: Facts, bench: Workbench, doomed: Mapping[Operation, int], first: Operation
     ) -> None:
         self._facts, self._bench, self._doomed = facts, bench, doomed
-        self._terms, self._origins = facts.terms, facts.terms.origins
+        self._terms = facts.terms
         self._constants = Constants(bench, self._existing_constant)
         self._solved: dict[Hashable, Plan | None] = {}
         self._kept: dict[Operation, Needs] = {}
@@ -59,7 +57,7 @@ class Search:
         self._at = first
 
     def solve(
-        self, goal: Ids, type_: Attribute, at: Operation, current: SSAValue | None = None
+        self, cells: Ids, type_: Attribute, at: Operation, current: SSAValue | None = None
     ) -> Plan | None:
         """A plan for use at `at`. A tie goes to `current`. Ask for later places last."""
         if self._at.parent is not at.parent:
@@ -69,86 +67,78 @@ class Search:
         kept = None if current is None else self.keep(current)
         if kept is not None and not self._bench.cost(kept.needs):
             return kept
-        return self._cheaper(
-            kept, self._solve(goal, type_, _Budget(_SHUFFLES_IN_A_ROW, self._levels))
-        )
+        goal = self._facts.goals.of(cells, type(type_) is MaskType)
+        found = self._solve(goal, type_, _Budget(_SHUFFLES_IN_A_ROW, self._levels))
+        return min(filter(None, (kept, found)), key=self._cost, default=None)
 
-    def _solve(self, goal: Ids, type_: Attribute, budget: _Budget) -> Plan | None:
-        mask = type_ if isinstance(type_, MaskType) else None
-        key = (goal.tobytes(), mask, budget.shuffles, budget.levels > 0)
+    def _cost(self, plan: Plan) -> int:
+        return self._bench.cost(plan.needs)
+
+    def _solve(self, goal: Goal, type_: Attribute, budget: _Budget) -> Plan | None:
+        mask = type_ if type(type_) is MaskType else None
+        key = (goal, mask and mask.width, budget.shuffles, budget.levels > 0)
         if key not in self._solved:
             self._goals_left -= 1
-            best = None
+            best, least = None, inf
             for plan in self._plans(goal, mask, budget):
-                best = self._cheaper(best, plan)
-                if best is not None and not self._bench.cost(best.needs):
-                    break
+                if plan is not None and (cost := self._bench.cost(plan.needs)) < least:
+                    best, least = plan, cost
+                    if not cost:
+                        break
             self._solved[key] = best
         return self._solved[key]
 
-    def _cheaper(self, first: Plan | None, second: Plan | None) -> Plan | None:
-        if first is None or second is None:
-            return first or second
-        return second if self._bench.cost(second.needs) < self._bench.cost(first.needs) else first
-
-    def _plans(self, goal: Ids, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
-        latest = int(goal[goal.argmax()])
-        if latest < CELLS:
-            yield self._existing_constant(goal, mask)
+    def _plans(self, goal: Goal, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
+        outermost = goal.outermost
+        if outermost is None:
+            yield self._existing_constant(goal.cells, mask)
             if mask:
-                yield self._constants.new_mask(goal, mask)
+                yield self._constants.new_mask(goal.cells, mask)
             else:
-                yield from self._constants.new_vector(goal)
+                yield from self._constants.new_vector(goal.cells)
             return
-        holders = list(self._facts.holders(goal, mask is not None, self._at))
+        holders = self._facts.holders(goal, self._at)
         yield from map(self.keep, holders)
         if self._goals_left < 0:
             return
-        outermost = self._origins.of(latest)
         if isinstance(outermost, Tail):
-            yield from self._tails(goal, outermost)
-        if isinstance(outermost, Page) and self._facts.memory:
-            loads = self._facts.memory.plans(goal, self._origins, self._bench)
+            yield from self._tails(goal.cells, outermost)
+        if isinstance(outermost, Page):
+            loads = filter(None, (load.plan(self._bench) for load in goal.loads))
             if load := next(filter(self._is_load_in_reach, loads), None):
                 yield load
                 return
         shuffled = []
         if budget.shuffles and not any(map(_is_computed_in_place, holders)):
-            shuffled = list(filter(None, self._shuffled(goal, outermost, mask, budget)))
+            shuffled = list(filter(None, self._shuffled(goal, budget)))
         if isinstance(outermost, Computed) and budget.levels and self._may_redo(outermost, goal):
-            lanes = np.count_nonzero(goal >= CELLS) // outermost.semantics.outputs[0].width
-            for uses in applications(goal, outermost, self._origins):
+            for uses in goal.applications:
                 # One cast and a pack beat several casts that each have lanes to spare.
-                is_sparse = len(uses) > 1 and 2 * lanes <= len(uses) * outermost.semantics.count
-                if not (shuffled and is_sparse):
+                if not (shuffled and _is_sparse(goal, len(uses), outermost)):
                     yield self._apply(uses, _budget_below(outermost, budget))
         yield from shuffled
 
-    def _may_redo(self, origin: Computed, goal: Ids) -> bool:
+    def _may_redo(self, origin: Computed, goal: Goal) -> bool:
         """Whether computing these terms again, in the goal's layout, has any chance to pay."""
-        home = int(self._origins.homes[goal.max()])
-        is_loaded = home >= 0 and isinstance(self._origins.at_home(home)[0], Page)
-        is_cast = origin.function.name == "pto.vcvt"
-        if origin.function.name not in self._doomed_names and not (is_cast and is_loaded):
+        name = origin.function.name
+        if name not in self._doomed_names and not (name == "pto.vcvt" and goal.comes_from_memory):
             return False
-        made, output = where_made(goal), origin.semantics.outputs[0]
-        if made is None or output.width < output.stride:
+        if _narrows(origin) or (made := goal.where_made) is None:
             return True
-        original = at_home(goal, self._origins)
-        if is_loaded:
-            return original is None or original.present <= 2 * max(original.wanted, _WIDEST_LANE)
-        # The shuffle would only move down, unless it meets its inverse or joins several ops.
-        joins = len(origin_numbers(goal[goal >= CELLS])) > 1
+        original = goal.at_home
+        if goal.comes_from_memory:
+            return original is None or original.present <= 2 * max(original.wanted, *WIDTHS)
         if not made.present:
             # A broadcast further down can take in the unpacking that stands there.
             return self._facts.memory is not None and "pto.vzunpack" in self._doomed_names
-        return joins or original != made
+        # The shuffle would only move down, unless it meets its inverse or joins several ops.
+        return original != made or goal.joins_origins
 
     def keep(self, value: SSAValue) -> Plan:
         return Plan(value, needs=self._needs_of(value))
 
     def _needs_of(self, value: SSAValue) -> Needs:
-        if not isinstance(value, OpResult) or value.op not in self._doomed:
+        if type(value) is not OpResult or value.op not in self._doomed:
             return frozenset()
         op = value.op
         if op not in self._kept:
@@ -157,14 +147,14 @@ class Search:
 
     def _existing_constant(self, goal: Ids, mask: MaskType | None) -> Plan | None:
         """Of equally cheap masks the fullest, since later passes see more through it."""
-        values = self._facts.holders(goal, mask is not None, self._at)
+        values = self._facts.holders(self._facts.goals.of(goal, mask is not None), self._at)
         plans = [self.keep(value) for value in values if mask in (None, value.type)]
 
         def rank(plan: Plan) -> tuple[int, int]:
             assert isinstance(plan.source, SSAValue)
             return self._bench.cost(plan.needs), -int(self._terms.of(plan.source).sum())
 
-        return min(plans, key=rank, default=None)
+        return plans[0] if len(plans) == 1 else min(plans, key=rank, default=None)
 
     def _is_load_in_reach(self, plan: Plan) -> bool:
         assert isinstance(plan.source, Step) and isinstance(plan.source.operands[0], Address)
@@ -187,14 +177,14 @@ class Search:
                 operands = [Converted(each, type_) for each in (plan, limit, limit)]
                 yield self._bench.step("pto.pand", operands, [type_])
 
-    def _apply(self, uses: list[Application], budget: _Budget) -> Plan | None:
+    def _apply(self, uses: list[Use], budget: _Budget) -> Plan | None:
         parts = []
         for use in uses:
             function = use.function
             operands: dict[int, Operand] = dict(function.scalars)
-            for position, cells in use.operands.items():
+            for position, goal in use.operands.items():
                 type_ = function.operand_types[position]
-                if (plan := self._solve(cells, type_, budget)) is None:
+                if (plan := self._solve(goal, type_, budget)) is None:
                     return None
                 operands[position] = Converted(plan, type_)
             ordered = [operands[position] for position in sorted(operands)]
@@ -221,44 +211,47 @@ class Search:
             parts = [*parts[2:], merged]
         return parts[0]
 
-    def _shuffled(
-        self, goal: Ids, outermost: Origin | None, mask: MaskType | None, budget: _Budget
-    ) -> Iterator[Plan | None]:
-        made, grain, levels = where_made(goal), 1, 0
-        spacings = [made]
-        if isinstance(outermost, Computed):
-            output = outermost.semantics.outputs[0]
-            grain = 1 if outermost.semantics.bytewise else output.width
-            # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
-            levels = budget.levels if output.width < output.stride else 0
-            spacings += [at_home(goal, self._origins)] if levels else []
-        elif isinstance(outermost, Tail):
-            # Tails lie nowhere in particular, but several can only be joined by packing them.
-            step = int(np.diff(np.flatnonzero(goal >= CELLS)).min(initial=CELLS))
-            spacings.append(Spacing(step, 2 * step))
-        for spacing in dict.fromkeys(filter(None, spacings)):
-            for shuffle, goals in undone_shuffles(goal, spacing, mask is not None, grain):
-                # A new cast can take the part that the first result wants.
-                below = _Budget(budget.shuffles - 1, 0 if shuffle.index else levels)
-                plans = self._solve_all(goals, shuffle.operand_types[0], below)
-                yield shuffle.plan(plans, self._bench, self._constants) if plans else None
-        if self._facts.memory and not mask and made and not made.present:
+    def _shuffled(self, goal: Goal, budget: _Budget) -> Iterator[Plan | None]:
+        # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
+        narrows = isinstance(goal.outermost, Computed) and _narrows(goal.outermost)
+        levels = budget.levels if narrows else 0
+        for shuffle, goals in goal.undone_shuffles(casts_anew=levels > 0):
+            # A new cast can take the part that the first result wants.
+            below = _Budget(budget.shuffles - 1, 0 if shuffle.index else levels)
+            if plans := self._solve_all(goals, shuffle.source_type, below):
+                yield shuffle_plan(shuffle, plans, self._bench, self._constants)
+        made = goal.where_made
+        if self._facts.memory and not goal.is_mask and made and not made.present:
             yield self._permuted(goal)
 
-    def _permuted(self, goal: Ids) -> Plan | None:
-        if (found := permutation(goal, self._terms)) is None:
+    def _permuted(self, goal: Goal) -> Plan | None:
+        if (found := goal.permutation) is None:
             return None
-        width, source, indices = found
-        type_ = unsigned_vector(width)
-        if (plans := self._solve_all([source, indices], type_, _Budget(0, 0))) is None:
+        type_ = unsigned_vector(found.width)
+        if (plans := self._solve_all([found.source, found.indices], type_, _Budget(0, 0))) is None:
             return None
         result = with_plain_lanes(plans[0].type, type_)
         operands = [Converted(plans[0], result), Converted(plans[1], type_)]
         return self._bench.step("pto.vselr", operands, [result])
 
-    def _solve_all(self, goals: list[Ids], type_: Attribute, budget: _Budget) -> list[Plan] | None:
-        plans = list(takewhile(bool, (self._solve(goal, type_, budget) for goal in goals)))
-        return list(filter(None, plans)) if len(plans) == len(goals) else None
+    def _solve_all(self, goals: list[Goal], type_: Attribute, budget: _Budget) -> list[Plan] | None:
+        plans = []
+        for goal in goals:
+            if (plan := self._solve(goal, type_, budget)) is None:
+                return None
+            plans.append(plan)
+        return plans
+
+
+def _narrows(origin: Computed) -> bool:
+    output = origin.semantics.outputs[0]
+    return output.width < output.stride
+
+
+def _is_sparse(goal: Goal, uses: int, origin: Computed) -> bool:
+    """Whether the goal takes several uses of a function, and at most half of their lanes."""
+    lanes = goal.variable_cells // origin.semantics.outputs[0].width
+    return uses > 1 and 2 * lanes <= uses * origin.semantics.count
 
 
 def _budget_below(origin: Computed, budget: _Budget) -> _Budget:

@@ -10,16 +10,13 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis._cells import Ids, is_mask, is_register
 from ptoc.analysis._dominance import Dominance
-from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors, walk
-from ptoc.analysis._terms import Terms
 from ptoc.passes._editor import Editor
 from ptoc.passes._prices import SHUFFLES
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._goals import demanded
-from ptoc.passes.synthesis._loads import LoadedMemory
-from ptoc.passes.synthesis._order_free import OrderFree, order_free_readers
+from ptoc.passes.synthesis._order_free import OrderFree, order_free_readers, reduction_of
 from ptoc.passes.synthesis._readers import Operands, Reader
 from ptoc.passes.synthesis._resynthesis import Policy, Resynthesis
 from ptoc.passes.synthesis._stores import store_windows
@@ -43,19 +40,14 @@ def ends_a_rearrangement(op: Operation) -> bool:
 
 
 class Sweeper:
-    """Good for one sweep over `root`. With `memory`, loads and stores may change their modes."""
+    """Good for one sweep over the code that `facts` describe."""
 
-    def __init__(
-        self, known: Knowledge, policy: Policy, editor: Editor, *, memory: bool = False
-    ) -> None:
-        self._root, self._demand = known.root, known.demand
-        self._addresses = known.addresses if memory else None
-        loaded = LoadedMemory(known.root, known.addresses) if memory else None
-        self.terms = (
-            Terms(known.root, known.masks, known.ctrl, loaded.cells) if loaded else known.terms
-        )
-        self._facts = Facts(self.terms, known.demand, Dominance(), loaded)
-        self._resynthesis = Resynthesis(self._facts, policy, editor)
+    def __init__(self, facts: Facts, policy: Policy, editor: Editor) -> None:
+        # Ranks do not survive an undo.
+        facts.dominance = Dominance()
+        self._facts, self._root = facts, facts.known.root
+        self._terms, self._demand = facts.terms, facts.demand
+        self._resynthesis = Resynthesis(facts, policy, editor)
 
     def by_readers(self) -> bool:
         """Rebuilds what feeds the stores, reductions and yields. True if anything changed."""
@@ -73,9 +65,9 @@ class Sweeper:
         for op in walk(self._root):
             if op.parent is None or op.regions:
                 continue
-            if not stale.isdisjoint(op.operands) and self.terms.update(op):
+            if not stale.isdisjoint(op.operands) and self._terms.update(op):
                 stale.update(op.results)
-            reader = self._users_of(op) if self.terms.is_transparent(op) else None
+            reader = self._users_of(op) if self._terms.is_transparent(op) else None
             if reader is not None and (is_worth_a_search(op) or self._exists_already(op)):
                 doomed = self._resynthesis.doomed([reader])
                 if op in doomed and self._resynthesis.improve([reader], doomed):
@@ -89,7 +81,7 @@ class Sweeper:
 
     def _goal(self, value: SSAValue) -> Ids:
         """A constant mask is kept whole, so that equal ones are seen to be equal."""
-        cells = self.terms.of(value)
+        cells = self._terms.of(value)
         whole = is_mask(value) and cells.max() < CELLS
         return demanded(cells, ALL_CELLS if whole else self._demand.of(value))
 
@@ -102,7 +94,7 @@ class Sweeper:
 
     def _exists_already(self, op: Operation) -> bool:
         return any(
-            next(self._facts.holders(self._goal(result), is_mask(result), op), None) is not None
+            self._facts.holders(self._facts.goals.of(self._goal(result), is_mask(result)), op)
             for result in op.results
             if self._demand.of(result)
         )
@@ -118,23 +110,26 @@ class Sweeper:
         if self._resynthesis.improve(readers, doomed):
             return True
         smaller = readers if len(readers) > 1 else readers[0].parts()
-        return any([self._serve([reader]) for reader in smaller])  # noqa: C419
+        served = [self._serve([reader]) for reader in smaller]
+        return any(served)
 
     def _readers_by_block(self) -> list[list[Reader]]:
         """Inner blocks come first, so that the masks that they hoist serve the code after them."""
         ops = walk(self._root)
         readers: list[Reader] = []
-        if self._addresses is not None:
+        if self._facts.memory:
             for block in dict.fromkeys(op.parent for op in ops):
-                readers += store_windows(block, self._addresses, self.terms) if block else ()
+                readers += (
+                    store_windows(block, self._facts.known.addresses, self._terms) if block else ()
+                )
         readers += self._order_free_readers(ops)
         served = {slot for reader in readers for slot in reader.uses}
         for op in ops:
-            for position, value in enumerate(() if self.terms.is_transparent(op) else op.operands):
+            for position, value in enumerate(() if self._terms.is_transparent(op) else op.operands):
                 demand = self._demand.of_operand(op, position)
                 is_open = demand and (op, position) not in served and not is_mask(value)
                 if is_open and (anchor := self._anchor(op, value)):
-                    goal = demanded(self.terms.of(value), demand)
+                    goal = demanded(self._terms.of(value), demand)
                     readers.append(Operands(anchor, [(goal, [(op, position)])]))
         ranks = {op: rank for rank, op in enumerate(ops)}
         by_block: dict[Block | None, list[Reader]] = {}
@@ -143,17 +138,17 @@ class Sweeper:
         return sorted(by_block.values(), key=lambda readers: ranks[readers[-1].anchor])
 
     def _order_free_readers(self, ops: list[Operation]) -> Iterator[Reader]:
-        joins_chains = self._addresses is not None
-        for chains in order_free_readers(ops, self.terms, self._demand, joins_chains):
+        joins_chains = self._facts.memory is not None
+        for chains in order_free_readers(ops, self._terms, self._demand, joins_chains):
             last = chains[0][-1]
-            data = last.operands[last.name.endswith("histv2")]
+            data = last.operands[reduction_of(last).data.position]
             anchor = last if len(chains[0]) > 1 else self._anchor(last, data)
             if anchor is not None:
-                yield OrderFree(chains, anchor, self.terms)
+                yield OrderFree(chains, anchor, self._terms)
 
     def _anchor(self, user: Operation, value: SSAValue) -> Operation | None:
         """`user`, or the op around it, in the block that computes `value`."""
-        if not isinstance(value, OpResult) or not self.terms.is_transparent(value.op):
+        if not isinstance(value, OpResult) or not self._terms.is_transparent(value.op):
             return None
         return next((op for op in (user, *ancestors(user)) if op.parent is value.op.parent), None)
 
@@ -177,9 +172,9 @@ class Sweeper:
                 op = value.op
                 if op in claimed:
                     leaders[leader(claimed[op])] = leader(index)
-                elif op.parent is reader.anchor.parent and self.terms.of(value).max() >= CELLS:
+                elif op.parent is reader.anchor.parent and self._terms.of(value).max() >= CELLS:
                     claimed[op] = index
-                    pending += op.operands if self.terms.is_transparent(op) else ()
+                    pending += op.operands if self._terms.is_transparent(op) else ()
         groups: dict[int, list[Reader]] = {}
         for index, reader in enumerate(readers):
             groups.setdefault(leader(index), []).append(reader)
