@@ -14,9 +14,8 @@ class AccessSet:
     def __init__(self, addresses: Addresses, ops: Iterable[Operation]) -> None:
         self._addresses = addresses
         self._ops = list(ops)
-        self._extents = np.array([addresses.extent(op) for op in self._ops], np.int64).reshape(
-            -1, 2
-        )
+        extents = [addresses.extent(op) for op in self._ops]
+        self._extents = np.array(extents, np.int64).reshape(-1, 2)
 
     def near(self, op: Operation) -> list[Operation]:
         """The members that come within the bytes of `op` at any time."""

@@ -145,7 +145,7 @@ class Addresses(Scalars):
         if isinstance(mask.type, MaskType) and mask.type.width == width:
             lanes = -(-self._possible(mask).bit_length() // width)
         greatest = greatest_lane(indices, lanes, self) if lanes else -1
-        count = 1 << 8 * width if greatest is None else greatest + 1
+        count = 1 << (8 * width) if greatest is None else greatest + 1
         return Footprint(self.of(pointer), count * element_bytes(pointer.type.element))
 
     def _of_blocks(self, op: Operation, position: int) -> Footprint | None:

@@ -26,8 +26,9 @@ class Dominance:
 
     def precedes(self, first: Operation, second: Operation) -> bool:
         """For two ops of one block."""
-        self.rank(first), self.rank(second)
-        return self._ranks[first] < self._ranks[second]
+        # Ranking the second may move the first.
+        self.rank(first)
+        return self.rank(second) > self._ranks[first]
 
     def rank(self, op: Operation) -> float:
         """Orders the ops of one block. Ranking a new op may change the ranks of the others."""

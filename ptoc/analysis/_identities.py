@@ -23,6 +23,8 @@ def simplify(name: str, element: Element | None, a: Ids, b: Ids) -> Ids | None:
     name = _VECTOR_FORMS.get(name, name)
     if element is None or (neutral := _neutral(name, element)) is None:
         return None
+    if not np.count_nonzero((a[:, 0] == neutral[0]) | (b[:, 0] == neutral[0])):
+        return None
     # Carries only go up, so an integer's low bytes survive adding zeros to them.
     by_byte = element.integer is not None and name in ("pto.vadd", "pto.vsub")
 

@@ -7,11 +7,11 @@
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
+from ptoc.analysis._cells import lane_width
 from ptoc.analysis._scalars import Scalars
 from ptoc.analysis._structure import definition
 from ptoc.dialects._build import text_of
 from ptoc.dialects._types import MaskType, VRegType
-from ptoc.semantics._kinds import CELLS
 
 
 def greatest_lane(vector: SSAValue, lanes: int, scalars: Scalars, depth: int = 6) -> int | None:
@@ -28,7 +28,7 @@ def greatest_lane(vector: SSAValue, lanes: int, scalars: Scalars, depth: int = 6
             low, high = scalars.bounds(scalars.of(operand))
             parts.append(high if low >= 0 else None)
     greatest = _combine_greatest(op, parts, lanes)
-    fits = greatest is not None and greatest < 1 << 8 * CELLS // vector.type.lanes - 1
+    fits = greatest is not None and greatest < 1 << (8 * lane_width(vector) - 1)
     return greatest if fits else None
 
 

@@ -62,11 +62,18 @@ class LoadOrder:
             _ByAddress([op for op in ops if op not in self._before.ranks], now.addresses)
             for ops in (now.loads, now.stores)
         )
+
+        def successors(
+            op: Operation, new: _ByAddress, footprint: Footprint | None
+        ) -> list[Operation]:
+            replacements = new.overlapping(footprint)
+            return [op, *replacements] if op in now.ranks else replacements
+
         return all(
             now.depends(later, earlier, surely=was_sure) or not now.may_meet(earlier, later)
             for load, store, was_sure, read, written in self._protected
-            for earlier in [load] * (load in now.ranks) + new_loads.overlapping(read)
-            for later in [store] * (store in now.ranks) + new_stores.overlapping(written)
+            for earlier in successors(load, new_loads, read)
+            for later in successors(store, new_stores, written)
         )
 
 
@@ -107,7 +114,7 @@ class _Dependences:
         bits = _union(store.operands, self._maybe)
         while bits:
             yield self.loads[bits.bit_length() - 1]
-            bits ^= 1 << bits.bit_length() - 1
+            bits ^= 1 << (bits.bit_length() - 1)
 
     def may_meet(self, load: Operation, store: Operation) -> bool:
         """Whether the store may later write what the load read."""

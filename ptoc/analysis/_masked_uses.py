@@ -39,7 +39,5 @@ def _ignores_inactive(op: Operation, position: int, mask: SSAValue) -> bool:
 
 
 def _is_governed(op: Operation, lanes: Lanes, mask: SSAValue) -> bool:
-    return op.operands[lanes.position] is mask and (lanes.stride, lanes.offset) == (
-        lane_width(mask),
-        0,
-    )
+    is_by_lane = lanes.stride == lane_width(mask) and not lanes.offset
+    return is_by_lane and op.operands[lanes.position] is mask

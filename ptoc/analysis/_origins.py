@@ -88,13 +88,13 @@ class Origins:
         return len(self._origins) * CELLS + CELL
 
     def add(self, origin: Origin, homes: Ids | None = None) -> Ids:
-        ids = self.next_ids()
-        if ids[0] == len(self.homes):
+        ids, first = self.next_ids(), len(self._origins) * CELLS
+        if first == len(self.homes):
             self.homes, self.guards = (
                 np.concatenate([facts, np.full(len(facts), -1)])
                 for facts in (self.homes, self.guards)
             )
-        self.homes[ids] = self.new_home() + CELL if homes is None else homes
+        self.homes[first : first + CELLS] = self.new_home() + CELL if homes is None else homes
         self._origins.append(origin)
         return ids
 
@@ -115,6 +115,16 @@ class Origins:
 def origin_numbers(ids: Ids) -> Sequence[int]:
     """The distinct origins of `ids`, in rising order. Number 0 stands for constants."""
     return list(np.bincount(ids >> _CELL_BITS).nonzero()[0].tolist())
+
+
+def latest(ids: Ids) -> int:
+    """The greatest id, which is of the newest origin."""
+    # Several times faster than `max` on short arrays.
+    return ids.item(ids.argmax())
+
+
+def are_constants(ids: Ids) -> bool:
+    return latest(ids) < CELLS
 
 
 def home_spaces(homes: Ids) -> Ids:

@@ -27,9 +27,8 @@ class Pressure:
     def fits(self, before: "Pressure | None" = None) -> bool:
         """Whether each count is within its limit, or at least no higher than `before`."""
         before = before or LIMITS
-        return self.vectors <= max(LIMITS.vectors, before.vectors) and self.masks <= max(
-            LIMITS.masks, before.masks
-        )
+        vectors, masks = max(LIMITS.vectors, before.vectors), max(LIMITS.masks, before.masks)
+        return self.vectors <= vectors and self.masks <= masks
 
 
 LIMITS = Pressure(vectors=32, masks=7)

@@ -15,11 +15,12 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis._cells import is_mask, lane_width, vector_element
 from ptoc.analysis._constants import constant_lane
 from ptoc.analysis._knowledge import Knowledge
+from ptoc.analysis._origins import are_constants
 from ptoc.analysis._structure import definition, walk
 from ptoc.semantics._describe import describe, properties_of
 from ptoc.semantics._elements import Element
 from ptoc.semantics._floats import Array
-from ptoc.semantics._kinds import CELLS, NOWHERE, Lanewise, Move
+from ptoc.semantics._kinds import NOWHERE, Lanewise, Move
 
 
 class Range(NamedTuple):
@@ -90,7 +91,7 @@ class Ranges:
         whole, cells = whole_range(element), self._known.terms.of(value)
         if not (element.format or element.integer) or element.width > 4:
             return whole
-        if cells.max() < CELLS:
+        if are_constants(cells):
             return _of_lanes(cells.astype(np.uint8).view(element.storage), element)
         found = self._of_op(op, element, assumed)
         found = found if found is not None and found.within(whole) else whole
@@ -125,9 +126,8 @@ class Ranges:
         if not isinstance(semantics, Lanewise) or not semantics.zeroes_inactive:
             return None
         if name == "vcvt":
-            saturates = dict(properties_of(op)).get("sat") == "SAT" and self._known.ctrl.spares(
-                semantics
-            )
+            asks_to = ("sat", "SAT") in properties_of(op)
+            saturates = asks_to and self._known.ctrl.spares(semantics)
             converted = _converted(operand(0), source, element, saturates)
             return converted and converted | _ZERO
         rule = _ON_ALL.get(name) or (_ON_INTEGERS.get(name) if element.integer else None)
@@ -138,18 +138,13 @@ class Ranges:
 
     def _arm(self, select: Operation, position: int) -> Range:
         """An arm of `vsel`, given what the integer comparison that chooses it says."""
-        arm, test = (
-            select.operands[position],
-            definition(select.operands[2], "pto.vcmp", "pto.vcmps"),
-        )
+        arm = select.operands[position]
+        test = definition(select.operands[2], "pto.vcmp", "pto.vcmps")
         mode = str(dict(properties_of(test)).get("cmp_mode")) if test else ""
         if test is None or mode not in _OPPOSITES or not self.is_everywhere(test):
             return self.of(arm)
-        subject, element, tested = (
-            test.operands[0],
-            vector_element(arm),
-            vector_element(test.operands[0]),
-        )
+        subject = test.operands[0]
+        element, tested = vector_element(arm), vector_element(subject)
         if not (element and tested and tested.integer and tested.width == element.width):
             return self.of(arm)
         mode, limit = _OPPOSITES[mode] if position else mode, self.of_operand(test, 1)
@@ -160,13 +155,12 @@ class Ranges:
             else Range(limit.low + strict, math.inf)
         )
         refined = self.of(subject) & side
-        if arm is subject or refined.low > refined.high:
-            return refined if arm is subject else self.of(arm)
+        if arm is subject:
+            return refined
         op = definition(arm)
-        is_direct = op is not None and base_name(op) in _ON_INTEGERS
-        return (
-            self._derive(arm, op, element, {subject: refined}) if op and is_direct else self.of(arm)
-        )
+        if refined.low > refined.high or op is None or base_name(op) not in _ON_INTEGERS:
+            return self.of(arm)
+        return self._derive(arm, op, element, {subject: refined})
 
 
 def _of_lanes(bits: Array, element: Element) -> Range:

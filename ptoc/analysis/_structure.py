@@ -14,19 +14,18 @@ LOOPS = ("scf.for", "scf.while")
 def walk(root: Operation) -> list[Operation]:
     """Every op inside `root`, in program order. The list is safe to use while rewriting."""
     found: list[Operation] = []
-
-    def visit(parent: Operation) -> None:
-        for region in parent.regions:
-            for block in region.blocks:
-                op = block.first_op
-                while op is not None:
-                    found.append(op)
-                    if op.regions:
-                        visit(op)
-                    op = op.next_op
-
-    visit(root)
+    _collect(root, found)
     return found
+
+
+def _collect(parent: Operation, found: list[Operation]) -> None:
+    for block in blocks_of(parent) if parent.regions else ():
+        op = block.first_op
+        while op is not None:
+            found.append(op)
+            if op.regions:
+                _collect(op, found)
+            op = op.next_op
 
 
 def blocks_of(*ops: Operation) -> list[Block]:

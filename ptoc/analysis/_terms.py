@@ -27,8 +27,8 @@ from ptoc.analysis._flow import arguments_of
 from ptoc.analysis._holders import Holders
 from ptoc.analysis._identities import UNKNOWN, simplify
 from ptoc.analysis._masks import KnownMasks
-from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail
-from ptoc.analysis._purity import GATHERS
+from ptoc.analysis._origins import Computed, Function, Opaque, Origins, Tail, latest
+from ptoc.analysis._purity import GATHERS, VIEWS
 from ptoc.analysis._scalars import TAIL_OPS, Scalars
 from ptoc.analysis._structure import definition, walk
 from ptoc.dialects._types import VRegType
@@ -156,13 +156,15 @@ class Terms:
         return None
 
     def _move(self, op: Operation, move: Move) -> list[Ids] | None:
+        if op.name in VIEWS:
+            return [self.of(op.operands[0])]
         # NOWHERE picks the zero at the end.
         joined = np.concatenate([*(self.of(op.operands[at]) for at in move.operands), [0]])
         moved = [joined[sources] for sources in move.sources]
         if move.mask is None:
             return moved
         bits = self.of(op.operands[move.mask])[move.mask_bits]
-        return [cells * bits for cells in moved] if bits.max() <= 1 else None
+        return [cells * bits for cells in moved] if latest(bits) <= 1 else None
 
     def _whole(self, op: Operation) -> list[Ids] | None:
         if op.name in TAIL_OPS:
@@ -215,20 +217,19 @@ class Terms:
             self.of(op.operands[lanes.position])[lane_cells(lanes, count)]
             for lanes in (*semantics.inputs, *semantics.masks)
         ]
-        arguments = np.hstack(columns) if columns else np.zeros((count, 1), np.int64)
-        bits = arguments[:, arguments.shape[1] - len(semantics.masks) :]
+        arguments = np.concatenate(columns, axis=1) if columns else np.zeros((count, 1), np.int64)
         lanes = self._simplified(op, semantics, columns)
         if lanes is None:
             lanes = np.full(output.shape, UNKNOWN)
-        elif semantics.masks:
+        bits = arguments[:, arguments.shape[1] - len(semantics.masks) :]
+        if np.count_nonzero(bits != 1):
             lanes = np.where((bits == 1).all(axis=1, keepdims=True) | (lanes == 0), lanes, UNKNOWN)
-        if semantics.masks:
             lanes[~bits.any(axis=1)] = 0
-        constant = (arguments < CELLS).all(axis=1) & (lanes == UNKNOWN).any(axis=1)
-        foldable = self._ctrl.spares(semantics)
-        if constant.any() and foldable and _is_exact(op) and (folded := self._evaluate(op)):
-            lanes[constant] = folded[0][output[constant]]
-        if (lanes == UNKNOWN).any():
+        if np.count_nonzero(arguments[:, 0] < CELLS) and self._ctrl.spares(semantics):
+            constant = (arguments < CELLS).all(axis=1) & (lanes == UNKNOWN).any(axis=1)
+            if np.count_nonzero(constant) and _is_exact(op) and (folded := self._evaluate(op)):
+                lanes[constant] = folded[0][output[constant]]
+        if np.count_nonzero(lanes == UNKNOWN):
             self._name_lanes(Computed(self._function(op, semantics), semantics, arguments, lanes))
         cells = np.zeros(CELLS, np.int64)
         cells[output] = lanes
@@ -267,14 +268,18 @@ class Terms:
         output = lane_cells(semantics.outputs[0], semantics.count)
         keys = arguments.view(f"V{arguments.strides[0]}").ravel().tolist()
         fresh = self.origins.next_ids()[output[:, 0]].tolist()
-        firsts = np.array(list(map(origin.function.lanes.setdefault, keys, fresh)))
+        firsts = np.fromiter(
+            map(origin.function.lanes.setdefault, keys, fresh), np.int64, len(keys)
+        )
         within = np.arange(output.shape[1])
         np.copyto(origin.lanes, firsts[:, None] + within, where=origin.lanes == UNKNOWN)
-        if firsts.max() < fresh[0]:
+        if latest(firsts) < fresh[0]:
             return
         homes = np.full(CELLS, -1)
         data = self.origins.homes[arguments[:, : sum(lanes.width for lanes in semantics.inputs)]]
-        if data.size:
+        if data.size and not np.count_nonzero(data[:, 0] < 0):
+            homes[output] = data[:, :1] + within
+        elif data.size:
             first = data[np.arange(len(data)), (data >= 0).argmax(axis=1), None]
             homes[output] = np.where(first >= 0, first + within, -1)
         ids = self.origins.add(origin, homes)

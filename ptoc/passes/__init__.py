@@ -6,7 +6,7 @@ from ptoc.support import _lazy
 
 if TYPE_CHECKING:
     from ptoc.passes._api import Optimized
-    from ptoc.passes._manager import PassError
+    from ptoc.passes._checks import PassError
     from ptoc.passes._pass import Pass, Remarks
     from ptoc.passes._scores import Score
 
@@ -17,7 +17,7 @@ __getattr__ = _lazy.lazy_exports(
     {
         "Optimized": "_api",
         "Pass": "_pass",
-        "PassError": "_manager",
+        "PassError": "_checks",
         "Remarks": "_pass",
         "Score": "_scores",
     },

@@ -102,10 +102,8 @@ def _regroup(
     heapify(parts)
     while len(parts) > 1:
         first, second = heappop(parts), heappop(parts)
-        position, operands = (
-            max(first.position, second.position),
-            [first.value, second.value, root.operands[2]],
-        )
+        position = max(first.position, second.position)
+        operands = [first.value, second.value, root.operands[2]]
         joined = editor.before(ops[position]).pto(root.name, operands, [old.type])[0]
         heappush(parts, _Part(second.ready + delay, position, len(parts), joined))
     editor.replace(old, parts[0].value)

@@ -55,16 +55,16 @@ class LayoutOnce(Layout):
     _rounds = 1
 
 
-class _Survey(Knowledge):
+class _Survey:
     """The analyses of a scope as it is now. They serve again whenever its edits are undone."""
 
     def __init__(self, scope: Operation, ctrl: Ctrl) -> None:
-        super().__init__(scope, ctrl)
-        self._facts = Facts(self, memory=True)
+        self.scope, self.known = scope, Knowledge(scope, ctrl)
+        self._facts = Facts(self.known, memory=True)
 
     def facts(self) -> Facts:
         if self._facts.terms.is_revised:
-            self._facts = Facts(self, memory=True)
+            self._facts = Facts(self.known, memory=True)
         return self._facts
 
 
@@ -77,12 +77,16 @@ def _change_modes(prices: Prices, survey: _Survey, editor: Editor) -> None:
         sweeper.by_ops(lambda op: op.name != "pto.vor" and rearranges(op))
 
 
+def _replace_gathers(survey: _Survey, editor: Editor) -> None:
+    replace_gathers(survey.known, editor)
+
+
 def _narrow(survey: _Survey, editor: Editor) -> None:
     """It may add a load, which only pays once the other readers have turned to it."""
     start = editor.mark()
-    work_on_narrow_side(survey, editor)
+    work_on_narrow_side(survey.known, editor)
     if editor.mark() > start:
-        _change_modes(by_count, _Survey(survey.root, survey.ctrl), editor)
+        _change_modes(by_count, _Survey(survey.scope, survey.known.ctrl), editor)
 
 
 class _ScopeLayout:
@@ -103,7 +107,7 @@ class _ScopeLayout:
 
         So no step undoes another.
         """
-        steps = (replace_gathers, _narrow, partial(_change_modes, by_count))
+        steps = (_replace_gathers, _narrow, partial(_change_modes, by_count))
         changes = sum(self._attempt(step, 1 + _NOISE) for step in steps)
         while self._fill_registers():
             changes += 1
@@ -135,7 +139,8 @@ class _ScopeLayout:
     def _fill_registers(self) -> bool:
         """Unrolls a loop, if its copies then share their loads, stores or histograms."""
         scope = self._scope
-        for loop, factor in half_empty_loops(self._survey or Knowledge(scope, self._ctrl)):
+        known = self._survey.known if self._survey else Knowledge(scope, self._ctrl)
+        for loop, factor in half_empty_loops(known):
             goal, load, unrolling = self._cycles, Load.of(scope), Editor()
             unroll(loop, factor, unrolling)
             sharing = self._edit(partial(_change_modes, by_count), _Survey(scope, self._ctrl))
@@ -150,6 +155,6 @@ class _ScopeLayout:
 
 
 def _edit_by_edit(step: _Step, goal: float, survey: _Survey, editor: Editor) -> None:
-    checks = _OPS_TO_MODEL // len(walk(survey.root))
-    with editor.requiring(Rationed(lambda: scope_cycles(survey.root) <= goal, checks)):
+    checks = _OPS_TO_MODEL // len(walk(survey.scope))
+    with editor.requiring(Rationed(lambda: scope_cycles(survey.scope) <= goal, checks)):
         step(survey, editor)

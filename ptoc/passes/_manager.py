@@ -8,22 +8,18 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ptoc.analysis._structure import vector_scopes, walk
-from ptoc.dialects._api import new_context, verify_module
-from ptoc.dialects._build import text_of
+from ptoc.dialects._api import new_context
+from ptoc.passes._checks import check_same, check_valid
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._registry import PASSES
 from ptoc.passes._scores import Score, Scorer
 from ptoc.support._diagnostics import Diagnostic
-from ptoc.support._errors import Error, InputError
+from ptoc.support._errors import InputError
 
 ALL_OPTIMIZATIONS = "O"
 """The name of `-O` in a list of passes."""
 
 PassLike = str | ModulePass | type[ModulePass]
-
-
-class PassError(Error):
-    """A pass left invalid IR, or changed what a kernel computes."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +90,7 @@ class PassManager:
                 self.apply(step, always_reported=True)
                 self._remark_if_slower()
         if self._changed:
-            self._check_valid("the passes")
+            check_valid(self.module, "the passes")
         self._outcome.remarks[:] = dict.fromkeys(self._outcome.remarks)
         return self._outcome
 
@@ -111,9 +107,10 @@ class PassManager:
         changed = is_foreign or previous != self._state
         self._changed |= changed
         if is_foreign or (changed and before):
-            self._check_valid(f"pass '{step.name}'")
+            check_valid(self.module, f"pass '{step.name}'")
         if changed and before:
-            self._check_same(before, step.name)
+            may_round = self.settings.fast_math and step.name == "peephole"
+            check_same(before, self.module, step.name, may_round=may_round)
         if changed or always_reported:
             self.report(step.name, changed)
         return changed
@@ -140,34 +137,6 @@ class PassManager:
             cycles = f"{score.before.cycles:.0f} to {score.after.cycles:.0f} cycles"
             self.remarks.add(place, f"pass '{score.name}' is modelled slower: {cycles}")
             self._outcome.slower.append(self.remarks.diagnostics[-1])
-
-    def _check_valid(self, culprit: str) -> None:
-        try:
-            verify_module(self.module)
-        except InputError as error:
-            found = error.diagnostic
-            raise PassError(f"{culprit} left invalid IR: {found.message}", found.location) from None
-
-    def _check_same(self, before: ModuleOp, name: str) -> None:
-        from ptoc.equivalence._api import ROUNDING_TOLERANCE, verify
-
-        tolerance = ROUNDING_TOLERANCE if self.settings.fast_math and name == "peephole" else 0.0
-        for kernel in _kernels_to_check(before, self.module):
-            verdict = verify(before, self.module, kernel=kernel, tolerance=tolerance)
-            if not verdict.same:
-                raise PassError(f"pass '{name}' changed what a kernel computes\n{verdict}")
-
-
-def _kernels_to_check(before: ModuleOp, after: ModuleOp) -> list[str | None]:
-    """Each changed kernel by name, so that one that cannot run is an error; None for them all."""
-    from ptoc.interpreter._program import Program
-
-    old, new = ([op for op in walk(each) if op.name == "func.func"] for each in (before, after))
-    changed = [a for a, b in zip(old, new, strict=False) if not a.is_structurally_equivalent(b)]
-    names = dict.fromkeys(text_of(function, "sym_name") for function in changed)
-    kernels = names.keys() & Program(before).kernels.keys()
-    is_whole = len(old) != len(new) or not names or len(kernels) < len(names)
-    return [*(name for name in names if name in kernels), *[None] * is_whole]
 
 
 def _fingerprint(module: ModuleOp) -> Sequence[object]:

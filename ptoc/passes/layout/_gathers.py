@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis._affine import Affine
 from ptoc.analysis._cells import Ids, lane_width, to_flags, vector_element
 from ptoc.analysis._knowledge import Knowledge
+from ptoc.analysis._origins import are_constants
 from ptoc.analysis._purity import GATHERS
 from ptoc.analysis._structure import constant_int, definition, walk
 from ptoc.dialects._build import text_of
@@ -57,7 +58,7 @@ def _as_load(gather: Operation, known: Knowledge, inserter: Inserter) -> SSAValu
         return None
     base = known.addresses.of(scalar) if scalar else Affine()
     low, high = known.addresses.bounds(base)
-    if min(low, low + added.min()) < 0 or high + added.max() >= 1 << 8 * width - 1:
+    if min(low, low + added.min()) < 0 or high + added.max() >= 1 << (8 * width - 1):
         return None
     for dist, mode_width, access in load_modes():
         taken = access.places[0][::width]
@@ -77,7 +78,7 @@ def _as_load(gather: Operation, known: Knowledge, inserter: Inserter) -> SSAValu
 
 def _split(vector: SSAValue, known: Knowledge, depth: int = 4) -> _Indices | None:
     width, cells = lane_width(vector), known.terms.of(vector)
-    if cells.max() < CELLS:
+    if are_constants(cells):
         return None, cells.astype(np.uint8).view(f"i{width}").astype(np.int64)
     op, element = definition(vector), vector_element(vector)
     if op is None or not depth or not (element and element.integer):

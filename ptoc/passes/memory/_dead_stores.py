@@ -78,8 +78,8 @@ def _writes_same_lanes(store: Operation, access: Access, later: Operation, layou
 def _bytes_written(
     store: Operation, access: Access, facts: MemoryFacts, *, surely: bool
 ) -> set[int]:
-    return {
-        place
-        for index, places in enumerate(access.places)
-        for place in places[facts.written(store, access, index)[0 if surely else 1]].tolist()
-    }
+    found: set[int] = set()
+    for index, places in enumerate(access.places):
+        written = facts.written(store, access, index)
+        found.update(places[written.sure if surely else written.possible].tolist())
+    return found

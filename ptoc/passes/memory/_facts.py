@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -20,6 +21,11 @@ from ptoc.semantics._kinds import NOWHERE, Access
 WINDOW = 64
 """How many accesses a search looks past, which keeps the pass linear."""
 _LONGEST_FUNCTION = 2048
+
+
+class Written(NamedTuple):
+    sure: Flags
+    possible: Flags
 
 
 class MemoryFacts(Knowledge):
@@ -62,14 +68,13 @@ class MemoryFacts(Knowledge):
             return None
         return self.addresses.start(op, access).distance_from(self.addresses.start(origin, other))
 
-    def written(self, store: Operation, access: Access, register: int) -> tuple[Flags, Flags]:
+    def written(self, store: Operation, access: Access, register: int) -> Written:
         """The bytes of one of its registers that `store` is sure to write, and that it may."""
         placed = access.places[register] != NOWHERE
         if access.mask is None or access.mask_bits is None:
-            return placed, placed
+            return Written(placed, placed)
         bits = self.masks.of(store.operands[access.mask])
-        sure, possible = (placed & to_flags(each)[access.mask_bits] for each in bits)
-        return sure, possible
+        return Written(*(placed & to_flags(each)[access.mask_bits] for each in bits))
 
 
 def may_write(op: Operation) -> bool:

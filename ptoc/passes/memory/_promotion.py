@@ -53,7 +53,7 @@ def _is_fixed_vector(op: Operation, loop: Operation, facts: MemoryFacts) -> bool
     if any(varies_in(value, loop) for value in inputs) or (access := access_of(op)) is None:
         return False
     whole = np.array_equal(access.places[0], CELL) and not access.post_update
-    return whole and (not access.is_store or bool(facts.written(op, access, 0)[0].all()))
+    return whole and (not access.is_store or bool(facts.written(op, access, 0).sure.all()))
 
 
 def _promote(loop: Operation, load: Operation, store: Operation, editor: Editor) -> Operation:

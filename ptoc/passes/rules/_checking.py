@@ -67,10 +67,9 @@ class _Checker:
         unknown = " and ".join(encoding.unknown_functions)
         answer, solver = self._solve(encoding.failure())
         if answer == z3.unsat:
-            domain = " over the reals" * encoding.is_over_reals
-            return "proved", f"proved by z3{domain}" + f" (whatever {unknown} gives)" * bool(
-                unknown
-            )
+            domain = " over the reals" if encoding.is_over_reals else ""
+            proviso = f" (whatever {unknown} gives)" if unknown else ""
+            return "proved", f"proved by z3{domain}{proviso}"
         if answer == z3.sat and not unknown:
             return "wrong", _story_of_model(instance, encoding, solver)
         reason = f"z3 has no theory of {unknown}" if answer == z3.sat else "z3 ran out of time"

@@ -71,7 +71,7 @@ class Matcher:
         ):
             mask = op.operands[position]
             if not self._is_full(mask) and not pattern.signature.gives_mask:
-                unseen = (mask,) * only_used_under(op.results[0], mask)
+                unseen = (mask,) if only_used_under(op.results[0], mask) else ()
         return self._match(pattern, op.results[0], Match(), unseen)
 
     def _is_full(self, mask: SSAValue) -> bool:

@@ -50,7 +50,7 @@ def decode(bits: int, type_: str) -> Any:
 def encode(number: Any, type_: str) -> int:
     if type_ in FLOAT:
         return int(FORMATS[type_].encode(np.array([number], np.float64))[0])
-    return int(number) & (1 << 8 * WIDTHS[type_]) - 1
+    return int(number) & ((1 << 8 * WIDTHS[type_]) - 1)
 
 
 @dataclass(frozen=True)

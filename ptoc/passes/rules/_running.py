@@ -100,9 +100,8 @@ class Runner:
         assert isinstance(pattern, Variable)
         if pattern.sort == "scalar":
             return self._scalar(self.scalars[pattern.name], pattern.group)
-        return registers[pattern.name], mask_type if pattern.sort == "mask" else self._vector(
-            pattern.group
-        )
+        type_ = mask_type if pattern.sort == "mask" else self._vector(pattern.group)
+        return registers[pattern.name], type_
 
     def _scalar(self, bits: int, group: int) -> tuple[Any, Attribute]:
         type_ = element_type(self.instance.types[group])
@@ -169,7 +168,7 @@ def samples(
 
 
 def _edge_cases(type_: str) -> list[int]:
-    top = 1 << 8 * WIDTHS[type_] - 1
+    top = 1 << (8 * WIDTHS[type_] - 1)
     magnitudes = [0, 1, 2, 3, 7, 8, top - 1]
     if type_ not in FLOAT:
         return [*magnitudes, *(-each % (2 * top) for each in magnitudes), top]

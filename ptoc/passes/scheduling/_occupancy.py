@@ -62,7 +62,7 @@ def frugal_order(nodes: Sequence[Node]) -> list[Node]:
     while pending:
         waiting = [earlier for earlier in pending[-1].before if earlier not in order]
         if waiting:
-            pending += sorted(waiting, key=need.__getitem__, reverse=True)[::-1]
+            pending += sorted(waiting[::-1], key=need.__getitem__)
         else:
             order[pending.pop()] = None
     return list(order)

@@ -1,6 +1,6 @@
 """Short recipes for constant masks and constant vectors."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ from ptoc.analysis._cells import Ids
 from ptoc.dialects._types import MaskType
 from ptoc.passes._rewrite import unsigned_vector, vector_of
 from ptoc.passes._shuffles import WIDTHS
+from ptoc.passes.synthesis._existing import Existing
 from ptoc.passes.synthesis._goals import ANY, all_true, is_met, pulled_back
 from ptoc.passes.synthesis._plans import Converted, Literal, Operand, Plan, Workbench
 from ptoc.semantics._describe import describe_form
@@ -20,12 +21,9 @@ from ptoc.semantics._wholes import first_lanes
 
 _PATTERNS = ("ALL", "ALLF", *(f"VL{n}" for n in (1, 2, 3, 4, 8, 16, 32, 64, 128)), "M4", "M3")
 
-Lookup = Callable[[Ids, MaskType | None], Plan | None]
-"""Finds an existing constant: a mask of the given type, or else a vector."""
-
 
 class Constants:
-    def __init__(self, bench: Workbench, existing: Lookup) -> None:
+    def __init__(self, bench: Workbench, existing: Existing) -> None:
         self._bench, self._existing = bench, existing
         self.known: dict[tuple[bytes, MaskType, int], Plan | None] = {}
         """Answers so far. They hold further down the block that they were found for."""
@@ -34,7 +32,9 @@ class Constants:
         """An existing mask if there is one, and otherwise a new one."""
         key = goal.tobytes(), type_, depth
         if key not in self.known:
-            self.known[key] = self._existing(goal, type_) or self.new_mask(goal, type_, depth)
+            self.known[key] = self._existing.constant(goal, type_) or self.new_mask(
+                goal, type_, depth
+            )
         return self.known[key]
 
     def everywhere(self, width: int) -> Converted:
@@ -125,7 +125,7 @@ class Constants:
             if ((index >> shift) + added != numbers).any() or (added and not shift):
                 continue
             counting = CELL[: CELLS // width].astype(f"u{width}").view(np.uint8)
-            plan = self._existing(counting.astype(np.int64), None) or self._make(
+            plan = self._existing.constant(counting.astype(np.int64), None) or self._make(
                 "pto.vci", [Literal(0, scalar)], [type_]
             )
             for name, amount in (

@@ -6,7 +6,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ptoc.analysis._cells import is_mask, lane_cells, to_flags
-from ptoc.analysis._origins import Computed, Page
+from ptoc.analysis._origins import Computed, Page, latest
 from ptoc.passes._prices import Prices
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._readers import Option
@@ -20,7 +20,7 @@ def arithmetic_floor(ops: Iterable[Operation], facts: Facts, prices: Prices) -> 
     for op in ops:
         semantics, result = describe(op), op.results[0]
         cells, wanted = facts.terms.of(result), to_flags(facts.demand.of(result))
-        origin = facts.terms.origins.of(int(cells.max()))
+        origin = facts.terms.origins.of(latest(cells))
         if is_mask(result):
             continue
         if isinstance(semantics, Access):
@@ -41,7 +41,7 @@ def merge_floor(option: Option, facts: Facts, prices: Prices) -> int:
     """A narrowing cast fills one part, so more lanes than that must be merged."""
     merges = 0
     for need in option.needs:
-        origin = facts.terms.origins.of(int(max(need.goal.max(), 0)))
+        origin = facts.terms.origins.of(max(latest(need.goal), 0))
         if isinstance(origin, Computed):
             part = origin.semantics.count * origin.semantics.outputs[0].width
             merges += (int(np.count_nonzero(need.goal >= CELLS)) - 1) // part

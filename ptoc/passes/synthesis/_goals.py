@@ -7,9 +7,12 @@ from ptoc.semantics._kinds import CELLS, NOWHERE, CellMap
 
 ANY = -1
 
+_ANYTHING: Ids = np.full(2 * CELLS + 1, ANY)
+"""Copying this is quicker than filling a new array."""
+
 
 def anything() -> Ids:
-    return np.full(CELLS, ANY)
+    return _ANYTHING[:CELLS].copy()
 
 
 def demanded(cells: Ids, demand: int) -> Ids:
@@ -30,7 +33,7 @@ def pulled_back(goal: Ids, sources: CellMap, size: int = CELLS) -> Ids | None:
     """What `size` cells must hold for the move `sources` to meet `goal`, if anything will do."""
     wanted = goal != ANY
     places, ids = sources[wanted], goal[wanted]
-    before = np.full(size + 1, ANY)
+    before = _ANYTHING[: size + 1].copy()
     before[places] = ids
     before[NOWHERE] = 0
     return None if np.count_nonzero(before[places] != ids) else before[:size]

@@ -30,15 +30,15 @@ def applications(goal: Ids, outermost: Computed, origins: Origins) -> Iterator[l
     starts, arguments, results = located
     stride = semantics.outputs[0].stride
     variants = _variants(function, semantics)
-    offsets = sorted(set((starts % stride).tolist()))
+    offsets = np.bincount(starts % stride).nonzero()[0].tolist()
     width = semantics.outputs[0].width
     if width < stride:
-        in_use = (goal.reshape(-1, stride // width, width) > 0).any(axis=(0, 2))
-        if not set((np.flatnonzero(in_use) * width).tolist()) <= set(offsets):
+        parts_in_use = np.bincount((goal > 0).nonzero()[0] % stride // width).nonzero()[0]
+        if not set((parts_in_use * width).tolist()) <= set(offsets):
             return
     choices = []
     for offset in offsets:
-        here = starts % stride == offset
+        here = starts % stride == offset if len(offsets) > 1 else slice(None)
         lanes = starts[here] // stride, arguments[here], results[here]
         fitting = [each for each in variants if each[1].outputs[0].offset == offset]
         found = [(how, _operands(goal, variant, *lanes)) for how, variant in fitting]
@@ -71,17 +71,18 @@ def _likely_parts(first: dict[int, Ids], outermost: Computed, origins: Origins) 
 def _locate(goal: Ids, outermost: Computed, origins: Origins) -> tuple[Ids, Ids, Ids] | None:
     """For each cell that the function gives: where its lane starts, and its arguments and cells."""
     starts, arguments, results = [], [], []
+    numbers = goal // CELLS
     for number in origin_numbers(goal[goal >= CELLS]):
         origin = origins.of(number * CELLS)
         if isinstance(origin, Computed) and origin.function is outermost.function:
-            positions = np.flatnonzero(goal // CELLS == number)
+            positions = (numbers == number).nonzero()[0]
             output = origin.semantics.outputs[0]
             lanes, within = np.divmod(goal[positions] % CELLS - output.offset, output.stride)
             starts.append(positions - within)
-            arguments.append(origin.arguments[lanes])
-            results.append(origin.lanes[lanes])
+            arguments.append(origin.arguments.take(lanes, axis=0))
+            results.append(origin.lanes.take(lanes, axis=0))
     joined = np.concatenate(starts)
-    if (joined % outermost.semantics.outputs[0].width).any():
+    if np.count_nonzero(joined % outermost.semantics.outputs[0].width):
         return None
     return joined, np.concatenate(arguments), np.concatenate(results)
 
@@ -91,16 +92,17 @@ def _operands(
 ) -> dict[int, Ids] | None:
     count = semantics.count
     wanted = goal[lane_cells(semantics.outputs[0], count)]
-    given, rows = np.zeros_like(wanted), np.full((count, arguments.shape[1]), ANY)
+    given, rows = np.zeros(wanted.shape, np.int64), np.full((count, arguments.shape[1]), ANY)
     given[lanes], rows[lanes] = results, arguments
-    if not ((wanted == given) | (wanted == ANY)).all():
+    zeroes = wanted != ANY
+    if np.count_nonzero(zeroes & (wanted != given)):
         return None
-    zeroed = (wanted != ANY).any(axis=1)
-    zeroed[lanes] = False
-    if zeroed.any():
+    # What the function does not give must be zero, which only its mask can make it.
+    zeroes[lanes] = False
+    if np.count_nonzero(zeroes):
         if not (semantics.masks and semantics.zeroes_inactive):
             return None
-        rows[zeroed, -len(semantics.masks) :] = 0
+        rows[zeroes.any(axis=1), -len(semantics.masks) :] = 0
     operands: dict[int, Ids] = {}
     column = 0
     for place in (*semantics.inputs, *semantics.masks):

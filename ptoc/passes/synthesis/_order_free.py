@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis._cells import Ids, to_flags
 from ptoc.analysis._demand import Demand
-from ptoc.analysis._origins import Computed, Origins, home_spaces, origin_numbers
+from ptoc.analysis._origins import Computed, Origins, home_spaces, latest, origin_numbers
 from ptoc.analysis._structure import constant_int
 from ptoc.analysis._terms import Terms
 from ptoc.passes._editor import Editor
@@ -152,7 +152,7 @@ class OrderFree(Reader):
 
 def _operands_of(cells: Ids, origins: Origins, name: str | None, type_: Attribute) -> Ids | None:
     """The lanes of both operands, if all these lanes come whole from one unmasked op `name`."""
-    origin, width = origins.of(int(cells.max())), cells.shape[1]
+    origin, width = origins.of(latest(cells)), cells.shape[1]
     if not isinstance(origin, Computed) or len(origin_numbers(cells.ravel())) > 1:
         return None
     if (origin.function.name, origin.function.result_type) != (name, type_):

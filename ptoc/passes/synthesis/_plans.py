@@ -44,7 +44,6 @@ class Step:
     result_types: tuple[Attribute, ...]
     properties: Properties
     is_constant: bool
-    needs: "Needs" = frozenset()
 
 
 Needs = frozenset[Step | Operation]
@@ -71,7 +70,7 @@ class Workbench:
         self, prices: Prices, doomed: Iterable[Operation], constants_are_hoisted: bool
     ) -> None:
         self._prices, self._hoisted = prices, constants_are_hoisted
-        self._steps: dict[Hashable, Step] = {}
+        self._steps: dict[Hashable, tuple[Step, Needs]] = {}
         self._price_of: dict[Step | Operation, int] = {op: prices(op.name) for op in doomed}
         self.paid: set[Step | Operation] = set()
         """What the plans chosen so far need, and so costs later ones nothing."""
@@ -87,12 +86,12 @@ class Workbench:
         is_constant: bool = False,
     ) -> Plan:
         key = (name, tuple(operands), tuple(result_types), properties)
-        if (step := self._steps.get(key)) is None:
-            step = self._steps[key] = Step(*key, is_constant)
+        if (known := self._steps.get(key)) is None:
+            step = Step(*key, is_constant)
             inherited = [each.plan.needs for each in operands if type(each) is Converted]
-            step.needs = frozenset([step]).union(*inherited)
+            known = self._steps[key] = step, Needs([step]).union(*inherited)
             self._price_of[step] = self._prices(name) // (4 if self._hoisted and is_constant else 1)
-        return Plan(step, result, step.needs)
+        return Plan(known[0], result, known[1])
 
     def cost(self, needs: Needs) -> int:
         return sum(map(self._price_of.__getitem__, needs - self.paid))

@@ -103,7 +103,7 @@ class Resynthesis:
         self, reader: Reader, search: Search, bench: Workbench, doomed: dict[Operation, int]
     ) -> _Choice:
         options, prices = list(reader.options()), self._policy.prices
-        plans = [search.keep(need.current) for need in options[0].needs if need.current]
+        plans = [search.existing.keep(need.current) for need in options[0].needs if need.current]
         needs = Needs().union(*(plan.needs for plan in plans))
         best = _Choice(
             options[0], plans, needs, bench.cost(needs) + sum(map(prices, options[0].ops))

@@ -9,8 +9,8 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import i32
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import IndexType, i32
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis._cells import Ids
 from ptoc.analysis._origins import Computed, Page, Tail
@@ -19,12 +19,12 @@ from ptoc.analysis._structure import definition
 from ptoc.dialects._types import MaskType, VRegType
 from ptoc.passes._prices import SHUFFLES
 from ptoc.passes._rewrite import unsigned_vector
-from ptoc.passes._shuffles import WIDTHS, with_plain_lanes
+from ptoc.passes._shuffles import WIDTHS, Shuffle, with_plain_lanes
 from ptoc.passes.synthesis._constants import Constants
+from ptoc.passes.synthesis._existing import Existing
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._goals import ANY, is_met
-from ptoc.passes.synthesis._plans import Address, Converted, Needs, Operand, Plan, Step, Workbench
-from ptoc.passes.synthesis._shuffles import shuffle_plan
+from ptoc.passes.synthesis._plans import Converted, Literal, Operand, Plan, Workbench
 from ptoc.passes.synthesis._subgoals import Goal, Use
 from ptoc.semantics._kinds import CELLS
 
@@ -46,25 +46,24 @@ class Search:
     def __init__(
         self, facts: Facts, bench: Workbench, doomed: Mapping[Operation, int], first: Operation
     ) -> None:
-        self._facts, self._bench, self._doomed = facts, bench, doomed
+        self._facts, self._bench = facts, bench
         self._terms = facts.terms
-        self._constants = Constants(bench, self._existing_constant)
+        self.existing = Existing(facts, bench, doomed, first)
+        self._constants = Constants(bench, self.existing)
         self._solved: dict[Hashable, Plan | None] = {}
-        self._kept: dict[Operation, Needs] = {}
         self._levels = max(doomed.values(), default=0) + 2
         self._doomed_names = {op.name for op in doomed}
         self._goals_left = _GOALS_PER_OP * (len(doomed) + 8)
-        self._at = first
 
     def solve(
         self, cells: Ids, type_: Attribute, at: Operation, current: SSAValue | None = None
     ) -> Plan | None:
         """A plan for use at `at`. A tie goes to `current`. Ask for later places last."""
-        if self._at.parent is not at.parent:
+        if self.existing.at.parent is not at.parent:
             self._solved.clear()
             self._constants.known.clear()
-        self._at = at
-        kept = None if current is None else self.keep(current)
+        self.existing.at = at
+        kept = None if current is None else self.existing.keep(current)
         if kept is not None and not self._bench.cost(kept.needs):
             return kept
         goal = self._facts.goals.of(cells, type(type_) is MaskType)
@@ -91,21 +90,21 @@ class Search:
     def _plans(self, goal: Goal, mask: MaskType | None, budget: _Budget) -> Iterator[Plan | None]:
         outermost = goal.outermost
         if outermost is None:
-            yield self._existing_constant(goal.cells, mask)
+            yield self.existing.constant(goal.cells, mask)
             if mask:
                 yield self._constants.new_mask(goal.cells, mask)
             else:
                 yield from self._constants.new_vector(goal.cells)
             return
-        holders = self._facts.holders(goal, self._at)
-        yield from map(self.keep, holders)
+        holders = self._facts.holders(goal, self.existing.at)
+        yield from map(self.existing.keep, holders)
         if self._goals_left < 0:
             return
         if isinstance(outermost, Tail):
             yield from self._tails(goal.cells, outermost)
         if isinstance(outermost, Page):
             loads = filter(None, (load.plan(self._bench) for load in goal.loads))
-            if load := next(filter(self._is_load_in_reach, loads), None):
+            if load := next(filter(self.existing.is_load_in_reach, loads), None):
                 yield load
                 return
         shuffled = []
@@ -133,34 +132,6 @@ class Search:
             return self._facts.memory is not None and "pto.vzunpack" in self._doomed_names
         # The shuffle would only move down, unless it meets its inverse or joins several ops.
         return original != made or goal.joins_origins
-
-    def keep(self, value: SSAValue) -> Plan:
-        return Plan(value, needs=self._needs_of(value))
-
-    def _needs_of(self, value: SSAValue) -> Needs:
-        if type(value) is not OpResult or value.op not in self._doomed:
-            return frozenset()
-        op = value.op
-        if op not in self._kept:
-            self._kept[op] = frozenset([op]).union(*map(self._needs_of, op.operands))
-        return self._kept[op]
-
-    def _existing_constant(self, goal: Ids, mask: MaskType | None) -> Plan | None:
-        """Of equally cheap masks the fullest, since later passes see more through it."""
-        values = self._facts.holders(self._facts.goals.of(goal, mask is not None), self._at)
-        plans = [self.keep(value) for value in values if mask in (None, value.type)]
-
-        def rank(plan: Plan) -> tuple[int, int]:
-            assert isinstance(plan.source, SSAValue)
-            return self._bench.cost(plan.needs), -int(self._terms.of(plan.source).sum())
-
-        return plans[0] if len(plans) == 1 else min(plans, key=rank, default=None)
-
-    def _is_load_in_reach(self, plan: Plan) -> bool:
-        assert isinstance(plan.source, Step) and isinstance(plan.source.operands[0], Address)
-        return self._facts.dominance.is_available(
-            plan.source.operands[0].beside.results[0], self._at
-        )
 
     def _tails(self, goal: Ids, tail: Tail) -> Iterator[Plan]:
         """A `plt` of the same count at any width, with a constant mask to clear the rest."""
@@ -219,10 +190,23 @@ class Search:
             # A new cast can take the part that the first result wants.
             below = _Budget(budget.shuffles - 1, 0 if shuffle.index else levels)
             if plans := self._solve_all(goals, shuffle.source_type, below):
-                yield shuffle_plan(shuffle, plans, self._bench, self._constants)
+                yield self._shuffle(shuffle, plans)
         made = goal.where_made
         if self._facts.memory and not goal.is_mask and made and not made.present:
             yield self._permuted(goal)
+
+    def _shuffle(self, shuffle: Shuffle, inputs: list[Plan]) -> Plan:
+        """An operand that nothing reads has no input, and may as well be the other one."""
+        count, (source, result) = shuffle.inputs, shuffle.types(inputs[0].type)
+        operands: list[Operand] = [Converted(plan, source) for plan in (inputs * count)[:count]]
+        if shuffle.move.mask is not None:
+            operands.append(self._constants.everywhere(shuffle.width))
+        if shuffle.half is not None:
+            operands.append(Literal(shuffle.half, IndexType()))
+        types = [result] * count
+        return self._bench.step(
+            shuffle.name, operands, types, shuffle.properties, result=shuffle.index
+        )
 
     def _permuted(self, goal: Goal) -> Plan | None:
         if (found := goal.permutation) is None:

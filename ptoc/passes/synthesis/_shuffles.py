@@ -3,33 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-from xdsl.dialects.builtin import IndexType
 
 from ptoc.analysis._cells import Ids
-from ptoc.analysis._origins import Opaque, origin_numbers
+from ptoc.analysis._origins import Opaque, latest, origin_numbers
 from ptoc.analysis._terms import Terms
 from ptoc.passes._shuffles import WIDTHS, Shuffle, broadcast, compressions, expansions
-from ptoc.passes.synthesis._constants import Constants
 from ptoc.passes.synthesis._goals import ANY, anything, is_met, pulled_back
-from ptoc.passes.synthesis._plans import Converted, Literal, Operand, Plan, Workbench
 from ptoc.passes.synthesis._spacing import Spacing
 from ptoc.semantics._form import CELL
 from ptoc.semantics._kinds import CELLS
-
-
-def shuffle_plan(
-    shuffle: Shuffle, inputs: list[Plan], bench: Workbench, constants: Constants
-) -> Plan:
-    """An operand that nothing reads has no input, and may as well be the other one."""
-    count, (source, result) = shuffle.inputs, shuffle.types(inputs[0].type)
-    operands: list[Operand] = [Converted(plan, source) for plan in (inputs * count)[:count]]
-    if shuffle.move.mask is not None:
-        operands.append(constants.everywhere(shuffle.width))
-    if shuffle.half is not None:
-        operands.append(Literal(shuffle.half, IndexType()))
-    return bench.step(
-        shuffle.name, operands, [result] * count, shuffle.properties, result=shuffle.index
-    )
 
 
 def undone_shuffles(
@@ -43,12 +25,12 @@ def undone_shuffles(
         # A pack or an unpack does what the first result of its two-operand kin would.
         if before is not None and not (has_one_operand and count == 2 and not shuffle.index):
             has_one_operand |= count == 1
-            yield shuffle, [cells for cells in before.reshape(count, CELLS) if cells.max() != ANY]
+            yield shuffle, [cells for cells in before.reshape(count, CELLS) if latest(cells) != ANY]
 
 
 def permutation(goal: Ids, terms: Terms) -> tuple[int, Ids, Ids] | None:
     """A `vselr` from where the lanes first appeared: its width, and goals for data and indices."""
-    moved, origin = goal > 0, terms.origins.of(int(goal.max()))
+    moved, origin = goal > 0, terms.origins.of(latest(goal))
     if len(origin_numbers(goal[moved])) > 1:
         return None
     places, source = np.where(moved, goal % CELLS, ANY), anything()

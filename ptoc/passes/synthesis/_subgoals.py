@@ -7,6 +7,7 @@ time. So each goal is one object, which keeps them for all the searches over the
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
+from weakref import proxy
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -51,7 +52,8 @@ class Goals:
     def of(self, cells: Ids, is_mask: bool = False) -> "Goal":
         key = cells.tobytes(), is_mask
         if (goal := self._known.get(key)) is None:
-            goal = self._known[key] = Goal(np.frombuffer(key[0], np.int64), is_mask, self)
+            # With no cycle of references, the goals and their terms are freed at once.
+            goal = self._known[key] = Goal(np.frombuffer(key[0], np.int64), is_mask, proxy(self))
         return goal
 
     def trim(self) -> None:

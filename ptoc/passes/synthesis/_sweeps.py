@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis._cells import Ids, is_mask, is_register
 from ptoc.analysis._dominance import Dominance
+from ptoc.analysis._origins import are_constants
 from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import ancestors, walk
 from ptoc.passes._editor import Editor
@@ -21,7 +22,7 @@ from ptoc.passes.synthesis._readers import Operands, Reader
 from ptoc.passes.synthesis._resynthesis import Policy, Resynthesis
 from ptoc.passes.synthesis._stores import store_windows
 from ptoc.semantics._describe import describe
-from ptoc.semantics._kinds import ALL_CELLS, CELLS, Move
+from ptoc.semantics._kinds import ALL_CELLS, Move
 
 _READERS_AT_ONCE = 16
 
@@ -77,12 +78,12 @@ class Sweeper:
 
     def is_constant(self, op: Operation) -> bool:
         """In the cells that are demanded."""
-        return all(self._goal(result).max() < CELLS for result in filter(is_register, op.results))
+        return all(are_constants(self._goal(result)) for result in filter(is_register, op.results))
 
     def _goal(self, value: SSAValue) -> Ids:
         """A constant mask is kept whole, so that equal ones are seen to be equal."""
         cells = self._terms.of(value)
-        whole = is_mask(value) and cells.max() < CELLS
+        whole = is_mask(value) and are_constants(cells)
         return demanded(cells, ALL_CELLS if whole else self._demand.of(value))
 
     def _users_of(self, op: Operation) -> Reader | None:
@@ -172,7 +173,7 @@ class Sweeper:
                 op = value.op
                 if op in claimed:
                     leaders[leader(claimed[op])] = leader(index)
-                elif op.parent is reader.anchor.parent and self._terms.of(value).max() >= CELLS:
+                elif op.parent is reader.anchor.parent and not are_constants(self._terms.of(value)):
                     claimed[op] = index
                     pending += op.operands if self._terms.is_transparent(op) else ()
         groups: dict[int, list[Reader]] = {}
