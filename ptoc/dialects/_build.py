@@ -9,8 +9,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._constraints import PropertyValue
 from ptoc.dialects._ops import TableOp, op_class, plain_properties, plain_value, segment_sizes
-from ptoc.dialects._spec import Form, OpSpec
-from ptoc.dialects._syntax import SEGMENTS
+from ptoc.dialects._spec import SEGMENTS, Form, OpSpec
 from ptoc.dialects._verifier import form_error
 from ptoc.support._errors import InputError
 

@@ -24,8 +24,8 @@ from xdsl.utils.exceptions import VerifyException
 from ptoc.dialects._attributes import ENUMS, EnumAttr
 from ptoc.dialects._constraints import element_of
 from ptoc.dialects._isa._lookup import find_spec
-from ptoc.dialects._spec import Field, Form, OpSpec
-from ptoc.dialects._syntax import SEGMENTS, Syntax, values_of
+from ptoc.dialects._spec import SEGMENTS, Field, Form, OpSpec, values_of
+from ptoc.dialects._syntax import Syntax
 from ptoc.dialects._types import TYPES
 
 

@@ -14,10 +14,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.dialects._constraints import PropertyConstraint, TypeConstraint
 from ptoc.dialects._types import MaskType, VRegType, element_bits
+
+SEGMENTS = "operandSegmentSizes"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,14 @@ class Field:
     like: str | None = None
     """The field from which the type is inferred; `same_as`, if there is one."""
     element_of: str | None = None
+
+
+def values_of(op: Operation, field: Field) -> Sequence[SSAValue]:
+    """The operands or results that a field of the op holds."""
+    values = getattr(op, field.name)
+    if field.variadic:
+        return tuple(values)
+    return () if values is None else (values,)
 
 
 @dataclass(frozen=True)
@@ -111,7 +121,7 @@ class OpSpec:
 
     @cached_property
     def has_segments(self) -> bool:
-        """Whether it takes the property `operandSegmentSizes` to tell its operands apart."""
+        """Whether it takes the property `SEGMENTS` to tell its operands apart."""
         return sum(field.optional or field.variadic for field in self.operands) > 1
 
     def _fields(self, part: str) -> tuple[Field, ...]:

@@ -14,7 +14,7 @@ from ptoc.dialects._api import print_module
 from ptoc.dialects._isa._checks import ancestors
 from ptoc.dialects._isa._tables import SPECS
 from ptoc.dialects._ops import TableOp
-from ptoc.dialects._syntax import values_of
+from ptoc.dialects._spec import values_of
 from ptoc.dialects._verifier import is_vecscope
 from ptoc.frontend import ops
 from ptoc.frontend._trace import current
