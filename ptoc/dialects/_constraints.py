@@ -18,12 +18,9 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     IntegerAttr,
     IntegerType,
-    MemRefType,
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
-    UnrankedMemRefType,
-    VectorType,
     i1,
     i32,
     i64,
@@ -33,8 +30,8 @@ from xdsl.irdl import AttrConstraint
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import ENUMS, EnumAttr
+from ptoc.dialects._type_queries import is_buffer, is_low_precision, space_of
 from ptoc.dialects._types import (
-    SPACE_ALIASES,
     AlignType,
     MaskType,
     PtrType,
@@ -79,41 +76,6 @@ _DESCRIPTIONS = {
 def one_of(choices: Sequence[str]) -> str:
     """Joins as "a, b or c"."""
     return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
-
-
-def is_low_precision(type: Attribute) -> bool:
-    return type.name.startswith("pto.") or element_name(type).startswith(("f8E4M3", "f8E5M2"))
-
-
-def element_of(vector: Attribute) -> Attribute:
-    if not isinstance(vector, VectorType):
-        raise VerifyException(f"expected a vector<...> type, got {vector}")
-    element: Attribute = vector.element_type
-    return element
-
-
-def is_buffer(type: Attribute) -> bool:
-    return isinstance(type, PtrType | MemRefType | UnrankedMemRefType)
-
-
-def pointee_of(type: Attribute) -> Attribute:
-    """The element type of a pointer or memref."""
-    if isinstance(type, MemRefType | UnrankedMemRefType):
-        element: Attribute = type.element_type
-        return element
-    assert isinstance(type, PtrType)
-    return type.element
-
-
-def space_of(type: Attribute) -> str | None:
-    """The memory that a pointer or memref is in; None if its type does not say."""
-    if isinstance(type, PtrType):
-        return type.space
-    if isinstance(type, MemRefType | UnrankedMemRefType):
-        space = type.memory_space
-        if isinstance(space, EnumAttr):
-            return SPACE_ALIASES.get(space.data, "gm")
-    return None
 
 
 def matches_scalar(type: Attribute, choices: str) -> bool:

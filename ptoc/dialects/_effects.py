@@ -6,8 +6,8 @@ from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation
 
 from ptoc.dialects._attributes import PIPE_OF_OP_TYPE
-from ptoc.dialects._constraints import space_of
 from ptoc.dialects._ops import TableOp, plain_value
+from ptoc.dialects._type_queries import space_of
 from ptoc.dialects._types import SPACES
 
 STATE = (

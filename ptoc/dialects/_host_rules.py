@@ -6,8 +6,8 @@ from xdsl.dialects.builtin import IntegerAttr, StringAttr, VectorType, i1, i32
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.utils.exceptions import VerifyException
 
-from ptoc.dialects._constraints import is_low_precision
 from ptoc.dialects._isa._checks import require
+from ptoc.dialects._type_queries import is_low_precision
 
 _VISIBILITIES = [StringAttr(word) for word in ("public", "private", "nested")]
 _SIMT_LIMITS = {"pto.simt_max_threads": 2048, "pto.simt_max_regs": 128}

@@ -22,10 +22,10 @@ from xdsl.traits import (
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import ENUMS, EnumAttr
-from ptoc.dialects._constraints import element_of
 from ptoc.dialects._isa._lookup import find_spec
 from ptoc.dialects._spec import SEGMENTS, Field, Form, OpSpec, values_of
 from ptoc.dialects._syntax import Syntax
+from ptoc.dialects._type_queries import element_of
 from ptoc.dialects._types import TYPES
 
 

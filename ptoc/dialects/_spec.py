@@ -124,9 +124,18 @@ class OpSpec:
         """Whether it takes the property `SEGMENTS` to tell its operands apart."""
         return sum(field.optional or field.variadic for field in self.operands) > 1
 
+    @property
+    def uses_registers(self) -> bool:
+        """Whether an operand or a result is declared as a vector, a mask or an align state."""
+        return _names_registers(self.signature)
+
     def _fields(self, part: str) -> tuple[Field, ...]:
         everything = _declarations(self.signature)
         return tuple(_field(name, everything) for name in _declarations(part) if name[0] != "#")
+
+
+def _names_registers(signature: str) -> bool:
+    return any(kind in signature for kind in (":vreg", ":mask", ":b8", ":b16", ":b32", ":align"))
 
 
 def _declarations(signature: str) -> dict[str, str]:
@@ -183,8 +192,6 @@ def ops(
     infer: gives the required results' types, where the signature does not.
     normalize: rewrites the older spellings of a freshly parsed op.
     """
-    registers = (":vreg", ":mask", ":b8", ":b16", ":b32", ":align")
-    pipe = pipe or ("PIPE_V" if any(kind in signature for kind in registers) else "PIPE_S")
     return [
         OpSpec(
             name=f"{dialect}.{name}",
@@ -195,7 +202,7 @@ def ops(
             syntax=syntax,
             reads=tuple(reads.split()),
             writes=tuple(writes.split()),
-            pipe=pipe,
+            pipe=pipe or ("PIPE_V" if _names_registers(signature) else "PIPE_S"),
             scope=scope,
             region=region,
             infer=infer,

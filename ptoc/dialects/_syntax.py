@@ -22,7 +22,6 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
-from ptoc.dialects._constraints import element_of
 from ptoc.dialects._spec import SEGMENTS, Field, OpSpec
 from ptoc.dialects._syntax_elements import (
     Attributes,
@@ -37,6 +36,7 @@ from ptoc.dialects._syntax_elements import (
     Text,
     Type,
 )
+from ptoc.dialects._type_queries import element_of
 
 _TEMPLATE_TOKEN = re.compile(
     r'"\$\w+"|<\$\w+>|#?\$\w+(?:\.\.\.)?|[@^]\w+(?:\.\.\.)?|~\w+=\w+|\}\*?|.'

@@ -20,7 +20,7 @@ from ptoc.dialects._isa._checks import ancestors, require
 from ptoc.dialects._location import location_of
 from ptoc.dialects._names import name_of
 from ptoc.dialects._ops import TableOp, form_of
-from ptoc.dialects._types import AlignType, MaskType, VRegType
+from ptoc.dialects._type_queries import is_register_type
 from ptoc.support._diagnostics import Diagnostic, Location
 from ptoc.support._errors import InputError
 
@@ -112,7 +112,7 @@ def _check_operands(op: Operation, around: _Surroundings) -> None:
 
 def _is_made_in_registers(value: SSAValue) -> bool:
     return (
-        isinstance(value.type, VRegType | MaskType | AlignType)
+        is_register_type(value.type)
         and isinstance(value, OpResult)
         and isinstance(value.op, TableOp)
     )

@@ -1,6 +1,6 @@
 """Types, as a kernel's author writes them."""
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, Signedness
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError, VerifyException
@@ -54,10 +54,6 @@ def is_float(type: Attribute) -> bool:
 
 def is_integer(type: Attribute) -> bool:
     return isinstance(type, IntegerType | IndexType)
-
-
-def is_unsigned(type: Attribute) -> bool:
-    return isinstance(type, IntegerType) and type.signedness.data == Signedness.UNSIGNED
 
 
 def signless(type: Attribute) -> Attribute:

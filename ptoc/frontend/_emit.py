@@ -6,26 +6,24 @@ from numbers import Integral
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.dialects._build import create, infer_result_types
-from ptoc.dialects._constraints import PropertyValue, is_buffer, pointee_of
+from ptoc.dialects._constraints import PropertyValue
+from ptoc.dialects._isa._checks import vreg_of
 from ptoc.dialects._isa._tables import SPECS
 from ptoc.dialects._spec import Field, OpSpec
+from ptoc.dialects._type_queries import is_buffer, is_register_type, pointee_of
 from ptoc.dialects._types import (
-    REGISTER_BYTES,
-    AlignType,
     MaskType,
     VRegType,
     element_bits,
     element_bytes,
 )
-from ptoc.frontend._elements import f32, i32, i64, is_integer, signless
+from ptoc.frontend._elements import f32, i32, i64, signless
 from ptoc.frontend._places import at_users_line, refusal
 from ptoc.frontend._scalars import Operand, literal, typed
 from ptoc.frontend._trace import current
 
 Operands = Mapping[str, Sequence[Operand]]
 Properties = Mapping[str, PropertyValue | None]
-
-_REGISTERS = (VRegType, MaskType, AlignType)
 
 
 def emit(
@@ -68,17 +66,17 @@ def add_op(
     return current().add(op)
 
 
-def vector_of(element: Attribute) -> VRegType:
+def _vector_of(element: Attribute) -> VRegType:
     if element_bits(element) not in (8, 16, 32, 64) or element.name == "index":
         raise refusal(f"a vector cannot hold {element}")
-    return VRegType(REGISTER_BYTES // element_bytes(element), element)
+    return vreg_of(element)
 
 
 def mask_of(element: Attribute) -> MaskType:
-    return MaskType(min(4, element_bytes(vector_of(element).element)))
+    return MaskType(min(4, element_bytes(_vector_of(element).element)))
 
 
-def all_lanes(type: MaskType) -> SSAValue:
+def _all_lanes(type: MaskType) -> SSAValue:
     scope = current().vecscope
     if scope is None:
         raise refusal("a mask can be made only inside `with vecscope():`")
@@ -89,11 +87,7 @@ def all_lanes(type: MaskType) -> SSAValue:
 
 def _check_place(spec: OpSpec) -> None:
     # ptoas would draw a vecscope around loose vector code, but ptoc optimizes only inside one.
-    families = ("vreg", "mask", "b8", "b16", "b32", "align")
-    in_registers = any(
-        f.constraint.text.partition("(")[0] in families for f in spec.fields.values()
-    )
-    scope = "inside" if in_registers else spec.scope
+    scope = "inside" if spec.uses_registers else spec.scope
     if scope and (scope == "inside") != (current().vecscope is not None):
         raise refusal(f"'{spec.name}' op must be {scope} `with vecscope():`")
 
@@ -109,8 +103,9 @@ def _values(spec: OpSpec, operands: Operands, to: Attribute | None) -> dict[str,
     values = {}
     for field in spec.operands:
         given = operands.get(field.name, ())
+        # The `mask` of `shuffle_bfly` is a number, and has no default.
         if not given and field.name == "mask" and field.constraint.text != "i32":
-            given = [all_lanes(_default_mask(spec, field, operands, elements))]
+            given = [_all_lanes(_default_mask(spec, field, operands, elements))]
         if not (given or field.optional or field.variadic):
             raise refusal(f"'{spec.name}' op needs the operand '{field.name}'")
         values[field.name] = [_value(spec, field, each, elements) for each in given]
@@ -157,15 +152,11 @@ def _value(spec: OpSpec, field: Field, operand: Operand, elements: Sequence[Attr
     else:
         fallbacks = (i64, i32) if isinstance(operand, Integral) else (f32,)
         for type in (fixed, *elements, *fallbacks):
-            if type and not isinstance(type, _REGISTERS) and _takes_number(field, type):
+            if type and not is_register_type(type) and field.constraint.accepts(signless(type)):
                 return literal(operand, type)
         got = f"the number {operand!r}"
     expected = field.constraint.description()
     raise refusal(f"'{spec.name}' op needs {expected} for '{field.name}', got {got}")
-
-
-def _takes_number(field: Field, type: Attribute) -> bool:
-    return field.constraint.accepts(signless(type) if is_integer(type) else type)
 
 
 def _result_types(
@@ -195,5 +186,5 @@ def _result_types(
 def _shaped(field: Field, type: Attribute) -> Attribute:
     """An element type stands for the vector or mask of such lanes."""
     if element_bits(type) and field.constraint.text.startswith("vreg"):
-        return vector_of(type)
+        return _vector_of(type)
     return mask_of(type) if element_bits(type) and field.constraint.text == "mask" else type

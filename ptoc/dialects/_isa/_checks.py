@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import IntegerAttr, IntegerType, Signedness
+from xdsl.dialects.builtin import IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import EnumAttr
-from ptoc.dialects._constraints import is_low_precision, matches_scalar, one_of, pointee_of
+from ptoc.dialects._constraints import matches_scalar, one_of
 from ptoc.dialects._spec import Form, FormCheck, PlaceCheck
+from ptoc.dialects._type_queries import is_low_precision, pointee_of
 from ptoc.dialects._types import REGISTER_BYTES, VRegType, element_bits
 
 
@@ -26,10 +27,6 @@ def resized(integer: Attribute, bits: int) -> IntegerType:
     """An integer type of the same signedness."""
     assert isinstance(integer, IntegerType)
     return IntegerType(bits, integer.signedness.data)
-
-
-def is_unsigned(type: Attribute) -> bool:
-    return isinstance(type, IntegerType) and type.signedness.data == Signedness.UNSIGNED
 
 
 def require_mask(form: Form, mask: str, bits: int, reason: str) -> None:

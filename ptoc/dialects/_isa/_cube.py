@@ -4,9 +4,9 @@ from functools import partial
 
 from xdsl.dialects.builtin import IntegerType
 
-from ptoc.dialects._constraints import pointee_of
 from ptoc.dialects._isa._checks import points_to, require
 from ptoc.dialects._spec import Form, FormCheck, OpSpec, ops, types, values
+from ptoc.dialects._type_queries import pointee_of
 from ptoc.dialects._types import element_name
 
 _SCALED_ELEMENTS = "f8E4M3FN|f8E5M2|f4E1M2x2|f4E2M1x2"

@@ -4,7 +4,7 @@ from functools import partial
 
 from xdsl.ir import Operation, OpResult
 
-from ptoc.dialects._constraints import matches_scalar, pointee_of
+from ptoc.dialects._constraints import matches_scalar
 from ptoc.dialects._isa._checks import (
     constant_of,
     in_range,
@@ -28,6 +28,7 @@ from ptoc.dialects._isa._dma import (
     whole_loops,
 )
 from ptoc.dialects._spec import Form, FormCheck, OpSpec, PlaceCheck, ops, types, values
+from ptoc.dialects._type_queries import pointee_of
 from ptoc.dialects._types import element_bits
 
 _FP4 = "f4E1M2x2|f4E2M1x2"

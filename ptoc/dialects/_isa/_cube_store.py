@@ -4,7 +4,7 @@ from functools import partial
 
 from xdsl.ir import Operation
 
-from ptoc.dialects._constraints import TypeConstraint, matches_scalar, one_of, pointee_of
+from ptoc.dialects._constraints import TypeConstraint, matches_scalar, one_of
 from ptoc.dialects._isa._checks import (
     constant_of,
     in_range,
@@ -17,6 +17,7 @@ from ptoc.dialects._isa._checks import (
 )
 from ptoc.dialects._isa._dma import copy_ops
 from ptoc.dialects._spec import Form, FormCheck, OpSpec, PlaceCheck, ops, types, values
+from ptoc.dialects._type_queries import pointee_of
 
 _FLOATS = "f16|bf16|f32"
 _FP8 = "hif8|hif8x2|f8E4M3|f8E4M3FN|f8E4M3FNUZ|f8E4M3B11FNUZ|f8E5M2|f8E5M2FNUZ"

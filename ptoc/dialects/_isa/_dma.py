@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from ptoc.dialects._constraints import pointee_of
 from ptoc.dialects._isa._checks import in_range, require, together
 from ptoc.dialects._spec import Form, ops, types, values
+from ptoc.dialects._type_queries import pointee_of
 from ptoc.dialects._types import element_bits
 
 copy_ops = partial(ops, reads="source dma", writes="destination")

@@ -6,11 +6,10 @@ from functools import partial
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute
 
-from ptoc.dialects._constraints import is_low_precision, matches_scalar, pointee_of
+from ptoc.dialects._constraints import matches_scalar
 from ptoc.dialects._isa._align import load_chain, store_chain
 from ptoc.dialects._isa._checks import (
     in_range,
-    is_unsigned,
     mask_fits,
     points_to,
     require,
@@ -20,6 +19,7 @@ from ptoc.dialects._isa._checks import (
     vreg_of,
 )
 from ptoc.dialects._spec import Form, ops
+from ptoc.dialects._type_queries import is_low_precision, is_unsigned, pointee_of
 from ptoc.dialects._types import element_bits
 
 _LOAD_DISTS = (

@@ -3,7 +3,7 @@
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType
 from xdsl.ir import Attribute, Operation
 
-from ptoc.dialects._constraints import is_buffer, one_of, space_of
+from ptoc.dialects._constraints import one_of
 from ptoc.dialects._isa._checks import (
     accesses_pointee,
     enclosing_attributes,
@@ -12,6 +12,7 @@ from ptoc.dialects._isa._checks import (
     require,
 )
 from ptoc.dialects._spec import Form, ops
+from ptoc.dialects._type_queries import is_buffer, space_of
 from ptoc.dialects._types import PtrType, StructType
 
 KERNEL_MARKS = ("pto.entry", "pto.kernel", "pto.aicore", "hacc.entry")

@@ -6,9 +6,10 @@ from functools import partial
 from xdsl.dialects.builtin import IntegerType, VectorType
 from xdsl.ir import Operation
 
-from ptoc.dialects._constraints import matches_scalar, one_of, pointee_of, space_of
+from ptoc.dialects._constraints import matches_scalar, one_of
 from ptoc.dialects._isa._checks import accesses_pointee, is_simt_code, property_in, require
 from ptoc.dialects._spec import Form, OpSpec, PlaceCheck, ops
+from ptoc.dialects._type_queries import pointee_of, space_of
 from ptoc.dialects._types import element_bits, element_bytes, element_name
 
 

@@ -5,9 +5,10 @@ from functools import partial
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Operation
 
-from ptoc.dialects._constraints import one_of, space_of
+from ptoc.dialects._constraints import one_of
 from ptoc.dialects._isa._checks import enclosing_attributes, property_in, require, word_of
 from ptoc.dialects._spec import Form, PlaceCheck, ops
+from ptoc.dialects._type_queries import space_of
 
 # Nothing may move across one of these, and all but `mem_bar` end a vecscope.
 _fence = partial(ops, reads="*", writes="*", scope="outside")
