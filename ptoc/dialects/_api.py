@@ -7,10 +7,11 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import ParseError
 
+from ptoc.dialects._attribute_parser import MAX_NESTING
 from ptoc.dialects._context import new_context
 from ptoc.dialects._lexer import BLANKS
 from ptoc.dialects._location import SourceText
-from ptoc.dialects._parser import MAX_NESTING, SourceParser
+from ptoc.dialects._parser import SourceParser
 from ptoc.dialects._printer import print_module
 from ptoc.dialects._verifier import verify_module
 from ptoc.support._diagnostics import Location
