@@ -259,3 +259,26 @@ func.func @arguments(%x: i32) {
   // expected-error @+1 {{cannot branch to an entry block}}
   "cf.br"()[^bb0] : () -> ()
 }) : () -> ()
+
+// -----
+
+// expected-error @+1 {{a float in hex takes no minus}}
+%negated = arith.constant -0x3C00 : f16
+
+// -----
+
+// expected-error @+1 {{a float in hex takes no minus}}
+%negated = arith.constant dense<[1.0, -0x3C00]> : vector<2xf16>
+
+// -----
+
+// expected-error @+1 {{this has more bits than f16}}
+%too_wide = arith.constant dense<0x13C00> : vector<2xf16>
+
+// -----
+
+func.func @element_out_of_range() {
+  // expected-error @+1 {{300 is out of range for type i8}}
+  %c = arith.constant dense<300> : vector<2xi8>
+  return
+}

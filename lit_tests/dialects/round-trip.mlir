@@ -51,6 +51,9 @@ module {
     %5 = arith.constant 0x7FFF : f16
     %6 = arith.constant -0.000000e+00 : bf16
     %7 = arith.constant dense<0x7F800000> : vector<2xf32>
+    %8 = arith.constant dense<0x7F800001> : vector<2xf32>
+    %9 = arith.constant dense<[[0x7C01, 0xFE02], [0.000000e+00, -0.000000e+00]]> : vector<2x2xf16>
+    %10 = arith.constant dense<[0x7F, 0xFF]> : vector<2xf8E4M3FN>
     return
   }
 }

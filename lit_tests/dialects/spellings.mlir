@@ -39,9 +39,9 @@ func.func @locations(%x: i32 loc(#loc1)) {
 
 // CHECK-LABEL: func.func @bare_result_type
 // CHECK-NEXT: scf.if %c -> (i32) {
-// CHECK: dense<"0x00000080"> : vector<2xf16>
+// CHECK: dense<[0.000000e+00, -0.000000e+00]> : vector<2xf16>
 func.func @bare_result_type(%c: i1, %x: i32) {
   %r = scf.if %c -> i32 { scf.yield %x : i32 } else { scf.yield %x : i32 }
-  %zeros = arith.constant dense<[0.0, -0.0]> : vector<2xf16>
+  %zeros = arith.constant dense<"0x00000080"> : vector<2xf16>
   return
 }

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from xdsl.dialects.builtin import (
     AnyFloat,
+    DenseIntOrFPElementsAttr,
     FloatAttr,
     FloatData,
     IndexType,
@@ -20,8 +21,9 @@ from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoc.dialects._context import new_context
+from ptoc.dialects._dense import with_written_bits
 from ptoc.dialects._floats import float_from_bits
-from ptoc.dialects._lexer import Lexer, start_of
+from ptoc.dialects._lexer import BLANKS, Lexer, start_of
 from ptoc.dialects._location import SourceText
 
 MAX_NESTING = 64
@@ -38,6 +40,12 @@ _PLAIN_TYPE = re.compile(
 _MAX_CACHED_TYPES = 4096
 _cached_types: dict[str, TypeAttribute] = {}
 
+_NEGATED_HEX = re.compile(rf"-{BLANKS}0x")
+
+
+def _is_too_large_index(attr: IntegerAttr) -> bool:
+    return isinstance(attr.type, IndexType) and not -(2**63) <= attr.value.data < 2**63
+
 
 class AttributeParser(Parser):
     """The part of `SourceParser` that knows nothing of ops and values."""
@@ -47,6 +55,7 @@ class AttributeParser(Parser):
         self._source = source
         self._parser_state = ParserState(Lexer(Input(source.text, source.name)))
         self._depth = 0
+        self._dense_literals: list[str] = []
         self._alias_sizes: dict[str, int] = {}
         self._location_aliases: dict[str, Span] = {}
 
@@ -113,7 +122,7 @@ class AttributeParser(Parser):
         self._descend()
         try:
             return super().parse_optional_attribute()
-        except (VerifyException, OverflowError) as error:
+        except (VerifyException, OverflowError, ValueError) as error:
             self.raise_error(str(error), start)
         finally:
             self._depth -= 1
@@ -121,13 +130,31 @@ class AttributeParser(Parser):
     def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
         start, literal = self.pos, self._current_token.text
         attr = super().parse_optional_builtin_int_or_float_attr()
-        if isinstance(attr, FloatAttr) and literal.startswith("0x"):
-            exact = FloatData(float_from_bits(int(literal, 16), attr.type))
-            return FloatAttr.new((exact, attr.type))
-        is_index = isinstance(attr, IntegerAttr) and isinstance(attr.type, IndexType)
-        if is_index and attr and not -(2**63) <= attr.value.data < 2**63:
+        if isinstance(attr, FloatAttr):
+            self._refuse_negated_bits(start)
+            if literal.startswith("0x"):
+                exact = FloatData(float_from_bits(int(literal, 16), attr.type))
+                return FloatAttr.new((exact, attr.type))
+        elif attr is not None and _is_too_large_index(attr):
             self.raise_error("an index must fit in 64 bits", start)
         return attr
+
+    def _refuse_negated_bits(self, start: int) -> None:
+        """As MLIR does. xDSL would take `-0x3C00 : f16` for the number -15360."""
+        if _NEGATED_HEX.match(self._source.text, start):
+            self.raise_error("a float in hex takes no minus; set its sign bit", start)
+
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+        literals: list[str] = []
+        self._dense_literals = literals
+        dense = super().parse_dense_int_or_fp_elements_attr(type)
+        has_floats = isinstance(dense.get_element_type(), AnyFloat)
+        return with_written_bits(dense, literals) if has_floats else dense
+
+    def _parse_tensor_literal_element(self) -> Parser._TensorLiteralElement:
+        element = super()._parse_tensor_literal_element()
+        self._dense_literals.append(element.span.text)
+        return element
 
     def _parse_dense_literal_type(self) -> Any:
         start = self.pos
@@ -138,10 +165,14 @@ class AttributeParser(Parser):
 
     class _TensorLiteralElement(Parser._TensorLiteralElement):
         def to_type(self, parser: Any, type: Any) -> Any:
+            if not (isinstance(type, AnyFloat) and "0x" in self.span.text):
+                return super().to_type(parser, type)
             # xDSL would take a hexadecimal float for the integer's value, and not for its bits.
-            if isinstance(type, AnyFloat) and self.span.text.startswith("0x"):
-                return float_from_bits(int(self.span.text, 16), type)
-            return super().to_type(parser, type)
+            parser._refuse_negated_bits(self.span.start)
+            bits = int(self.span.text, 16)
+            if bits >> type.bitwidth:
+                parser.raise_error(f"this has more bits than {type}", self.span)
+            return float_from_bits(bits, type)
 
     # Aliases and locations.
 

@@ -8,6 +8,8 @@ from xdsl.dialects.builtin import AnyFloat
 
 # Exponent and fraction bits of the formats in which a NaN has a payload.
 _LAYOUTS = {"f16": (5, 10), "bf16": (8, 7), "f32": (8, 23), "f64": (11, 52)}
+# LLVM's estimate of log10(2), as a fraction. It decides which digits are printed.
+_DIGITS, _PER_BITS = 59, 196
 
 
 def float_from_bits(bits: int, type: AnyFloat) -> float:
@@ -39,7 +41,11 @@ def format_float(value: float, type: AnyFloat) -> str:
             return short
         if "." in (full := _full_form(value, type)):
             return full
-    return f"0x{float_to_bits(value, type):0{type.bitwidth // 4}X}"
+    return format_bits(float_to_bits(value, type), type)
+
+
+def format_bits(bits: int, type: AnyFloat) -> str:
+    return f"0x{bits:0{type.bitwidth // 4}X}"
 
 
 def _digits(value: float, precision: int) -> tuple[str, int]:
@@ -47,7 +53,8 @@ def _digits(value: float, precision: int) -> tuple[str, int]:
     _, digits, exponent = Decimal(abs(value)).as_tuple()
     whole, power = int("".join(map(str, digits))), int(exponent)
     # LLVM first cuts off the digits that its estimate from the bit count finds spare.
-    spare = max(0, (whole.bit_length() - (precision * 196 + 58) // 59) * 59 // 196)
+    needed_bits = math.ceil(precision * _PER_BITS / _DIGITS)
+    spare = max(0, (whole.bit_length() - needed_bits) * _DIGITS // _PER_BITS)
     cut = Decimal(f"{whole // 10**spare}E{power + spare}")
     _, digits, exponent = cut.normalize(Context(precision, ROUND_HALF_UP)).as_tuple()
     return "".join(map(str, digits)), int(exponent)
@@ -63,7 +70,8 @@ def _short_form(value: float) -> str:
 
 
 def _full_form(value: float, type: AnyFloat) -> str:
-    precision = 2 + (_LAYOUTS.get(type.name, (0, 52))[1] + 1) * 59 // 196
+    _, fraction_bits = _LAYOUTS.get(type.name, _LAYOUTS["f64"])
+    precision = 2 + (fraction_bits + 1) * _DIGITS // _PER_BITS
     digits, power = _digits(value, precision)
     leading = power + len(digits) - 1
     if power > 3 or leading < -3 or leading >= precision:

@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.printer import Printer
 
+from ptoc.dialects._dense import format_dense
 from ptoc.dialects._floats import format_float
 from ptoc.dialects._host_syntax import PRINTERS, loses_attributes
 from ptoc.dialects._names import Namer, result_groups
@@ -43,8 +44,10 @@ class _TextPrinter(Printer):
         if isinstance(attribute, ArrayAttr):
             with self.in_square_brackets():
                 self.print_list(attribute.data, self._print_array_element)
-        elif isinstance(attribute, DenseIntOrFPElementsAttr) and _is_false_splat(attribute):
-            self.print_string(f'dense<"0x{attribute.data.data.hex().upper()}"> : {attribute.type}')
+        elif isinstance(attribute, DenseIntOrFPElementsAttr) and isinstance(
+            element := attribute.get_element_type(), AnyFloat
+        ):
+            self.print_string(f"dense<{format_dense(attribute, element)}> : {attribute.type}")
         else:
             super().print_attribute(attribute)
 
@@ -58,12 +61,6 @@ class _TextPrinter(Printer):
 
     def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
         super().print_attr_dict(dict(sorted(attr_dict.items())))
-
-
-def _is_false_splat(dense: DenseIntOrFPElementsAttr) -> bool:
-    """xDSL would print [0.0, -0.0] as all 0.0, since the two compare equal."""
-    data, size = dense.data.data, dense.get_element_type().compile_time_size
-    return bool(data) and dense.is_splat() and data != data[:size] * len(dense)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -1,3 +1,5 @@
+import operator
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,14 +8,35 @@ import ptoc
 from ptoc.dialects._api import print_module
 from ptoc.dialects._floats import float_to_bits
 
+WIDTHS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
 
-@pytest.mark.parametrize(("type", "width"), [("f16", 16), ("bf16", 16), ("f32", 32), ("f64", 64)])
+
+def bit_patterns(width):
+    # Flipping the top bits of a small number gives NaNs and infinities as often as denormals.
+    flips = st.sampled_from([flip << (width - 16) for flip in (0, 0x7FF0, 0xFFF0)])
+    return st.builds(operator.xor, st.integers(0, 2**width - 1), flips)
+
+
+def read_back(value):
+    (constant,) = ptoc.parse(print_module(ptoc.parse(f"%c = arith.constant {value}"))).ops
+    return constant.value
+
+
+@pytest.mark.parametrize("type", WIDTHS)
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
-def test_a_constant_keeps_its_bits(type, width, data):
-    # Flipping the top bits of a small number gives NaNs and infinities as often as denormals.
-    flip = data.draw(st.sampled_from([0, 0x7FF0, 0xFFF0])) << (width - 16)
-    bits = data.draw(st.integers(0, 2**width - 1)) ^ flip
-    text = print_module(ptoc.parse(f"%c = arith.constant 0x{bits:X} : {type}"))
-    (constant,) = ptoc.parse(text).ops
-    assert float_to_bits(constant.value.value.data, constant.value.type) == bits
+def test_a_constant_keeps_its_bits(type, data):
+    bits = data.draw(bit_patterns(WIDTHS[type]))
+    constant = read_back(f"0x{bits:X} : {type}")
+    assert float_to_bits(constant.value.data, constant.type) == bits
+
+
+@pytest.mark.parametrize("type", WIDTHS)
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(data=st.data(), repeats=st.sampled_from([1, 101]))
+def test_a_dense_constant_keeps_its_bits(type, data, repeats):
+    elements = data.draw(st.lists(bit_patterns(WIDTHS[type]), min_size=1, max_size=3)) * repeats
+    listed = ", ".join(f"0x{bits:X}" for bits in elements)
+    dense = read_back(f"dense<[{listed}]> : vector<{len(elements)}x{type}>")
+    size = WIDTHS[type] // 8
+    assert dense.data.data == b"".join(bits.to_bytes(size, "little") for bits in elements)
