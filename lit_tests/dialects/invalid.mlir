@@ -282,3 +282,19 @@ func.func @element_out_of_range() {
   %c = arith.constant dense<300> : vector<2xi8>
   return
 }
+
+// -----
+
+func.func @too_few_truths(%v: vector<4xf32>) {
+  // expected-error @+1 {{must give vector<4xi1>}}
+  %r = "arith.cmpf"(%v, %v) <{predicate = 4 : i64}> : (vector<4xf32>, vector<4xf32>) -> vector<2xi1>
+  return
+}
+
+// -----
+
+func.func @overflow_flags(%x: i32) {
+  // expected-error @+1 {{has overflow flags other than nsw and nuw}}
+  %r = "llvm.add"(%x, %x) <{overflowFlags = 4 : i32}> : (i32, i32) -> i32
+  return
+}

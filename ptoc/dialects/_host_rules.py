@@ -1,11 +1,13 @@
-"""What MLIR and PTOAS ask of `scf`, `func` and `arith` ops, and xDSL leaves unchecked."""
+"""What MLIR and PTOAS ask of the ops of MLIR's own dialects, and xDSL leaves unchecked."""
 
 from collections.abc import Callable, Sequence
 
+from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS, CMPI_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, VectorType, i1, i32
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.utils.exceptions import VerifyException
 
+from ptoc.dialects._host_forms import MAY_OVERFLOW
 from ptoc.dialects._isa._checks import require
 from ptoc.dialects._type_queries import is_low_precision
 
@@ -74,9 +76,17 @@ def _check_constant(op: Operation) -> None:
 def _check_comparison(op: Operation) -> None:
     lhs, rhs = op.operand_types
     require(lhs == rhs, f"compares values of one type, not {lhs} and {rhs}")
-    predicate, count = op.properties["predicate"], 10 if op.name == "arith.cmpi" else 16
+    is_cmpi = op.name == "arith.cmpi"
+    count = len(CMPI_COMPARISON_OPERATIONS if is_cmpi else CMPF_COMPARISON_OPERATIONS)
+    predicate = op.properties["predicate"]
     known = isinstance(predicate, IntegerAttr) and predicate.value.data in range(count)
     require(known, f"needs a predicate in 0..{count - 1}")
+
+
+def _check_overflow_flags(op: Operation) -> None:
+    flags = op.properties.get("overflowFlags")
+    known = not isinstance(flags, IntegerAttr) or flags.value.data in range(0b100)
+    require(known, "has overflow flags other than nsw and nuw")
 
 
 HOST_RULES: dict[str, Callable[[Operation], None]] = {
@@ -84,6 +94,7 @@ HOST_RULES: dict[str, Callable[[Operation], None]] = {
     "arith.cmpi": _check_comparison,
     "arith.constant": _check_constant,
     "func.func": _check_function,
+    **dict.fromkeys(MAY_OVERFLOW, _check_overflow_flags),
     "scf.for": _check_for,
     "scf.if": _check_if,
     "scf.while": _check_while,

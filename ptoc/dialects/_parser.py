@@ -16,6 +16,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoc.dialects._attribute_parser import LOWERING_COMMAND, AttributeParser
 from ptoc.dialects._context import known_op
+from ptoc.dialects._host_forms import from_mlir
 from ptoc.dialects._host_syntax import PARSERS
 from ptoc.dialects._location import SourceText, set_location
 from ptoc.dialects._names import set_name
@@ -62,7 +63,7 @@ class SourceParser(AttributeParser):
     def parse_operation(self) -> Operation:
         start = self.pos
         names = self._parse_op_result_list()
-        op = self._parse_name_and_rest()
+        op = from_mlir(self._parse_name_and_rest())
         set_location(op, (self._source, start))
         named = sum(count for _, count in names)
         if names and named != len(op.results):

@@ -20,6 +20,7 @@ from xdsl.printer import Printer
 
 from ptoc.dialects._dense import format_dense
 from ptoc.dialects._floats import format_float
+from ptoc.dialects._host_forms import mlir_properties
 from ptoc.dialects._host_syntax import PRINTERS, loses_attributes
 from ptoc.dialects._names import Namer, result_groups
 
@@ -168,7 +169,7 @@ class SourcePrinter(_TextPrinter):
         if op.successors:
             with self.in_square_brackets():
                 self.print_list(op.successors, self.print_block_name)
-        self._print_op_properties(op.properties)
+        self._print_op_properties(mlir_properties(op))
         self.print_regions(op.regions)
         hidden = ("op_name__",) if isinstance(op, UnregisteredOp) else ()
         self.print_op_attributes(op.attributes, reserved_attr_names=hidden)
