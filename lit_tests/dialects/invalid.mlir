@@ -298,3 +298,13 @@ func.func @overflow_flags(%x: i32) {
   %r = "llvm.add"(%x, %x) <{overflowFlags = 4 : i32}> : (i32, i32) -> i32
   return
 }
+
+// -----
+
+func.func @successor_on_a_form_seen_before() {
+  pto.trap
+  // expected-error @+1 {{Expected 0 successors}}
+  "pto.trap"()[^next] : () -> ()
+^next:
+  return
+}

@@ -32,10 +32,12 @@ _CALLS = ("func.call", "pto.simt_launch")
 
 def form_error(op: Operation, *, in_vecscope: bool) -> str | None:
     """What is wrong with the op's types or properties, whatever its operands and its place."""
+    # All that an op's own verifier looks at, so that one verdict serves every op of this form.
     key = (
         type(op),
         in_vecscope,
         len(op.results),
+        len(op.successors),
         len(op.regions) and tuple(len(region.blocks) for region in op.regions),
         *[value.type for value in (*op.operands, *op.results)],
         *op.properties.items(),
@@ -130,7 +132,7 @@ def _not_dominated(op: Operation, value: SSAValue) -> InputError:
 def _check_op(op: Operation, around: _Surroundings) -> None:
     if isinstance(op, TableOp):
         _check_table_op(op, around.vecscope)
-    elif op.name.startswith("arith.") and not op.successors:
+    elif op.name.startswith("arith."):
         _raise_if(form_error(op, in_vecscope=False))
     elif op.name != "func.call" and not isinstance(op, UnregisteredOp):
         _raise_if(_own_error(op))
@@ -169,6 +171,7 @@ def _check_call(op: Operation, symbols: dict[str, Operation]) -> None:
         raise VerifyException(f"calls @{name}, which is not a function of this module")
     require(not op.regions, "takes no region")
     require(symbol == SymbolRefAttr(name), "cannot call into another module")
+    # A launch takes its three dimensions first.
     arguments = op.operand_types[3:] if op.name == "pto.simt_launch" else op.operand_types
     require_types("passes", arguments, signature.inputs.data)
     require_types("returns", op.result_types, signature.outputs.data)
@@ -231,6 +234,7 @@ def _is_terminator(op: Operation) -> bool:
 
 
 def _verify_graph(region: Region, owner: Operation, around: _Surroundings) -> None:
+    """A region of several blocks: each sees the values of those that dominate it."""
     from xdsl.irdl.dominance import DominanceInfo
 
     dominance = DominanceInfo(region)
