@@ -6,7 +6,8 @@ from ptoc.frontend._functions import constant, full, mask, maximum, minimum, whe
 from ptoc.frontend._kernel import build, kernel
 from ptoc.frontend._memory import alloc, copy, pointer, sync
 from ptoc.frontend._ops import ops
-from ptoc.frontend._values import Mask, Pointer, Scalar, Value, Variable, Vector
+from ptoc.frontend._values import Mask, Pointer, Scalar, Value, Vector
+from ptoc.frontend._variables import Variable
 
 __all__ = [
     "Mask",

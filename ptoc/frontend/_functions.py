@@ -15,7 +15,7 @@ def constant(number: float, type: Type) -> Scalar:
     """A number in a type of your choice, where its place would give it another."""
     if isinstance(value := unwrap(number), SSAValue):
         raise refusal("a constant is made from a Python number; use astype")
-    return Scalar(_scalars.convert(_scalars.literal(value, resolve(type)), resolve(type)))
+    return Scalar(_scalars.constant(value, resolve(type)))
 
 
 def full(value: Scalar | float, element: Type) -> Vector:

@@ -78,10 +78,11 @@ def copy(
     ub_stride = write if source.space == "gm" else read
     if bursts != 1 and isinstance(ub_stride, int) and ub_stride % _BLOCK_BYTES:
         raise refusal(f"rows in ub must be a multiple of 32 bytes apart, not {ub_stride}")
+    sid, no_padding, l2_cache_ctl = 0, (0, 0, False), 0
     if source.space == "gm":
-        emit_op("copy_gm_to_ubuf", *ends, 0, bursts, size, 0, 0, False, 0, read, write)
+        emit_op("copy_gm_to_ubuf", *ends, sid, bursts, size, *no_padding, l2_cache_ctl, read, write)
     else:
-        emit_op("copy_ubuf_to_gm", *ends, 0, bursts, size, 0, write, read)
+        emit_op("copy_ubuf_to_gm", *ends, sid, bursts, size, l2_cache_ctl, write, read)
 
 
 def _in_bytes(count: Scalar | int, pointer: Pointer) -> Operand:

@@ -53,7 +53,7 @@ _PREDICATES = {
 }
 
 
-def emit(op: Operation) -> SSAValue:
+def _add(op: Operation) -> SSAValue:
     return current().add(op).results[0]
 
 
@@ -64,6 +64,11 @@ def literal(number: float, type: Attribute) -> SSAValue:
     if key not in top.shared:
         top.add_shared(key, arith.ConstantOp(_attribute(number, type)))
     return top.shared[key].results[0]
+
+
+def constant(number: float, type: Attribute) -> SSAValue:
+    """A constant of `type` itself, with its signedness."""
+    return convert(literal(number, type), type)
 
 
 def _attribute(number: float, type: Attribute) -> IntegerAttr | FloatAttr:
@@ -78,9 +83,10 @@ def _attribute(number: float, type: Attribute) -> IntegerAttr | FloatAttr:
     elif isinstance(type, IntegerType | IndexType) and isinstance(number, Integral):
         bits, plain = element_bits(type), signless(type)
         # A signless constant may be given by its bits, as in 0x80000000.
-        lowest = 0 if is_unsigned(type) else -(1 << bits - 1)
+        lowest = 0 if is_unsigned(type) else -(2 ** (bits - 1))
         is_signed = name.startswith("si") or type == index
-        if lowest <= int(number) < 1 << bits - is_signed:
+        limit = 2 ** (bits - 1 if is_signed else bits)
+        if lowest <= int(number) < limit:
             assert isinstance(plain, IntegerType | IndexType)
             return IntegerAttr(int(number), plain)
     else:
@@ -93,7 +99,7 @@ def check_number(symbol: str, operand: Operand, type: Attribute) -> None:
     if not isinstance(operand, Integral) or not is_integer(type) or symbol in BITWISE or type == i1:
         return
     bits = element_bits(type)
-    if int(operand) >= 1 << bits - (not is_unsigned(type)):
+    if int(operand) >= 2 ** (bits if is_unsigned(type) else bits - 1):
         raise refusal(f"{operand} does not fit in {element_name(type)}")
 
 
@@ -126,7 +132,7 @@ def convert(value: SSAValue, target: Attribute) -> SSAValue:
 
 
 def _retype(value: SSAValue, type: Attribute) -> SSAValue:
-    return value if value.type == type else emit(UnrealizedConversionCastOp.get([value], [type]))
+    return value if value.type == type else _add(UnrealizedConversionCastOp.get([value], [type]))
 
 
 def _convert(value: SSAValue, target: Attribute, unsigned: bool) -> SSAValue:
@@ -139,7 +145,7 @@ def _convert(value: SSAValue, target: Attribute, unsigned: bool) -> SSAValue:
         if is_float(source) or is_float(target):
             return _convert(_convert(value, i64, unsigned), target, unsigned)
         if unsigned:
-            return emit(create("arith.index_castui", [value], [target]))
+            return _add(create("arith.index_castui", [value], [target]))
         kind = arith.IndexCastOp
     elif is_float(source) and is_float(target):
         if element_bits(source) == element_bits(target):
@@ -151,7 +157,7 @@ def _convert(value: SSAValue, target: Attribute, unsigned: bool) -> SSAValue:
         kind = arith.UIToFPOp if unsigned else arith.SIToFPOp
     else:
         kind = (arith.ExtUIOp if unsigned else arith.ExtSIOp) if widens else arith.TruncIOp
-    return emit(kind.create(operands=[value], result_types=[target]))
+    return _add(kind.create(operands=[value], result_types=[target]))
 
 
 def natural_type(number: float) -> Attribute:
@@ -193,19 +199,19 @@ def operate(symbol: str, left: Operand, right: Operand) -> SSAValue:
         return operate("-", a, operate("*", operate("//", a, b), b))
     if symbol in _PREDICATES:
         compare = arith.CmpfOp if is_float(a.type) else arith.CmpiOp
-        return emit(compare(a, b, _PREDICATES[symbol][is_float(a.type)]))
+        return _add(compare(a, b, _PREDICATES[symbol][is_float(a.type)]))
     make = _OPERATORS[symbol][is_float(a.type)]
     if make is None:
         raise refusal(f"'{symbol}' is not defined on {element_name(a.type)}")
-    return emit(make(a, b))
+    return _add(make(a, b))
 
 
 def negate(value: SSAValue) -> SSAValue:
-    return emit(arith.NegfOp(value)) if is_float(value.type) else operate("-", 0, value)
+    return _add(arith.NegfOp(value)) if is_float(value.type) else operate("-", 0, value)
 
 
 def select(condition: SSAValue, if_true: Operand, if_false: Operand) -> SSAValue:
-    return emit(arith.SelectOp(condition, *unify(if_true, if_false)))
+    return _add(arith.SelectOp(condition, *unify(if_true, if_false)))
 
 
 def _is_power_of_two(number: float) -> bool:

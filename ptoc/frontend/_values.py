@@ -14,7 +14,6 @@ from ptoc.frontend._elements import Type, i1, ptr, resolve
 from ptoc.frontend._emit import emit, emit_op
 from ptoc.frontend._places import refusal, user_frames
 from ptoc.frontend._scalars import Operand
-from ptoc.frontend._trace import Cell, current
 
 
 class Value:
@@ -43,7 +42,6 @@ class Value:
         raise refusal(f"a {type(self).__name__} cannot be iterated or unpacked")
 
 
-V = TypeVar("V", bound=Value)
 _Truth = TypeVar("_Truth", bound=Value)
 
 
@@ -238,39 +236,8 @@ class Pointer(Value):
     def __setitem__(self, offset: Scalar | int, value: Scalar | float) -> None:
         stored = unwrap(value)
         if not isinstance(stored, SSAValue):
-            stored = _scalars.convert(_scalars.literal(stored, self.element), self.element)
+            stored = _scalars.constant(stored, self.element)
         emit_op("store_scalar", self._ssa, unwrap(offset), stored)
-
-
-class Variable(Generic[V]):
-    """A value that loops and branches can change, through `.value`. Its type stays the same."""
-
-    @overload
-    def __init__(self: "Variable[V]", initial: V) -> None: ...
-    @overload
-    def __init__(self: "Variable[Scalar]", initial: float) -> None: ...
-    def __init__(self, initial: Value | float) -> None:
-        (value,) = [initial._ssa] if isinstance(initial, Value) else _scalars.unify(unwrap(initial))
-        current().require_visible(value)
-        self._cell = Cell(value)
-        current().scopes[-1].cells.append(self._cell)
-
-    @property
-    def value(self) -> V:
-        value: V = wrap(self._cell.value)
-        return value
-
-    @value.setter
-    def value(self, new: V) -> None:
-        type, value = self._cell.value.type, unwrap(new)
-        if not isinstance(value, SSAValue):
-            value = _scalars.literal(value, type)
-        if value.type != type:
-            raise refusal(f"this Variable holds {type}, and cannot be given {value.type}")
-        if self._cell not in current().cells:
-            raise refusal("this Variable was made in a block that has ended")
-        current().require_visible(value)
-        self._cell.value = value
 
 
 def wrap(value: SSAValue) -> Any:
@@ -288,7 +255,7 @@ def unwrap(operand: object) -> Operand:
         return operand._ssa
     if isinstance(operand, Real):
         return cast(float, operand)
-    hint = "; use its .value" if isinstance(operand, Variable) else ""
+    hint = "; use its .value" if isinstance(getattr(operand, "value", None), Value) else ""
     raise refusal(f"expected a number or a value of the kernel, got {type(operand).__name__}{hint}")
 
 
