@@ -117,9 +117,10 @@ def _attributes(spec: OpSpec, properties: dict[str, PropertyValue | None]) -> di
             known = ", ".join(spec.properties) or "none"
             raise InputError(f"'{spec.name}' op has no property '{name}'; it has {known}")
         constraint = spec.properties[name].constraint
+        if constraint.text == "unit" and value == 0:
+            continue  # A flag is turned off by leaving it out.
         try:
-            if value is not False or constraint.text != "unit":
-                attributes[name] = constraint.convert(value)
+            attributes[name] = constraint.convert(value)
         except VerifyException as error:
             raise InputError(f"'{spec.name}' op {error}") from None
     return attributes

@@ -8,7 +8,9 @@ ptr   ptr(ub)   buffer(gm|ub)                 a pointer; a buffer may also be a 
 str   "EVEN|ODD"   i32   bool   unit   pipe   a property; the last is an enumeration's name
 """
 
+import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -182,7 +184,8 @@ class PropertyConstraint(_Constraint):
             if self.text in _INTEGER_PROPERTIES:
                 return IntegerAttr(int(value), _INTEGER_PROPERTIES[self.text])
         elif self.text == "path":
-            return DenseArrayBase.from_list(i64, value)
+            with suppress(TypeError, ValueError, struct.error):
+                return DenseArrayBase.from_list(i64, value)
         raise VerifyException(f"{self.name} must be {self.description()}, got {value!r}")
 
     def accepts(self, attr: Attribute) -> bool:

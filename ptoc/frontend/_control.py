@@ -1,6 +1,6 @@
 """Loops, branches and vecscopes. Each traces its body once, carrying the variables it sets."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from xdsl.dialects import scf
@@ -10,13 +10,11 @@ from ptoc.dialects._location import location_of, set_location
 from ptoc.dialects._verifier import is_vecscope
 from ptoc.frontend._elements import i1, is_integer
 from ptoc.frontend._emit import emit_op
-from ptoc.frontend._places import here, refusal, user_frames
+from ptoc.frontend._places import here, refusal
 from ptoc.frontend._rebinding import RebindingCheck
 from ptoc.frontend._scalars import typed, unify
-from ptoc.frontend._trace import Cell, Scope, current
+from ptoc.frontend._trace import Branch, Cell, Scope, State, current
 from ptoc.frontend._values import Scalar, Value, unwrap, wrap
-
-_State = Mapping[Cell, SSAValue]
 
 
 def loop(
@@ -29,7 +27,7 @@ def loop(
     body = Block(arg_types=[lower.type, *(value.type for value in before.values())])
     arguments = dict(zip(before, body.args[1:], strict=True))
     _restore(arguments)
-    rebinding = RebindingCheck(next(user_frames()))
+    rebinding = RebindingCheck()
 
     trace.open(scope := Scope(body, place))
     yield Scalar(body.args[0])
@@ -72,16 +70,17 @@ def when(condition: Scalar | bool) -> Iterator[None]:
     unchanged = Block([scf.YieldOp(*(before[cell] for cell in carried))]) if carried else None
     op = _branch(test, scope.block, unchanged, carried)
     trace.place(op, scope.location)
-    trace.last_branch = op, before
+    trace.last_branch = Branch(op, before, {cell: cell.value for cell in before})
 
 
 @contextmanager
 def otherwise() -> Iterator[None]:
     """Runs the block if the `when` just before it did not run."""
     trace = current()
-    if not trace.last_branch or trace.last_branch[0] is not trace.scopes[-1].block.last_op:
+    branch = trace.last_branch
+    if not branch or branch.op is not trace.scopes[-1].block.last_op or _changed(branch.after):
         raise refusal("otherwise() must directly follow a `with when(...):` block")
-    old, before = trace.last_branch
+    old, before = branch.op, branch.before
     then, after_then = _reopen(old, before)
     _restore(before)
     trace.open(scope := Scope(Block(), here()))
@@ -95,14 +94,12 @@ def otherwise() -> Iterator[None]:
     trace.last_branch = None
 
 
-def _reopen(branch: Operation, before: _State) -> tuple[Block, _State]:
+def _reopen(branch: Operation, before: State) -> tuple[Block, State]:
     """Takes a `when` apart: its block without the end, and what the variables hold there."""
     then = branch.regions[0].detach_block(0)
     end = then.last_op
     assert end is not None
     yielded: dict[SSAValue, SSAValue] = dict(zip(branch.results, end.operands, strict=True))
-    if any(cell.value is not value and cell.value not in yielded for cell, value in before.items()):
-        raise refusal("otherwise() must directly follow a `with when(...):` block")
     then.erase_op(end)
     current().scopes[-1].block.detach_op(branch)
     return then, {cell: yielded.get(cell.value, cell.value) for cell in before}
@@ -139,12 +136,12 @@ def _state() -> dict[Cell, SSAValue]:
     return {cell: cell.value for cell in trace.cells if trace.is_visible(cell.value)}
 
 
-def _restore(state: _State) -> None:
+def _restore(state: State) -> None:
     for cell, value in state.items():
         cell.value = value
 
 
-def _changed(since: _State) -> list[Cell]:
+def _changed(since: State) -> list[Cell]:
     return [cell for cell, value in since.items() if cell.value is not value]
 
 

@@ -1,11 +1,13 @@
 """Types, as a kernel's author writes them."""
 
+from contextlib import suppress
+
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, TypeAttribute
-from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError, VerifyException
 
-from ptoc.dialects._context import new_context
+from ptoc.dialects._attribute_parser import AttributeParser
+from ptoc.dialects._location import SourceText
 from ptoc.dialects._types import PtrType, element_bits, element_type
 from ptoc.frontend._places import at_users_line, refusal
 
@@ -42,10 +44,12 @@ def resolve(type: Type) -> Attribute:
     if "<" not in type:
         with at_users_line():
             return element_type(type.removeprefix("!pto."))
-    try:
-        return Parser(new_context(), type).parse_type()
-    except (ParseError, VerifyException):
-        raise refusal(f"'{type}' is not a type") from None
+    with suppress(ParseError, VerifyException):
+        parser = AttributeParser(SourceText(type, "<type>"))
+        parsed = parser.parse_type()
+        if parser.pos == len(type):
+            return parsed
+    raise refusal(f"'{type}' is not a type")
 
 
 def is_float(type: Attribute) -> bool:

@@ -48,12 +48,14 @@ def build(
     """The verified module of a kernel whose arguments have these types."""
     if kind not in get_args(Kind):
         raise refusal(f"a kernel's kind is vector, cube or mixed, not {kind!r}")
+    if isinstance(types, str | Attribute):
+        raise refusal(f"the arguments' types come in a list, as in [{types}]")
     attributes: dict[str, Attribute] = {"pto.backend": StringAttr("vpto")}
     if kind != "mixed":
         attributes["pto.kernel_kind"] = ENUMS["kernel_kind"](kind)
     module = ModuleOp([], attributes | {"pto.target_arch": StringAttr("a5")})
     name = name or getattr(function, "__name__", "")
-    if not name.isidentifier():
+    if not (isinstance(name, str) and name.isidentifier()):
         raise refusal(f"{name!r} cannot name a kernel; choose one with name=")
     _trace(function, name, list(map(resolve, types)), "pto.entry", module.body.block)
     verify_module(module)

@@ -2,6 +2,8 @@
 
 from numbers import Integral
 
+from xdsl.ir import SSAValue
+
 from ptoc.dialects._types import element_bytes
 from ptoc.frontend._elements import Type, i64, ptr, resolve
 from ptoc.frontend._emit import emit, emit_op
@@ -41,7 +43,7 @@ def alloc(element: Type, count: int, *, space: str = "ub") -> Pointer:
     allocated, capacity = current().allocated, load_chip("950PR").buffers[name]
     start = -(-allocated.get(space, 0) // alignment) * alignment
     with at_users_line():
-        end = start + count * element_bytes(resolve(element))
+        end = start + int(count) * element_bytes(resolve(element))
     if end > capacity:
         raise refusal(f"with this buffer the kernel needs {end} bytes of {space}'s {capacity}")
     allocated[space] = end
@@ -75,6 +77,8 @@ def copy(
         for stride in (source_stride, destination_stride)
     )
     ends, bursts = (unwrap(source), unwrap(destination)), unwrap(rows)
+    if not isinstance(bursts, SSAValue) and bursts < 0:
+        raise refusal(f"cannot copy {bursts} rows")
     ub_stride = write if source.space == "gm" else read
     if bursts != 1 and isinstance(ub_stride, int) and ub_stride % _BLOCK_BYTES:
         raise refusal(f"rows in ub must be a multiple of 32 bytes apart, not {ub_stride}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
+from numbers import Integral
 from typing import Any
 
 from ptoc.dialects._isa._tables import SPECS
@@ -75,7 +76,7 @@ def _bind(spec: OpSpec, arguments: Sequence[Any], named: Mapping[str, Any]) -> d
 
 def _call(spec: OpSpec, bound: Mapping[str, Any], to: Type | None, post_update: bool) -> Any:
     operands = {f.name: _group(f, bound[f.name]) for f in spec.operands if f.name in bound}
-    properties = {name: bound[name] for name in spec.properties if name in bound}
+    properties = {name: _plain(bound[name]) for name in spec.properties if name in bound}
     if post_update and not any(field.optional for field in spec.results):
         raise refusal(f"'{spec.name}' op has no post-update form")
     if callable(callee := properties.get("callee")):
@@ -85,6 +86,11 @@ def _call(spec: OpSpec, bound: Mapping[str, Any], to: Type | None, post_update: 
         return inside(op, is_isolated=spec.region == "isolated")
     results = tuple(map(wrap, op.results))
     return results if len(results) > 1 else next(iter(results), None)
+
+
+def _plain(value: Any) -> Any:
+    """Python's integer for one of NumPy's."""
+    return int(value) if isinstance(value, Integral) and not isinstance(value, int) else value
 
 
 def _group(field: Field, given: Any) -> list[Operand]:

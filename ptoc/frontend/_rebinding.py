@@ -1,11 +1,12 @@
 """Catches `x = x + 1` in a loop. The body is traced once, so each trip would see the first `x`."""
 
 import dis
+import inspect
 import re
 from collections.abc import Iterator
 from types import FrameType
 
-from ptoc.frontend._places import refusal
+from ptoc.frontend._places import refusal, user_frames
 
 _ACCESS = re.compile(r"(LOAD|STORE)_(?:FAST|DEREF)(?!_AND_CLEAR)")
 
@@ -13,19 +14,29 @@ _ACCESS = re.compile(r"(LOAD|STORE)_(?:FAST|DEREF)(?!_AND_CLEAR)")
 class RebindingCheck:
     """Made as a `for` statement takes its first item, and run when it asks for the next."""
 
-    def __init__(self, frame: FrameType) -> None:
-        self._frame = frame
-        before = frame.f_locals
-        self._before = {name: before[name] for name in _read_first(frame) if name in before}
+    def __init__(self) -> None:
+        self._watched = [
+            (frame, name, frame.f_locals[name])
+            for frame in _looping_frames()
+            for name in _read_first(frame)
+            if name in frame.f_locals
+        ]
 
     def run(self) -> None:
-        after = self._frame.f_locals
-        for name, old in self._before.items():
-            if after.get(name, old) is not old:
+        for frame, name, old in self._watched:
+            if frame.f_locals.get(name, old) is not old:
                 raise refusal(
                     f"this loop changes '{name}', but its body is traced only once; "
                     f"write `{name} = Variable(...)` before it, and use `{name}.value`"
                 )
+
+
+def _looping_frames() -> Iterator[FrameType]:
+    """The caller of `loop`. If that is a generator, the `for` over it has part of the body too."""
+    for frame in user_frames():
+        yield frame
+        if not frame.f_code.co_flags & inspect.CO_GENERATOR:
+            return
 
 
 def _read_first(frame: FrameType) -> list[str]:

@@ -196,6 +196,8 @@ def operate(symbol: str, left: Operand, right: Operand) -> SSAValue:
     if a.type == i1 and symbol not in (*BITWISE, "==", "!="):
         raise refusal(f"'{symbol}' is not defined on i1; use astype")
     if symbol == "%":
+        if is_float(a.type):
+            raise refusal(f"'%' is not defined on {element_name(a.type)}")
         return operate("-", a, operate("*", operate("//", a, b), b))
     if symbol in _PREDICATES:
         compare = arith.CmpfOp if is_float(a.type) else arith.CmpiOp

@@ -1,6 +1,6 @@
 """The function being built: its open blocks, and what may be used in them."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -19,6 +19,18 @@ class Cell:
     """What a variable holds at the point being traced."""
 
     value: SSAValue
+
+
+State = Mapping[Cell, SSAValue]
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A `when` that an `otherwise` may yet follow, and what the variables hold around it."""
+
+    op: Operation
+    before: State
+    after: State
 
 
 @dataclass(eq=False)
@@ -51,8 +63,7 @@ class Trace:
     scopes: list[Scope]
     allocated: dict[str, int] = field(default_factory=dict)
     """The bytes given out so far in each memory."""
-    last_branch: tuple[Operation, dict[Cell, SSAValue]] | None = None
-    """The latest `when`, and what the variables held before it."""
+    last_branch: Branch | None = None
 
     @property
     def vecscope(self) -> Scope | None:

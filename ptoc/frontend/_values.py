@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Generic, NoReturn, Protocol, TypeVar, cast, overload
 
 from xdsl.ir import Attribute, SSAValue
@@ -228,7 +228,8 @@ class Pointer(Value):
         return Pointer(emit("addptr", self._ssa, unwrap(offset)))
 
     def __sub__(self, offset: Scalar | int) -> "Pointer":
-        return self + -offset
+        # NumPy would negate an integer in its own width: -np.uint8(3) is 253.
+        return self + -(int(offset) if isinstance(offset, Integral) else offset)
 
     def __getitem__(self, offset: Scalar | int) -> Scalar:
         return Scalar(emit("load_scalar", self._ssa, unwrap(offset)))

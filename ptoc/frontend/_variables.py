@@ -34,7 +34,7 @@ class Variable(Generic[V]):
     def value(self, new: V) -> None:
         type, value = self._cell.value.type, unwrap(new)
         if not isinstance(value, SSAValue):
-            value = _scalars.literal(value, type)
+            value = _scalars.constant(value, type)
         if value.type != type:
             raise refusal(f"this Variable holds {type}, and cannot be given {value.type}")
         if self._cell not in current().cells:

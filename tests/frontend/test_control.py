@@ -96,6 +96,30 @@ def test_names_may_be_used_again_in_a_loop():
     assert on_scalars(formula, [pto.i32])(3) == 12
 
 
+def test_a_generator_may_hold_the_loops():
+    def pairs(n):
+        for i in pto.loop(n):
+            yield from ((i, j) for j in pto.loop(i))
+
+    def formula(n):
+        total = pto.Variable(n)
+        for i, j in pairs(n):
+            total.value += i * j
+        return total.value
+
+    assert on_scalars(formula, [pto.i32])(4) == 4 + sum(i * j for i in range(4) for j in range(i))
+
+
+def test_an_unsigned_variable_takes_a_number():
+    def formula(n):
+        level = pto.Variable(n.astype(pto.ui8))
+        with pto.when(n > 9):
+            level.value = 200
+        return level.value
+
+    assert list(map(on_scalars(formula, [pto.i32]), (3, 10))) == [3, 200]
+
+
 def test_threads_build_side_by_side():
     def build(number, barrier=None):
         def kernel(out):

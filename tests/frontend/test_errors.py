@@ -21,6 +21,14 @@ def refusal(body):
     return caught.value.diagnostic
 
 
+def in_gm():
+    return pto.pointer(pto.f32, 0, space="gm")
+
+
+def struct():
+    return ops.declare_struct(to="!pto.struct<f32>")
+
+
 MISTAKES = {
     "must have the type of 'lhs'": lambda x, n, ub: x + x.view(pto.f16),
     "'scalar' must be f32, got i32": lambda x, n, ub: x * n,
@@ -36,12 +44,16 @@ MISTAKES = {
     "1000000.0 does not fit in f16": lambda x, n, ub: pto.full(1e6, pto.f16),
     "'/' is not defined on vectors of i32": lambda x, n, ub: x.view(pto.i32) / 2,
     "'%' is not defined on vectors": lambda x, n, ub: x % 2,
+    "'%' is not defined on f32": lambda x, n, ub: n.astype(pto.f32) % 2,
     "'/' is not defined on i32": lambda x, n, ub: n / 2,
     "'+' takes scalars and vectors": lambda x, n, ub: x + (x > 0),
     "division by zero": lambda x, n, ub: n // 0,
     "needs part = EVEN or ODD": lambda x, n, ub: x.astype(pto.f16),
     "cannot cast f32 to ui8": lambda x, n, ub: x.astype(pto.ui8),
     "unknown element type 'f33'": lambda x, n, ub: x.view("f33"),
+    "'vector<2xf16> x' is not a type": lambda x, n, ub: pto.ptr("vector<2xf16> x"),
+    "tuple<' is not a type": lambda x, n, ub: pto.ptr("tuple<" * 2000),
+    "of kind path, got 1.5": lambda x, n, ub: ops.struct_get(struct(), path=1.5, to=pto.f32),
     "expected a type": lambda x, n, ub: x.view(np.float32),
     "cannot store a vector of f16": lambda x, n, ub: ub.store(x.view(pto.f16)),
     "must be !pto.mask<b32>": lambda x, n, ub: ops.vexp(x, pto.mask(pto.f16)),
@@ -72,7 +84,8 @@ MISTAKES = {
     "positive Python integer": lambda x, n, ub: pto.alloc(pto.f32, n),
     "unknown address space": lambda x, n, ub: pto.alloc(pto.f32, 1, space="l9"),
     "between gm and ub": lambda x, n, ub: pto.copy(ub, ub, 1),
-    "32 bytes apart": lambda x, n, ub: pto.copy(pto.pointer("f32", 0, space="gm"), ub, 3, rows=2),
+    "32 bytes apart": lambda x, n, ub: pto.copy(in_gm(), ub, 3, rows=2),
+    "cannot copy -1 rows": lambda x, n, ub: pto.copy(in_gm(), ub, 8, rows=-1),
     "must be outside": lambda x, n, ub: pto.sync("MTE2", "V"),
 }
 
@@ -143,6 +156,31 @@ def test_python_that_one_trace_would_get_wrong(body, words):
     assert "in pto.loop(n)" in found.location.line_text
 
 
+def test_a_name_rebound_around_a_generator_of_loops():
+    def tiles(n):
+        for row in pto.loop(n):
+            yield 64 * row
+
+    def body(x, n, ub):
+        for offset in tiles(n):
+            x = x * 2
+            ub.store(x, offset)
+
+    assert "`x = Variable(...)`" in refusal(body).message
+
+
+def test_a_variable_set_between_when_and_otherwise():
+    def body(x, n, ub):
+        count = pto.Variable(n)
+        with pto.when(n > 0):
+            count.value += 1
+        count.value = n
+        with pto.otherwise():
+            count.value += 2
+
+    assert "must directly follow" in refusal(body).message
+
+
 def test_a_variable_does_not_leave_a_vecscope():
     def kernel(out):
         count = pto.Variable(pto.constant(0, pto.i32))
@@ -170,6 +208,8 @@ def test_a_value_of_another_kernel():
         (lambda: pto.build(lambda: pto.sync("MTE9", "V"), [], name="k"), "PIPE_MTE9"),
         (lambda: pto.build(lambda: 1, [], name="k"), "returns nothing"),
         (lambda: pto.build(lambda: None, []), "choose one with name="),
+        (lambda: pto.build(lambda: None, [], name=3), "3 cannot name a kernel"),
+        (lambda: pto.build(lambda n: None, pto.i32, name="k"), "come in a list"),
         (lambda: pto.build(lambda: None, [], kind="scalar"), "vector, cube or mixed"),
     ],
 )

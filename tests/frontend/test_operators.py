@@ -148,3 +148,13 @@ def test_copies_of_rows():
     matrix, out = np.arange(100, dtype=np.int16).reshape(5, 20), np.zeros((3, 5), np.int16)
     run(corner, matrix, out, 3)
     np.testing.assert_array_equal(out, matrix[1:4, 1:6])
+
+
+def test_a_narrow_numpy_integer_moves_a_pointer_back():
+    @pto.kernel
+    def kernel(out: pto.ptr(pto.i32)):
+        (out + 4 - np.uint8(3))[0] = 7
+
+    out = np.zeros(300, np.int32)
+    run(kernel, out)
+    assert list(out.nonzero()[0]) == [1]

@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from typing import Annotated
 
 import numpy as np
+import pytest
 
 import ptoc
 from ptoc import frontend as pto
@@ -165,3 +166,23 @@ def test_buffers_are_aligned_and_apart():
 
     casts = [op for op in kernel.walk() if op.name == "pto.castptr"]
     assert [cast.input.owner.value.value.data for cast in casts] == [0, 0, 32, 512, 96]
+
+
+def test_a_size_that_is_a_narrow_numpy_integer_does_not_wrap():
+    @pto.kernel
+    def kernel():
+        pto.alloc(pto.f32, np.int16(16384))
+        pto.alloc(pto.f32, 1)
+
+    casts = [op for op in kernel.walk() if op.name == "pto.castptr"]
+    assert [cast.input.owner.value.value.data for cast in casts] == [0, 65536]
+
+
+@pytest.mark.parametrize("flag", [True, False, 1, 0, np.int8(1), np.int8(0), None])
+def test_a_flag_is_set_only_by_a_true_value(flag):
+    @pto.kernel(kind="cube")
+    def kernel():
+        buffers = [pto.alloc(pto.f32, 256, space=space) for space in ("l0a", "l0b", "l0c")]
+        ops.mad(*buffers, 16, 16, 16, disable_gemv=flag)
+
+    assert ("disable_gemv" in print_module(kernel)) == bool(flag)
