@@ -10,16 +10,18 @@ from ptoc.support._errors import OutputError
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replaces `path` with `content`. On any failure, an existing file stays as it was."""
-    data = content.encode() if isinstance(content, str) else content
+    # A file name that is not UTF-8 reaches a report's text as lone surrogates.
+    data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
+        if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
             # A device or a pipe, such as /dev/null, must be written to and not replaced.
+            # `open` refuses a folder, and a name that ends in a slash.
             with open(path, "wb") as file:
                 file.write(data)
         else:
             _replace(os.path.realpath(path), data)
-    except OSError as error:
-        reason = error.strerror or error
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
         raise OutputError(f"cannot write the file: {reason}", Location(os.fspath(path))) from None
 
 
