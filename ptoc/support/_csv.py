@@ -15,6 +15,7 @@ from itertools import islice
 
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
+from ptoc.support._numbers import PLAIN_NUMBER, evident_mark, respell
 from ptoc.support._text import MAX_TEXT_BYTES, read_text
 
 Names = Sequence[str]
@@ -23,16 +24,9 @@ Names = Sequence[str]
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 50
 _SAMPLED_ROWS = 500
-_LONGEST_NUMBER = 40
 _ABSENT = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "none", "-"})
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_PLAIN = re.compile(r"[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ,.'’\xa0\u202f])\d{3}(\1\d{3})*(?![\d]|\1)")
-# A mark that cannot be a thousands separator: 0,5 or 12,75 or 1234,567 or 1.234,567.
-_FRACTION = re.compile(
-    r"[-+]?(?:(?:0|\d{4,}|\d+[,.]\d{3})(?=.\d{3}$)|[\d,.]*\d(?!.\d{3}$))([,.])\d+"
-)
 
 
 def header_key(name: str) -> str:
@@ -86,22 +80,14 @@ class CsvRow:
         if column is None:
             return None
         cell, mark = self.cells[column], self.table.decimal_marks[column]
-        if mark != "," and _PLAIN.fullmatch(cell):
+        if mark != "," and PLAIN_NUMBER.fullmatch(cell):
             return cell
         if (text := self.text(column)) is None:
             return None
-        own_mark = _evident_mark(text)
-        mark = own_mark or mark
-        grouped = _GROUPED.match(text)
-        if grouped and grouped[1] != (mark or "."):
-            could_be_fraction = grouped[1] in ",." and not (grouped[2] or own_mark)
-            if could_be_fraction and len(self.table.file_marks) != 1:
-                raise self.cell_error(column, f"is ambiguous: is {grouped[1]!r} its decimal mark?")
-            text = text.replace(grouped[1], "")
-        text = text.replace(",", ".") if mark == "," else text
-        if not _PLAIN.fullmatch(text):
-            raise self.cell_error(column, "is not a number")
-        return text
+        try:
+            return respell(text, mark, is_certain=len(self.table.file_marks) == 1)
+        except ValueError as problem:
+            raise self.cell_error(column, str(problem)) from None
 
 
 @dataclass(frozen=True)
@@ -156,7 +142,7 @@ class CsvTable:
     def _evident_marks(self) -> list[set[str]]:
         rows = [row.cells for row in islice(self, _SAMPLED_ROWS)]
         return [
-            {mark for cells in rows if (mark := _evident_mark(cells[column].strip()))}
+            {mark for cells in rows if (mark := evident_mark(cells[column].strip()))}
             for column in range(len(self.header))
         ]
 
@@ -205,12 +191,6 @@ def _header_rows(text: str) -> Iterator[tuple[int, int, str, list[str]]]:
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([head], delimiter=delimiter, skipinitialspace=True))
             yield line, found.end(), delimiter, cells
-
-
-def _evident_mark(cell: str) -> str | None:
-    """The cell's decimal mark, if it has one that could not be taken for a thousands separator."""
-    found = _FRACTION.fullmatch(cell) if len(cell) <= _LONGEST_NUMBER else None
-    return found[1] if found and cell.count(found[1]) == 1 else None
 
 
 def _missing(cells: list[str], required: Sequence[Names]) -> list[Names]:
