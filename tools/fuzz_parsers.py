@@ -222,7 +222,7 @@ def fuzz(target: Target, count: int, seed: int, timeout: float = 10) -> Outcome:
                     target.read(path)
                 outcome.verdicts["accepted"] += 1
             except ptoc.Error as error:
-                str(error)
+                str(error)  # Showing the diagnostic must not fail either.
                 outcome.verdicts["refused"] += 1
             except (Exception, OutOfTime) as error:
                 outcome.verdicts["failed"] += 1

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ptoc.cost_model._timing import default_core
-from ptoc.dialects._isa._tables import CHAPTERS
+from ptoc.dialects._isa._tables import CHAPTERS, SPECS
 from ptoc.dialects._ops import plain_value
 from ptoc.dialects._spec import Field, OpSpec, Property
 from ptoc.interpreter._control import can_run
@@ -81,7 +81,7 @@ def _table(specs: list[OpSpec]) -> str:
 
 
 def render() -> str:
-    specs = [spec for chapter in CHAPTERS.values() for spec in chapter]
+    specs = SPECS.values()
     introduction = _INTRODUCTION.format(
         total=len(specs),
         runnable=sum(can_run(spec.name) for spec in specs),

@@ -77,11 +77,14 @@ def infer_result_types(
             return None
     inferred = []
     for field in spec.results:
-        type = field.constraint.fixed_type or types.get(field.like or "", [None])[0]
-        if not field.optional:
-            if type is None:
-                return None
-            inferred.append(type)
+        if field.optional:
+            continue
+        if field.constraint.fixed_type:
+            inferred.append(field.constraint.fixed_type)
+        elif field.like in types:
+            inferred.append(types[field.like][0])
+        else:
+            return None
     return inferred
 
 

@@ -22,8 +22,9 @@ def require_types(verb: str, actual: Sequence[Attribute], expected: Sequence[Att
 
 
 def _check_for(op: Operation) -> None:
-    require_types("gives", op.result_types, op.operand_types[3:])
-    _check_region(op.regions[0], op.operand_types[2:], "scf.yield", op.result_types)
+    _, _, step, *carried = op.operand_types
+    require_types("gives", op.result_types, carried)
+    _check_region(op.regions[0], (step, *carried), "scf.yield", op.result_types)
 
 
 def _check_if(op: Operation) -> None:

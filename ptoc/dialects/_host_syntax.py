@@ -10,6 +10,7 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
 _Assignments = list[tuple[Parser.UnresolvedArgument, UnresolvedOperand]]
+_ARGUMENT_MARKS = ("arg_attrs", "res_attrs")
 
 
 def _parse_assignments(parser: Parser) -> _Assignments:
@@ -94,11 +95,9 @@ def _parse_while(parser: Parser) -> Operation:
 
 def _parse_constant(parser: Parser) -> Operation:
     """The same as xDSL's, but faster: constants are the commonest ops."""
-    attributes, start, value = (
-        parser.parse_optional_attr_dict(),
-        parser.pos,
-        parser.parse_attribute(),
-    )
+    attributes = parser.parse_optional_attr_dict()
+    start = parser.pos
+    value = parser.parse_attribute()
     if not isinstance(value, TypedAttribute):
         parser.raise_error("expected a number and its type", start)
     return arith.ConstantOp.create(
@@ -126,7 +125,12 @@ def _print_result_types(printer: Printer, op: Operation) -> None:
 
 def _print_body(printer: Printer, op: Operation, region: Region) -> None:
     last = region.block.last_op
-    printer.print_region(region, False, False, bool(op.results or (last and last.attributes)))
+    printer.print_region(
+        region,
+        print_entry_block_args=False,
+        print_empty_block=False,
+        print_block_terminators=bool(op.results or (last and last.attributes)),
+    )
 
 
 def _print_for(printer: Printer, op: Operation) -> None:
@@ -163,7 +167,7 @@ def _print_while(printer: Printer, op: Operation) -> None:
     printer.print_string(" : ")
     printer.print_operation_type(op)
     printer.print_string(" ")
-    printer.print_region(before, False)
+    printer.print_region(before, print_entry_block_args=False)
     printer.print_string(" do ")
     printer.print_region(after)
     printer.print_op_attributes(op.attributes, print_keyword=True)
@@ -188,8 +192,6 @@ def loses_attributes(op: Operation) -> bool:
         return not op.regions[0].blocks and not op.properties.keys().isdisjoint(_ARGUMENT_MARKS)
     return bool(op.attributes) and op.name in ("arith.cmpi", "arith.cmpf")
 
-
-_ARGUMENT_MARKS = ("arg_attrs", "res_attrs")
 
 PARSERS: dict[str, Callable[[Parser], Operation]] = {
     "arith.constant": _parse_constant,

@@ -27,7 +27,8 @@ class SourceText:
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     def locate(self, offset: int) -> Location:
-        offset = min(offset, len(self.text.rstrip())) if offset >= len(self.text) else offset
+        if offset >= len(self.text):
+            offset = len(self.text.rstrip())  # The end of the input is that of its last word.
         index = bisect_right(self._line_starts, offset) - 1
         start, end = self._line_starts[index : index + 2]
         line_text = self.text[start : end - 1]

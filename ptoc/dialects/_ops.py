@@ -28,6 +28,9 @@ from ptoc.dialects._syntax import Syntax
 from ptoc.dialects._type_queries import element_of
 from ptoc.dialects._types import TYPES
 
+_Define = Callable[..., Any]
+"""One of IRDL's field makers, such as `operand_def`."""
+
 
 class TableOp(IRDLOperation):
     """The base of the ops that the tables declare. Each field is an attribute: `op.mask`."""
@@ -67,10 +70,10 @@ class TableOp(IRDLOperation):
                     f"'{name}' must have the type of '{field.same_as}', "
                     f"{form[field.same_as]}, got {form[name]}"
                 )
-            if field.element_of and not {element_of(form[field.element_of])} >= set(
-                form.types[name]
-            ):
-                raise VerifyException(f"'{name}' must be an element of {form[field.element_of]}")
+            if field.element_of:
+                vector = form[field.element_of]
+                if set(form.types[name]) - {element_of(vector)}:
+                    raise VerifyException(f"'{name}' must be an element of {vector}")
         for check in self.spec.checks:
             check(form)
 
@@ -122,7 +125,7 @@ def _define(spec: OpSpec) -> type[TableOp]:
             field, irdl.result_def, irdl.opt_result_def, irdl.var_result_def
         )
     for name, declared in spec.properties.items():
-        define: Callable[..., Any] = irdl.opt_prop_def if declared.optional else irdl.prop_def
+        define: _Define = irdl.opt_prop_def if declared.optional else irdl.prop_def
         members[name] = define(declared.constraint, default_value=declared.default)
     if spec.region:
         members["body"] = irdl.region_def("single_block")
@@ -134,18 +137,22 @@ def _define(spec: OpSpec) -> type[TableOp]:
     return defined
 
 
-def _definition(field: Field, *by_arity: Callable[..., Any]) -> Any:
-    single, optional, variadic = by_arity
-    return (variadic if field.variadic else optional if field.optional else single)(
-        field.constraint
-    )
+def _definition(field: Field, single: _Define, optional: _Define, variadic: _Define) -> Any:
+    define = variadic if field.variadic else optional if field.optional else single
+    return define(field.constraint)
 
 
 def _traits(spec: OpSpec) -> list[OpTrait]:
+    if spec.region == "isolated":
+        return [NoTerminator(), IsolatedFromAbove()]
     if spec.region:
-        return [NoTerminator(), *[IsolatedFromAbove()] * (spec.region == "isolated")]
-    effects = [MemoryReadEffect()] * bool(spec.reads) + [MemoryWriteEffect()] * bool(spec.writes)
-    return [*effects] or [Pure()]
+        return [NoTerminator()]
+    effects: list[OpTrait] = []
+    if spec.reads:
+        effects.append(MemoryReadEffect())
+    if spec.writes:
+        effects.append(MemoryWriteEffect())
+    return effects or [Pure()]
 
 
 @cache

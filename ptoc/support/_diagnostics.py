@@ -6,6 +6,7 @@ from typing import Literal
 Severity = Literal["error", "warning", "remark", "note"]
 
 _EXCERPT_WIDTH = 240
+_KEPT_AFTER_CARET = 40
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Location:
         """The source line and a caret under the column, cut down if the line is very long."""
         if not self.line_text.strip():
             return []
-        start = max(0, self.column - _EXCERPT_WIDTH + 40)
+        start = max(0, self.column - _EXCERPT_WIDTH + _KEPT_AFTER_CARET)
         text = self.line_text[start : start + _EXCERPT_WIDTH]
         text = "".join(char if char.isprintable() else " " for char in text).rstrip()
         return [text, " " * (self.column - 1 - start) + "^"] if self.column else [text]

@@ -1,5 +1,6 @@
 """Checks that the state of an unaligned stream is handed along one chain."""
 
+from xdsl.dialects.scf import ForOp
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.dialects._isa._checks import ancestors, require
@@ -41,9 +42,9 @@ def _origin(state: SSAValue) -> SSAValue:
     """The value that a loop-carried state starts as."""
     while isinstance(state, BlockArgument):
         loop = state.block.parent_op()
-        if loop is None or loop.name != "scf.for":
+        if not isinstance(loop, ForOp):
             break
-        state = loop.operands[state.index + 2]
+        state = loop.iter_args[state.index - 1]  # The counter comes first.
     return state
 
 

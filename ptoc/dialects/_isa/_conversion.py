@@ -72,7 +72,7 @@ def _cast_name(type: Attribute) -> str:
     if isinstance(type, IntegerType):
         return f"{'u' if is_unsigned(type) else 's'}i{element_bits(type)}"
     name = element_name(type)
-    return name[:6] if name.startswith("f8") else name
+    return name[: len("f8E4M3")] if name.startswith("f8") else name
 
 
 def _cast(form: Form) -> None:

@@ -73,6 +73,7 @@ def _same_element(form: Form) -> None:
 
 
 def _scales_aligned(op: Operation) -> None:
+    """A constant source address is a multiple of 32 bytes, and a destination of 16."""
     for pointer, alignment in zip(op.operands, (32, 16), strict=False):
         if isinstance(pointer, OpResult) and pointer.op.name == "pto.castptr":
             address = constant_of(pointer.op.operands[0]) or 0

@@ -49,6 +49,7 @@ def _packing_mask(form: Form) -> None:
 
 
 def _store_mask(form: Form) -> None:
+    """Narrow elements that a packing store writes have the mask that `_packing_mask` asks for."""
     _, stored_bits = _PACKING_STORES.get(str(form.properties.get("dist")), (0, 0))
     if stored_bits != form.bits("value"):
         mask_fits("value")(form)

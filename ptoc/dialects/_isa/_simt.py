@@ -12,6 +12,9 @@ from ptoc.dialects._spec import Form, OpSpec, PlaceCheck, ops
 from ptoc.dialects._type_queries import pointee_of, space_of
 from ptoc.dialects._types import element_bits, element_bytes, element_name
 
+# The 32-bit words that `keep` can hand to `resume`.
+_SLOTS = 123
+
 
 def _in_simt_code(op: Operation) -> None:
     require(is_simt_code(op), "must be in a pto.simt_entry function or a pto.section.simt")
@@ -86,8 +89,8 @@ def _slot_fits(form: Form) -> None:
     (name,) = form.types
     words = 2 if form.bits(name) == 64 else 1
     require(
-        form.properties["slot"] in range(0, 124 - words, words),
-        "needs a slot in 0..122, and an even one for 64 bits",
+        form.properties["slot"] in range(0, _SLOTS - words + 1, words),
+        f"needs a slot in 0..{_SLOTS - 1}, and an even one for 64 bits",
     )
 
 

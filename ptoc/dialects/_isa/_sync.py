@@ -13,7 +13,6 @@ from ptoc.dialects._type_queries import space_of
 # Nothing may move across one of these, and all but `mem_bar` end a vecscope.
 _fence = partial(ops, reads="*", writes="*", scope="outside")
 
-
 _SIGNALLING = ("PIPE_FIX", "PIPE_MTE1", "PIPE_MTE2", "PIPE_MTE3", "PIPE_V")
 
 
@@ -22,12 +21,12 @@ def _one_event(form: Form) -> None:
     require(form.properties.get("ffts_mode", 0) in range(3), "ffts_mode must be 0, 1 or 2")
 
 
-def _event_fits(a5_events: int, older_events: int | None) -> PlaceCheck:
-    """Checks the event's number and pipe. None stands for no check."""
+def _event_fits(*, a5: int, older: int | None) -> PlaceCheck:
+    """Checks the pipe, and the id against the chip's count of events. None checks neither."""
 
     def check(op: Operation) -> None:
         arch = enclosing_attributes(op).get("pto.target_arch")
-        events = older_events if arch in (StringAttr("a2"), StringAttr("a3")) else a5_events
+        events = older if arch in (StringAttr("a2"), StringAttr("a3")) else a5
         if events is not None:
             number = op.properties.get("event_id")
             in_reach = not isinstance(number, IntegerAttr) or 0 <= number.value.data < events
@@ -91,7 +90,7 @@ OPS = [
         "sync.set sync.wait",
         f"{_EVENT} #ffts_mode:i32?",
         _one_event,
-        place=[_event_fits(16, None)],
+        place=[_event_fits(a5=16, older=None)],
         syntax=_EVENT_SYNTAX,
     ),
     *_fence(
@@ -99,7 +98,7 @@ OPS = [
         f"{_EVENT} #ffts_mode:i32=0",
         _one_event,
         property_in("ffts_mode", 0),
-        place=[_event_fits(16, 16)],
+        place=[_event_fits(a5=16, older=16)],
         syntax=_EVENT_SYNTAX,
         scope=None,
     ),
@@ -107,7 +106,7 @@ OPS = [
         "wait_cross_block",
         _EVENT,
         _one_event,
-        place=[_event_fits(16, 16)],
+        place=[_event_fits(a5=16, older=16)],
         syntax=_EVENT_SYNTAX,
         scope=None,
     ),
@@ -115,7 +114,7 @@ OPS = [
         "set_intra_block wait_intra_block",
         _EVENT,
         _one_event,
-        place=[_event_fits(32, 16)],
+        place=[_event_fits(a5=32, older=16)],
         syntax=_EVENT_SYNTAX,
         scope=None,
     ),
