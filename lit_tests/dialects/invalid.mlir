@@ -259,3 +259,52 @@ func.func @arguments(%x: i32) {
   // expected-error @+1 {{cannot branch to an entry block}}
   "cf.br"()[^bb0] : () -> ()
 }) : () -> ()
+
+// -----
+
+// expected-error @+1 {{a float in hex takes no minus}}
+%negated = arith.constant -0x3C00 : f16
+
+// -----
+
+// expected-error @+1 {{a float in hex takes no minus}}
+%negated = arith.constant dense<[1.0, -0x3C00]> : vector<2xf16>
+
+// -----
+
+// expected-error @+1 {{this has more bits than f16}}
+%too_wide = arith.constant dense<0x13C00> : vector<2xf16>
+
+// -----
+
+func.func @element_out_of_range() {
+  // expected-error @+1 {{300 is out of range for type i8}}
+  %c = arith.constant dense<300> : vector<2xi8>
+  return
+}
+
+// -----
+
+func.func @too_few_truths(%v: vector<4xf32>) {
+  // expected-error @+1 {{must give vector<4xi1>}}
+  %r = "arith.cmpf"(%v, %v) <{predicate = 4 : i64}> : (vector<4xf32>, vector<4xf32>) -> vector<2xi1>
+  return
+}
+
+// -----
+
+func.func @overflow_flags(%x: i32) {
+  // expected-error @+1 {{has overflow flags other than nsw and nuw}}
+  %r = "llvm.add"(%x, %x) <{overflowFlags = 4 : i32}> : (i32, i32) -> i32
+  return
+}
+
+// -----
+
+func.func @successor_on_a_form_seen_before() {
+  pto.trap
+  // expected-error @+1 {{Expected 0 successors}}
+  "pto.trap"()[^next] : () -> ()
+^next:
+  return
+}

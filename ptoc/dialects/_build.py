@@ -9,8 +9,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._constraints import PropertyValue
 from ptoc.dialects._ops import TableOp, op_class, plain_properties, plain_value, segment_sizes
-from ptoc.dialects._spec import Form, OpSpec
-from ptoc.dialects._syntax import SEGMENTS
+from ptoc.dialects._spec import SEGMENTS, Form, OpSpec
 from ptoc.dialects._verifier import form_error
 from ptoc.support._errors import InputError
 
@@ -78,11 +77,14 @@ def infer_result_types(
             return None
     inferred = []
     for field in spec.results:
-        type = field.constraint.fixed_type or types.get(field.like or "", [None])[0]
-        if not field.optional:
-            if type is None:
-                return None
-            inferred.append(type)
+        if field.optional:
+            continue
+        if field.constraint.fixed_type:
+            inferred.append(field.constraint.fixed_type)
+        elif field.like in types:
+            inferred.append(types[field.like][0])
+        else:
+            return None
     return inferred
 
 
@@ -118,9 +120,10 @@ def _attributes(spec: OpSpec, properties: dict[str, PropertyValue | None]) -> di
             known = ", ".join(spec.properties) or "none"
             raise InputError(f"'{spec.name}' op has no property '{name}'; it has {known}")
         constraint = spec.properties[name].constraint
+        if constraint.text == "unit" and value == 0:
+            continue  # A flag is turned off by leaving it out.
         try:
-            if value is not False or constraint.text != "unit":
-                attributes[name] = constraint.convert(value)
+            attributes[name] = constraint.convert(value)
         except VerifyException as error:
             raise InputError(f"'{spec.name}' op {error}") from None
     return attributes

@@ -8,7 +8,9 @@ ptr   ptr(ub)   buffer(gm|ub)                 a pointer; a buffer may also be a 
 str   "EVEN|ODD"   i32   bool   unit   pipe   a property; the last is an enumeration's name
 """
 
+import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,12 +20,9 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     IntegerAttr,
     IntegerType,
-    MemRefType,
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
-    UnrankedMemRefType,
-    VectorType,
     i1,
     i32,
     i64,
@@ -33,8 +32,8 @@ from xdsl.irdl import AttrConstraint
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import ENUMS, EnumAttr
+from ptoc.dialects._type_queries import is_buffer, is_low_precision, space_of
 from ptoc.dialects._types import (
-    SPACE_ALIASES,
     AlignType,
     MaskType,
     PtrType,
@@ -79,41 +78,6 @@ _DESCRIPTIONS = {
 def one_of(choices: Sequence[str]) -> str:
     """Joins as "a, b or c"."""
     return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
-
-
-def is_low_precision(type: Attribute) -> bool:
-    return type.name.startswith("pto.") or element_name(type).startswith(("f8E4M3", "f8E5M2"))
-
-
-def element_of(vector: Attribute) -> Attribute:
-    if not isinstance(vector, VectorType):
-        raise VerifyException(f"expected a vector<...> type, got {vector}")
-    element: Attribute = vector.element_type
-    return element
-
-
-def is_buffer(type: Attribute) -> bool:
-    return isinstance(type, PtrType | MemRefType | UnrankedMemRefType)
-
-
-def pointee_of(type: Attribute) -> Attribute:
-    """The element type of a pointer or memref."""
-    if isinstance(type, MemRefType | UnrankedMemRefType):
-        element: Attribute = type.element_type
-        return element
-    assert isinstance(type, PtrType)
-    return type.element
-
-
-def space_of(type: Attribute) -> str | None:
-    """The memory that a pointer or memref is in; None if its type does not say."""
-    if isinstance(type, PtrType):
-        return type.space
-    if isinstance(type, MemRefType | UnrankedMemRefType):
-        space = type.memory_space
-        if isinstance(space, EnumAttr):
-            return SPACE_ALIASES.get(space.data, "gm")
-    return None
 
 
 def matches_scalar(type: Attribute, choices: str) -> bool:
@@ -220,7 +184,8 @@ class PropertyConstraint(_Constraint):
             if self.text in _INTEGER_PROPERTIES:
                 return IntegerAttr(int(value), _INTEGER_PROPERTIES[self.text])
         elif self.text == "path":
-            return DenseArrayBase.from_list(i64, value)
+            with suppress(TypeError, ValueError, struct.error):
+                return DenseArrayBase.from_list(i64, value)
         raise VerifyException(f"{self.name} must be {self.description()}, got {value!r}")
 
     def accepts(self, attr: Attribute) -> bool:

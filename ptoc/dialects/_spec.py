@@ -14,10 +14,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.dialects._constraints import PropertyConstraint, TypeConstraint
 from ptoc.dialects._types import MaskType, VRegType, element_bits
+
+SEGMENTS = "operandSegmentSizes"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,14 @@ class Field:
     like: str | None = None
     """The field from which the type is inferred; `same_as`, if there is one."""
     element_of: str | None = None
+
+
+def values_of(op: Operation, field: Field) -> Sequence[SSAValue]:
+    """The operands or results that a field of the op holds."""
+    values = getattr(op, field.name)
+    if field.variadic:
+        return tuple(values)
+    return () if values is None else (values,)
 
 
 @dataclass(frozen=True)
@@ -111,12 +121,21 @@ class OpSpec:
 
     @cached_property
     def has_segments(self) -> bool:
-        """Whether it takes the property `operandSegmentSizes` to tell its operands apart."""
+        """Whether it takes the property `SEGMENTS` to tell its operands apart."""
         return sum(field.optional or field.variadic for field in self.operands) > 1
+
+    @property
+    def uses_registers(self) -> bool:
+        """Whether an operand or a result is declared as a vector, a mask or an align state."""
+        return _names_registers(self.signature)
 
     def _fields(self, part: str) -> tuple[Field, ...]:
         everything = _declarations(self.signature)
         return tuple(_field(name, everything) for name in _declarations(part) if name[0] != "#")
+
+
+def _names_registers(signature: str) -> bool:
+    return any(kind in signature for kind in (":vreg", ":mask", ":b8", ":b16", ":b32", ":align"))
 
 
 def _declarations(signature: str) -> dict[str, str]:
@@ -173,8 +192,6 @@ def ops(
     infer: gives the required results' types, where the signature does not.
     normalize: rewrites the older spellings of a freshly parsed op.
     """
-    registers = (":vreg", ":mask", ":b8", ":b16", ":b32", ":align")
-    pipe = pipe or ("PIPE_V" if any(kind in signature for kind in registers) else "PIPE_S")
     return [
         OpSpec(
             name=f"{dialect}.{name}",
@@ -185,7 +202,7 @@ def ops(
             syntax=syntax,
             reads=tuple(reads.split()),
             writes=tuple(writes.split()),
-            pipe=pipe,
+            pipe=pipe or ("PIPE_V" if _names_registers(signature) else "PIPE_S"),
             scope=scope,
             region=region,
             infer=infer,
