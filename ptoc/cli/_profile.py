@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ptoc.profile import _api as api
 from ptoc.profile._answer import Answer
-from ptoc.profile._dictionary import CORE_NAMES
+from ptoc.profile._spellings import CORE_NAMES
 from ptoc.profile._top import GROUPINGS, ORDERS
 from ptoc.report._profile import format_answer, format_notes, format_sql
 from ptoc.report._table import format_csv, format_json

@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, Self
 from ptoc.profile import _core_trace as core_trace
 from ptoc.profile._answer import Answer, distinct
 from ptoc.profile._capture import Capture, Kind
-from ptoc.profile._discover import discover, narrowed
+from ptoc.profile._discover import discover
 from ptoc.profile._matmuls import matmuls
 from ptoc.profile._memory import memory
+from ptoc.profile._ranks import narrowed
 from ptoc.profile._schema import schema
 from ptoc.profile._shapes import MatmulShape
 from ptoc.profile._sql import sql

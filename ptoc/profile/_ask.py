@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ptoc.profile._answer import Answer
-from ptoc.profile._capture import Capture, literal, text_of
+from ptoc.profile._capture import Capture
 from ptoc.profile._kernels import info, kernels_lack
 from ptoc.profile._language import Request, understand
 from ptoc.profile._schema import OPERATOR_TABLES
+from ptoc.profile._sql_text import literal, text_of
 
 if TYPE_CHECKING:
     from ptoc.profile._api import Profile

@@ -1,16 +1,11 @@
 """Builds the profiler's tables from what a text file holds, in a private temporary database."""
 
-import re
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ptoc.profile._dictionary import NOT_RECORDED
-
-TENSOR_FIELDS = tuple(
-    side + part for side in ("input", "output") for part in ("Shapes", "DataTypes", "Formats")
-)
-"""The order of `Kernel.tensors`."""
+from ptoc.profile._shapes import TENSOR_FIELDS
+from ptoc.profile._spellings import NOT_RECORDED
 
 _COLUMNS = {
     "STRING_IDS": "id INTEGER PRIMARY KEY, value TEXT",
@@ -24,13 +19,6 @@ _COLUMNS = {
     "CORE_EVENT": "core, unit, name, tick, calls, cycles",
 }
 _BATCH_ROWS = 10_000
-_CORE_TIMES = {
-    "aicore_time": "aic_total_time",
-    "aic_time": "aic_total_time",
-    "aiv_time": "aiv_total_time",
-}
-_METRIC = re.compile(r"(ai[cv]|mac|vec|scalar|mte\d|fixpipe|cube|vector|total)_|\w+_datas$")
-_UNIT_SCALES = {"us": 1000, "μs": 1000, "kb": 1024}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,16 +91,3 @@ class Builder:
             marks = ", ".join("?" * len(rows[0]))
             self._connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
             rows.clear()
-
-
-def metric_of(heading: str) -> tuple[str, float]:
-    """A CSV heading's name in TASK_PMU_INFO, and the factor that makes its values ns or bytes."""
-    name, unit, *_ = *re.split(r"[][()（）]", heading.casefold()), ""
-    name = re.sub(r"[\s_-]+", "_", name.strip())
-    return _CORE_TIMES.get(name, name), _UNIT_SCALES.get(unit.strip(), 1)
-
-
-def metric_columns(header: Sequence[str]) -> list[tuple[int, str, float]]:
-    """The index, name and factor of each column that holds a metric."""
-    columns = ((index, *metric_of(heading)) for index, heading in enumerate(header))
-    return [column for column in columns if _METRIC.match(column[1])]

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ptoc.profile._builder import TENSOR_FIELDS, metric_of
-from ptoc.profile._capture import Capture, text_of
+from ptoc.profile._capture import Capture
 from ptoc.profile._kernels import info
-from ptoc.profile._shapes import Tensor, parse_tensors
+from ptoc.profile._shapes import TENSOR_FIELDS, Tensor, inputs_and_outputs
+from ptoc.profile._spellings import metric_of
+from ptoc.profile._sql_text import text_of
 from ptoc.profile._timeline import Timeline
 
 MOST_CALLS = 500
@@ -77,10 +78,7 @@ def _details(capture: Capture) -> dict[int, tuple[int, list[Tensor], list[Tensor
           {tensors}
         FROM COMPUTE_TASK_INFO c WHERE c.globalTaskId IN sampled_tasks
     """)
-    return {
-        key: (mix_blocks or 0, parse_tensors(*texts[:3]), parse_tensors(*texts[3:]))
-        for key, mix_blocks, *texts in rows
-    }
+    return {key: (mix_blocks or 0, *inputs_and_outputs(texts)) for key, mix_blocks, *texts in rows}
 
 
 def _metrics(capture: Capture) -> dict[int, dict[str, float]]:

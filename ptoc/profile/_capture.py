@@ -14,7 +14,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ptoc.profile._answer import Row
-from ptoc.profile._dictionary import FORMER_NAMES, NOT_RECORDED, documented
+from ptoc.profile._dictionary import documented
+from ptoc.profile._spellings import FORMER_NAMES
+from ptoc.profile._sql_text import quoted
 from ptoc.support._csv import header_key
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
@@ -164,28 +166,6 @@ class Capture:
     @cached_property
     def _task_count(self) -> int:
         return int(self.lookup("SELECT COUNT(*) FROM TASK")[0][0]) if self.has("TASK") else 0
-
-
-def text_of(key: str) -> str:
-    """SQL for the text that a key of STRING_IDS stands for."""
-    return "NULL" if key == "NULL" else f"(SELECT value FROM STRING_IDS WHERE id = {key})"
-
-
-def recorded_or(text: str, fallback: str) -> str:
-    """SQL for `text`, or for `fallback` where the profiler did not record it."""
-    return f"COALESCE(NULLIF({text}, '{NOT_RECORDED}'), {fallback})"
-
-
-def all_of(conditions: Sequence[str]) -> str:
-    return " AND ".join(condition for condition in conditions if condition != "TRUE") or "TRUE"
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def _spelling(name: str, present: Sequence[str]) -> str | None:

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ptoc.profile._capture import Capture, recorded_or, text_of
+from ptoc.profile._capture import Capture
+from ptoc.profile._sql_text import recorded_or, text_of
 
 _CALL_NUMBER = re.compile(r"(?<=_)(_\d+)+$|(_\d+)+$")
 

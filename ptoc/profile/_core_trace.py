@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptoc.profile._answer import Answer, Row, make_table
-from ptoc.profile._capture import Capture, all_of, literal
+from ptoc.profile._capture import Capture
+from ptoc.profile._sql_text import all_of, literal
 from ptoc.profile._top import Ranking, name_conditions
 from ptoc.profile._units import share
 

@@ -14,10 +14,11 @@ from ptoc.profile._calls import METRIC_COLUMNS, MOST_CALLS, Call, read_calls
 from ptoc.profile._capture import Capture
 from ptoc.profile._collectives import Collective, Place, delays_caused, read_collectives
 from ptoc.profile._comm import by_kind_and_group
-from ptoc.profile._dictionary import LEVEL_1, NOT_RECORDED, TABLES
+from ptoc.profile._dictionary import LEVEL_1, TABLES
 from ptoc.profile._hardware import Hardware, hardware_of
 from ptoc.profile._kernels import kernels_lack
 from ptoc.profile._patterns import Recommendation, patterns
+from ptoc.profile._spellings import NOT_RECORDED
 from ptoc.profile._timeline import Mask, Timeline, timelines
 from ptoc.profile._units import portion_text, share, time_text
 from ptoc.profile._usage import Usages, usages_of

@@ -3,25 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-NO_ID = 4294967295
-"""Stands for "none" in connectionId, contextId and modelId."""
-
-NOT_RECORDED = "N/A"
-
-CORE_NAMES = {
-    "cube": ("AI_CORE", "KERNEL_AICORE"),
-    "vector": ("AI_VECTOR_CORE", "KERNEL_AIVEC"),
-    "mix": ("MIX_AIC", "MIX_AIV", "KERNEL_MIX_AIC", "KERNEL_MIX_AIV"),
-    "aicpu": ("AI_CPU", "KERNEL_AICPU"),
-}
-"""Each kind of core as COMPUTE_TASK_INFO.taskType and TASK.taskType spell it."""
-
-FORMER_NAMES = {
-    "CANN_API": ("API",),
-    "blockNum": ("blockDim",),
-    "mixBlockNum": ("mixBlockDim",),
-}
-"""The current name comes first: the newest schema has blockNum, and a blockDim that is text."""
+from ptoc.profile._spellings import FORMER_NAMES, NO_ID
 
 LEVEL_1 = "profiler_level=ProfilerLevel.Level1, or msprof --task-time=l1"
 _DEVICE = "activities=[ProfilerActivity.NPU], or msprof --task-time=on"

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ptoc.profile._answer import Answer, Row, distinct, make_table
-from ptoc.profile._capture import Capture, Kind, all_of, text_of
+from ptoc.profile._capture import Capture, Kind
 from ptoc.profile._collectives import Place
-from ptoc.profile._dictionary import NO_ID
 from ptoc.profile._kernels import kernels_lack
+from ptoc.profile._spellings import NO_ID
+from ptoc.profile._sql_text import all_of, text_of
 from ptoc.profile._timeline import Breakdown, Timeline, breakdown_table, timelines
 from ptoc.profile._units import portion_text, share, time_text
 

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from ptoc.profile import _read_kernels as kernels
-from ptoc.profile import _read_operator as operator
+from ptoc.profile import _columns as columns
 from ptoc.profile import _read_trace as trace
 from ptoc.profile._capture import Kind
 from ptoc.profile._read_database import MAGIC
@@ -16,12 +15,12 @@ _HEAD_BYTES = 1 << 16
 _LONGEST_CHARACTER = 4
 _CORE_TIME = ("aic_time(us)", "aiv_time(us)")
 _HEADERS = (
-    (Kind.OPERATOR, (operator.BLOCK_ID, _CORE_TIME)),
-    (Kind.OPERATOR, (kernels.NAME, kernels.DURATION, operator.CLOCK)),
+    (Kind.OPERATOR, (columns.BLOCK_ID, _CORE_TIME)),
+    (Kind.OPERATOR, (columns.NAME, columns.DURATION, columns.BASIC_INFO)),
     (Kind.CORE_TRACE, trace.TOTALS_COLUMNS),
     (
         Kind.KERNEL_CSV,
-        (kernels.NAME, kernels.DURATION, kernels.START + kernels.CORE + kernels.TYPE),
+        (columns.NAME, columns.DURATION, columns.START + columns.CORE + columns.TYPE),
     ),
 )
 _ACCEPTED = (
@@ -57,7 +56,7 @@ def refusal(path: Path) -> InputError:
         return InputError(f"this is not a SQLite database; {_ACCEPTED}", place)
     if path.suffix.lower() == ".csv":
         try:
-            read_csv(path, [kernels.NAME, kernels.DURATION, kernels.START])
+            read_csv(path, [columns.NAME, columns.DURATION, columns.START])
         except InputError as error:
             return InputError(f"{error.diagnostic.message}; {_ACCEPTED}", place)
     return InputError(f"this is not an Ascend profile; {_ACCEPTED}", place)

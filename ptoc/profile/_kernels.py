@@ -4,7 +4,6 @@ Waits, copies and the second TASK row of a MIX launch have none, so the join lea
 """
 
 from ptoc.profile._capture import Capture
-from ptoc.profile._dictionary import CORE_NAMES
 
 
 def kernels_lack(capture: Capture) -> str | None:
@@ -20,9 +19,3 @@ def info(capture: Capture, column: str) -> str:
 
 def task(capture: Capture, column: str) -> str:
     return capture.field("t", "TASK", column)
-
-
-def core_kind(core: str) -> str | None:
-    """A key of CORE_NAMES, for a task type in any chip's spelling."""
-    spelling = core.upper().replace(" ", "_")
-    return next((kind for kind, names in CORE_NAMES.items() if spelling in names), None)

@@ -5,10 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ptoc.profile._answer import Row
-from ptoc.profile._builder import TENSOR_FIELDS
-from ptoc.profile._capture import Capture, recorded_or, text_of
+from ptoc.profile._capture import Capture
 from ptoc.profile._kernels import info, kernels_lack
-from ptoc.profile._shapes import MatmulShape, is_matmul, matmul_of, parse_tensors
+from ptoc.profile._shapes import (
+    TENSOR_FIELDS,
+    MatmulShape,
+    inputs_and_outputs,
+    is_matmul,
+    matmul_of,
+)
+from ptoc.profile._sql_text import recorded_or, text_of
 
 
 def matmuls(captures: Sequence[Capture]) -> tuple[MatmulShape, ...]:
@@ -18,7 +24,7 @@ def matmuls(captures: Sequence[Capture]) -> tuple[MatmulShape, ...]:
         for op_type, *tensors, count, total_ns in _kernels_by_shape(capture):
             if not is_matmul(op_type or ""):
                 continue
-            if shape := matmul_of(parse_tensors(*tensors[:3]), parse_tensors(*tensors[3:])):
+            if shape := matmul_of(*inputs_and_outputs(tensors)):
                 calls[shape] += count
                 times[shape] += int(total_ns or 0)
     return tuple(

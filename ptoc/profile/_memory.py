@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ptoc.profile._answer import Answer, Row, distinct, make_table
-from ptoc.profile._capture import Capture, all_of, text_of
+from ptoc.profile._capture import Capture
+from ptoc.profile._sql_text import all_of, text_of
 from ptoc.profile._units import size_text
 
 

@@ -9,7 +9,8 @@ from ptoc.cost_model._chips import ChipLike
 from ptoc.cost_model._results import Cost
 from ptoc.dialects._api import Source
 from ptoc.profile._answer import Answer, Row, Table, make_table
-from ptoc.profile._capture import Capture, literal
+from ptoc.profile._capture import Capture
+from ptoc.profile._sql_text import literal
 from ptoc.profile._units import share
 from ptoc.support._errors import InputError
 

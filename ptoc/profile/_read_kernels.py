@@ -1,30 +1,38 @@
-"""Reads kernel_details.csv and op_summary*.csv, which name the same columns differently."""
+"""Reads kernel_details.csv and op_summary*.csv."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
-from ptoc.profile._builder import TENSOR_FIELDS, Builder, Kernel, metric_columns
+from ptoc.profile._builder import Builder, Kernel
 from ptoc.profile._capture import Capture, Kind
+from ptoc.profile._columns import (
+    BLOCKS,
+    CORE,
+    DEVICE,
+    DURATION,
+    LATEST_NS,
+    MIX_BLOCKS,
+    NAME,
+    START,
+    STEP,
+    TYPE,
+    WAIT,
+    count,
+    metric_columns,
+    nanoseconds,
+)
+from ptoc.profile._shapes import TENSOR_FIELDS
 from ptoc.support._csv import CsvRow, CsvTable, read_csv
 from ptoc.support._progress import Progress
 
-NAME = ("Name", "Op Name")
-TYPE = ("Type", "OP Type")
-DURATION = ("Duration(us)", "Task Duration(us)")
-START = ("Start Time(us)", "Task Start Time(us)")
-WAIT = ("Wait Time(us)", "Task Wait Time(us)")
-CORE = ("Accelerator Core", "Task Type")
-BLOCKS = ("Block Num", "Block Dim")
-MIX_BLOCKS = ("Mix Block Num", "Mix Block Dim")
-DEVICE = ("Device_id",)
-
 _MAX_BYTES = 2 << 30
-_LATEST_NS = 2**63 - 1
 _COLLECTIVE_CORES = ("HCCL", "COMMUNICATION")
 _NO_VALUE = frozenset({"0", "0.0", "0.000", "N/A", ""})
 _ROWS_PER_REPORT = 2000
 _ROWS_CHECKED = 1000
+_UNEXPLAINED_GAPS = 10
+"""Gaps this many times as long as the recorded waits mean that rows are missing."""
 
 
 def read_kernel_csvs(paths: Sequence[Path], progress: Progress | None) -> Capture:
@@ -35,28 +43,13 @@ def read_kernel_csvs(paths: Sequence[Path], progress: Progress | None) -> Captur
     return export.finish(paths)
 
 
-def nanoseconds(row: CsvRow, column: int | None) -> int | None:
-    """A cell of microseconds. A start time has 19 digits, which a float would round."""
-    value = row.decimal(column)
-    if value is not None and not 0 <= value * 1000 <= _LATEST_NS:
-        raise row.cell_error(column, "is out of range")
-    return None if value is None else round(value * 1000)
-
-
-def count(row: CsvRow, column: int | None) -> int | None:
-    value = row.integer(column)
-    if value is not None and not -1 <= value <= 2**32:
-        raise row.cell_error(column, "is out of range")
-    return value
-
-
 class _Columns:
     def __init__(self, table: CsvTable) -> None:
         self.name, self.op_type = table.column(*NAME), table.column(*TYPE)
         self.core, self.device = table.column(*CORE), table.column(*DEVICE)
         self.start, self.duration = table.column(*START), table.column(*DURATION)
         self.blocks, self.mix_blocks = table.column(*BLOCKS), table.column(*MIX_BLOCKS)
-        self.step, self.wait = table.column("Step Id"), table.column(*WAIT)
+        self.step, self.wait = table.column(*STEP), table.column(*WAIT)
         self.tensors = [table.column(name) for name in TENSOR_FIELDS]
         self.metrics = metric_columns(table.header)
 
@@ -103,7 +96,7 @@ class _Export:
         if name is None or duration is None or start is None:
             return False
         end = self._last_end = start + duration
-        if end > _LATEST_NS:
+        if end > LATEST_NS:
             raise row.cell_error(columns.duration, "is out of range")
         if (step := count(row, columns.step)) is not None:
             first, last = self._steps.get(step, (start, end))
@@ -149,4 +142,4 @@ def _is_filtered(table: CsvTable, columns: _Columns) -> bool:
         if (start := row.number(columns.start)) is not None
     )
     gaps = sum(max(later[0] - earlier[1], 0) for earlier, later in pairwise(rows))
-    return 0 < 10 * sum(wait for *_, wait in rows) < gaps
+    return 0 < _UNEXPLAINED_GAPS * sum(wait for *_, wait in rows) < gaps

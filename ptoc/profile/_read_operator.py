@@ -6,15 +6,13 @@ from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
-from ptoc.profile import _read_kernels as columns
-from ptoc.profile._builder import Builder, Kernel, metric_columns
+from ptoc.profile import _columns as columns
+from ptoc.profile._builder import Builder, Kernel
 from ptoc.profile._capture import Capture, Kind
+from ptoc.profile._spellings import CORE_NAMES
 from ptoc.support._csv import CsvTable, read_csv
 
-BLOCK_ID = ("sub_block_id", "block_id")
-CLOCK = ("Current Freq", "Rated Freq", "Pid")
-
-_CORES = {"vector": "AI_VECTOR_CORE", "cube": "AI_CORE", "mix": "MIX_AIC"}
+_CORES = {kind: CORE_NAMES[kind][0] for kind in ("vector", "cube", "mix")}
 _SUMMED = ("cycles", "fops", "datas", "instructions", "number")
 _LONGEST_NS = 10**15
 
@@ -22,8 +20,8 @@ _LONGEST_NS = 10**15
 def read_operator_folders(paths: Sequence[Path]) -> Capture:
     builder, notes, start = Builder(), [], 0
     for _, files in groupby(sorted(paths), key=lambda path: path.parent):
-        tables = [read_csv(path, [BLOCK_ID + CLOCK]) for path in files]
-        summary = next((table for table in tables if table.column(*BLOCK_ID) is None), None)
+        tables = [read_csv(path, [columns.BLOCK_ID + columns.BASIC_INFO]) for path in files]
+        summary = next((table for table in tables if table.column(*columns.BLOCK_ID) is None), None)
         metrics: dict[str, float] = {}
         for table in tables:
             metrics |= {} if table is summary else _over_blocks(table)
@@ -41,7 +39,7 @@ def _over_blocks(table: CsvTable) -> dict[str, float]:
 
     A row that is no block's, such as a spreadsheet's totals, is left out.
     """
-    metrics, block = metric_columns(table.header), table.column("block_id")
+    metrics, block = columns.metric_columns(table.header), table.column("block_id")
     values = defaultdict(list)
     for row in table:
         if block is not None and not (row.text(block) or "").isdecimal():
@@ -62,7 +60,7 @@ def _described(
     if duration > _LONGEST_NS:
         raise row.error("the task's duration is out of range")
     device = columns.count(row, summary.column(*columns.DEVICE)) or 0
-    if clock := row.number(summary.column(*CLOCK[:2])):
+    if clock := row.number(summary.column(*columns.CLOCK)):
         builder.add("AICORE_FREQ", device, start, clock)
     name = row.text(summary.column(*columns.NAME)) or "kernel"
     return Kernel(

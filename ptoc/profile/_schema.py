@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from ptoc.profile._answer import Answer, Row, make_table
-from ptoc.profile._capture import Capture, Kind, literal, quoted
+from ptoc.profile._capture import Capture, Kind
 from ptoc.profile._dictionary import TABLES, documented
+from ptoc.profile._sql_text import literal, quoted
 from ptoc.support._errors import InputError
 
 OPERATOR_TABLES = ("COMPUTE_TASK_INFO", "TASK", "TASK_PMU_INFO")

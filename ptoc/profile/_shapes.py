@@ -2,8 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product, zip_longest
+
+TENSOR_FIELDS = tuple(
+    side + part for side in ("input", "output") for part in ("Shapes", "DataTypes", "Formats")
+)
+"""The columns of COMPUTE_TASK_INFO that describe a kernel's tensors."""
 
 _PRECISIONS = {
     "float": "f32",
@@ -77,6 +83,11 @@ def parse_tensors(shapes: str | None, dtypes: str | None, layouts: str | None) -
         Tensor(_shape(shape), _precision(dtype), layout.upper())
         for shape, dtype, layout in described[: len(sizes)]
     ]
+
+
+def inputs_and_outputs(texts: Sequence[str | None]) -> tuple[list[Tensor], list[Tensor]]:
+    """From the texts of TENSOR_FIELDS, in that order."""
+    return parse_tensors(*texts[:3]), parse_tensors(*texts[3:])
 
 
 def is_matmul(op_type: str) -> bool:

@@ -8,8 +8,9 @@ from contextlib import closing, contextmanager
 from itertools import islice
 
 from ptoc.profile._answer import Answer, Row, Table
-from ptoc.profile._capture import Capture, text_of
+from ptoc.profile._capture import Capture
 from ptoc.profile._dictionary import documented
+from ptoc.profile._sql_text import text_of
 from ptoc.support._errors import InputError
 
 _MAX_CELLS = 30_000_000

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptoc.profile._answer import Table, make_table
-from ptoc.profile._capture import Capture, all_of
+from ptoc.profile._capture import Capture
 from ptoc.profile._collectives import Collective, Place, read_collectives
-from ptoc.profile._dictionary import NOT_RECORDED
 from ptoc.profile._intervals import Intervals, Times
-from ptoc.profile._kernels import core_kind, info, kernels_lack, task
+from ptoc.profile._kernels import info, kernels_lack, task
+from ptoc.profile._spellings import NOT_RECORDED, core_kind
+from ptoc.profile._sql_text import all_of
 from ptoc.profile._units import share
 
 Kernels = NDArray[Any]

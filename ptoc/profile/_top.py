@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptoc.profile._answer import Answer, Table, distinct, make_table
-from ptoc.profile._capture import Capture, all_of, literal, recorded_or, text_of
-from ptoc.profile._dictionary import CORE_NAMES, LEVEL_1, NOT_RECORDED
+from ptoc.profile._capture import Capture
+from ptoc.profile._dictionary import LEVEL_1
 from ptoc.profile._kernels import info, kernels_lack, task
+from ptoc.profile._spellings import CORE_NAMES, NOT_RECORDED
+from ptoc.profile._sql_text import all_of, literal, recorded_or, text_of
 from ptoc.profile._units import portion_text, share
 from ptoc.support._errors import InputError
 
