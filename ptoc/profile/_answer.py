@@ -74,9 +74,11 @@ class Answer:
         }
 
 
-def make_table(name: str, title: str, columns: str, rows: Iterable[Sequence[Any]]) -> Table:
-    """`columns` are separated by spaces. One in brackets is only for readers of the text."""
-    names = columns.split()
+def make_table(
+    name: str, title: str, columns: str | Sequence[str], rows: Iterable[Sequence[Any]]
+) -> Table:
+    """`columns` may be one text, with spaces. One in brackets is only for readers of the text."""
+    names = columns.split() if isinstance(columns, str) else columns
     for_reading = tuple(column.strip("[]") for column in names if column.startswith("["))
     plain = tuple(column.strip("[]") for column in names)
     return Table(name, title, plain, tuple(map(tuple, rows)), for_reading)

@@ -35,7 +35,7 @@ def nanoseconds(row: CsvRow, column: int | None) -> int | None:
 
 
 def count(row: CsvRow, column: int | None) -> int | None:
-    """A step, a device or a number of blocks. The profiler writes -1 or 2**32 - 1 for none."""
+    """A step, a device or a number of blocks. The range has room for -1 and NO_ID."""
     value = row.integer(column)
     if value is not None and not -1 <= value <= 2**32:
         raise row.cell_error(column, "is out of range")

@@ -2,31 +2,42 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from ptoc.profile._answer import Answer, Row, Table, distinct, make_table
 from ptoc.profile._capture import Capture, Kind
 from ptoc.profile._collectives import Collective, Place, collectives_lack, delays_caused
 from ptoc.profile._dictionary import TABLES
-from ptoc.profile._intervals import Intervals
-from ptoc.profile._timeline import Breakdown, Timeline, timelines
+from ptoc.profile._timeline import Breakdown, Timeline, running_of, timelines
 from ptoc.profile._units import portion_text, share, time_text
 
 _Key = tuple[str, str | None]
+"""A kind of collective, and its group."""
+
+
+class Tally(NamedTuple):
+    """Some collectives of one device."""
+
+    calls: int
+    total_ns: int
+    running_ns: int
+    """As the total, with overlap counted once."""
+    exposed_ns: int
 
 
 def comm(captures: Sequence[Capture], match: Sequence[str], limit: int | None) -> Answer:
-    totals: dict[_Key, Counter[str]] = defaultdict(Counter)
+    tallies: dict[_Key, list[Tally]] = defaultdict(list)
     calls: dict[Place, list[Collective]] = {}
     parts: dict[Place, Breakdown] = {}
     for timeline in timelines([capture for capture in captures if not collectives_lack(capture)]):
         calls[timeline.place] = [call for call in timeline.collectives if _fits(call, match)]
         parts[timeline.place] = timeline.breakdown
-        for key, figures in by_kind_and_group(timeline, calls[timeline.place]):
-            totals[key].update(figures)
+        for key, tally in by_kind_and_group(timeline, calls[timeline.place]):
+            tallies[key].append(tally)
     delays = delays_caused(calls)
     found = any(calls.values())
     return Answer(
-        tables=(_collectives_table(totals, limit), _ranks_table(calls, parts, delays)),
+        tables=(_collectives_table(tallies, limit), _ranks_table(calls, parts, delays)),
         findings=tuple(_findings(calls, parts, delays)) if found else (),
         suggestions=tuple(_suggestions(parts, delays)) if found else (),
         notes=distinct(_notes(captures, found, len(calls))),
@@ -35,21 +46,16 @@ def comm(captures: Sequence[Capture], match: Sequence[str], limit: int | None) -
 
 def by_kind_and_group(
     timeline: Timeline, calls: Sequence[Collective]
-) -> Iterator[tuple[_Key, dict[str, int]]]:
+) -> Iterator[tuple[_Key, Tally]]:
     groups = defaultdict(list)
     for call in calls:
-        groups[call.kind, call.group].append((call.start, call.end))
-    for key, spans in groups.items():
-        running = Intervals.union_of(*zip(*spans, strict=True))
-        total = sum(end - start for start, end in spans)
-        exposed = running.outside(timeline.compute)
-        yield (
-            key,
-            {"calls": len(spans), "total": total, "running": running.length, "exposed": exposed},
-        )
+        groups[call.kind, call.group].append(call)
+    for key, own in groups.items():
+        running = running_of(own)
+        yield key, Tally(len(own), _total(own), running.length, running.outside(timeline.compute))
 
 
-def slowest_place(parts: Mapping[Place, Breakdown], delays: Counter[Place]) -> Place:
+def _slowest_place(parts: Mapping[Place, Breakdown], delays: Counter[Place]) -> Place:
     """The one that others wait for; failing that, the one with most time outside collectives."""
     return max(parts, key=lambda p: (delays[p], parts[p].elapsed_ns - parts[p].exposed_comm_ns))
 
@@ -59,10 +65,11 @@ def _fits(call: Collective, match: Sequence[str]) -> bool:
     return not match or any(part.lower() in text for part in match)
 
 
-def _collectives_table(totals: Mapping[_Key, Counter[str]], limit: int | None) -> Table:
+def _collectives_table(tallies: Mapping[_Key, Sequence[Tally]], limit: int | None) -> Table:
+    totals = {key: Tally(*map(sum, zip(*each, strict=True))) for key, each in tallies.items()}
     rows = [
-        (*key, t["calls"], t["total"], t["exposed"], share(t["exposed"], t["total"]))
-        for key, t in sorted(totals.items(), key=lambda item: -item[1]["total"])
+        (*key, t.calls, t.total_ns, t.exposed_ns, share(t.exposed_ns, t.total_ns))
+        for key, t in sorted(totals.items(), key=lambda item: -item[1].total_ns)
     ]
     return make_table(
         "collectives",
@@ -77,7 +84,7 @@ def _ranks_table(
     parts: Mapping[Place, Breakdown],
     delays: Counter[Place],
 ) -> Table:
-    slowest = slowest_place(parts, delays) if len(parts) > 1 else None
+    slowest = _slowest_place(parts, delays) if len(parts) > 1 else None
 
     def row(place: Place) -> Row:
         times = parts[place].elapsed_ns, parts[place].compute_ns, _total(calls[place])
@@ -102,7 +109,7 @@ def _findings(
     yield f"No kernel overlaps communication for {portion_text(exposed, elapsed)} of the run."
     if len(parts) < 2:
         return
-    slowest = slowest_place(parts, delays)
+    slowest = _slowest_place(parts, delays)
     if delays:
         delay = time_text(delays[slowest])
         yield f"The slowest is {slowest}: it arrives last, and kept others waiting for {delay}."
@@ -114,7 +121,7 @@ def _findings(
 
 def _suggestions(parts: Mapping[Place, Breakdown], delays: Counter[Place]) -> Iterator[str]:
     if delays:
-        yield f"Diagnose {slowest_place(parts, delays)} first: the others' time is partly a wait."
+        yield f"Diagnose {_slowest_place(parts, delays)} first: the others' time is partly a wait."
     if any(part.exposed_comm_ns for part in parts.values()):
         yield "Overlap the most exposed collective with compute, or merge small ones into buckets."
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ptoc.profile import _core_trace as core_trace
 from ptoc.profile._answer import Answer, Row, Table, distinct, make_table
@@ -12,9 +13,21 @@ from ptoc.profile._top import Ranking, kernel_groups
 from ptoc.profile._units import share, time_text
 
 _NOISE = 0.02
+"""A call that changes by less than this share is neither faster nor slower."""
 
 _Figures = Mapping[str | None, tuple[int, int]]
 """Calls and time, by name."""
+
+
+class _Change(NamedTuple):
+    name: str | None
+    calls_before: int
+    calls_after: int
+    time_before: int
+    time_after: int
+    time_change: int
+    per_call_change: float | None
+    verdict: str
 
 
 def compare(before: Sequence[Capture], after: Sequence[Capture], ranking: Ranking) -> Answer:
@@ -61,15 +74,21 @@ def _longest(captures: Sequence[Capture]) -> Breakdown:
     return max(parts, default=Breakdown(0, 0, 0, 0, 0))
 
 
-def _changes(old: _Figures, new: _Figures) -> list[Row]:
-    rows = []
+def _changes(old: _Figures, new: _Figures) -> list[_Change]:
+    """The largest in time first, and among equals the largest in calls."""
+    changes = []
     for name in {**old, **new}:
         (calls, time), (new_calls, new_time) = old.get(name, (0, 0)), new.get(name, (0, 0))
         comparable = calls and new_calls and time
         per_call = round(new_time / new_calls / (time / calls) - 1, 6) if comparable else None
         verdict = _verdict(calls, new_calls, per_call)
-        rows.append((name, calls, new_calls, time, new_time, new_time - time, per_call, verdict))
-    return sorted(rows, key=lambda row: (-abs(row[5]), -abs(row[2] - row[1]), row[0] or ""))
+        changes.append(
+            _Change(name, calls, new_calls, time, new_time, new_time - time, per_call, verdict)
+        )
+    return sorted(
+        changes,
+        key=lambda c: (-abs(c.time_change), -abs(c.calls_after - c.calls_before), c.name or ""),
+    )
 
 
 def _verdict(calls: int, new_calls: int, per_call: float | None) -> str:
@@ -81,7 +100,7 @@ def _verdict(calls: int, new_calls: int, per_call: float | None) -> str:
     return "same" if calls == new_calls else "more calls" if new_calls > calls else "fewer calls"
 
 
-def _changes_table(changes: Sequence[Row], unit: str) -> Table:
+def _changes_table(changes: Sequence[_Change], unit: str) -> Table:
     times = f"before_{unit} after_{unit} change_{unit}"
     columns = f"name calls_before calls_after {times} per_call_change verdict"
     return make_table("changes", "Largest changes", columns, changes)
@@ -92,18 +111,19 @@ def _totals_table(parts: Sequence[Row], unit: str) -> Table:
     return make_table("totals", "Totals", f"part before_{unit} after_{unit} change", rows)
 
 
-def _findings(changes: Sequence[Row], old: int, new: int) -> Iterator[str]:
+def _findings(changes: Sequence[_Change], old: int, new: int) -> Iterator[str]:
     yield f"Kernel time went from {time_text(old)} to {time_text(new)}."
     for verdict in ("faster", "slower"):
-        if row := next((row for row in changes if row[-1] == verdict), None):
-            yield f"The largest kernel that got {verdict} is {row[0]}: {row[6]:+.1%} a call."
+        if change := next((change for change in changes if change.verdict == verdict), None):
+            per_call = f"{change.per_call_change:+.1%} a call"
+            yield f"The largest kernel that got {verdict} is {change.name}: {per_call}."
 
 
 def _notes(
-    before: Sequence[Capture], after: Sequence[Capture], changes: Sequence[Row]
+    before: Sequence[Capture], after: Sequence[Capture], changes: Sequence[_Change]
 ) -> Iterator[str]:
     if len(before) != len(after):
         yield f"times are summed over {len(before)} rank(s) before and {len(after)} after"
-    unmatched = sum(row[-1] in ("new", "gone") for row in changes)
+    unmatched = sum(change.verdict in ("new", "gone") for change in changes)
     if 2 * unmatched > len(changes):
         yield "most names are in only one capture; if they hold instance numbers, try --by type"

@@ -4,18 +4,34 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptoc.profile._answer import Answer, Row, make_table
+from ptoc.profile._answer import Answer, make_table
 from ptoc.profile._capture import Capture
 from ptoc.profile._sql_text import all_of, literal
 from ptoc.profile._top import Ranking, name_conditions
 from ptoc.profile._units import share
 
 
-class VectorFunction(NamedTuple):
+class _VectorFunction(NamedTuple):
     core: str
     end_tick: int
     cycles: int | None
     instructions: int
+
+
+class _Unit(NamedTuple):
+    """A pipe of a pipe trace, or a unit of a simulator log."""
+
+    core: str
+    name: str
+    calls: int
+    cycles: int
+    is_pipe: bool
+    core_ticks: int | None
+    """From the core's first event to its last. None where only totals are known."""
+
+    @property
+    def active_share(self) -> float | None:
+        return share(self.cycles, self.core_ticks or 0) if self.is_pipe else None
 
 
 def top(capture: Capture, ranking: Ranking) -> Answer:
@@ -36,7 +52,7 @@ def top(capture: Capture, ranking: Ranking) -> Answer:
 
 
 def diagnose(capture: Capture, limit: int | None) -> Answer:
-    units = capture.query("""
+    rows = capture.query("""
         SELECT core, unit, SUM(calls), SUM(cycles), MIN(name LIKE '%busy') AS is_pipe, span
         FROM CORE_EVENT JOIN (
           SELECT core, MAX(tick + IIF(name = 'VF', 0, IFNULL(cycles, 0))) - MIN(tick) AS span
@@ -44,19 +60,16 @@ def diagnose(capture: Capture, limit: int | None) -> Answer:
         ) USING (core)
         GROUP BY 1, 2 ORDER BY 1, is_pipe * SUM(cycles) DESC, 3 DESC
     """)
-    functions = vector_functions(capture)
+    units, functions = list(map(_Unit._make, rows)), _vector_functions(capture)
     slowest = sorted(functions, key=lambda function: -(function.cycles or 0))[:limit]
-    unit_rows = [
-        (*figures, share(figures[3], span) if is_pipe else None)
-        for *figures, is_pipe, span in units
-    ]
+    unit_rows = [(u.core, u.name, u.calls, u.cycles, u.active_share) for u in units]
     return Answer(
         tables=(
             make_table("units", "Units", "core unit calls cycles active_share", unit_rows),
             make_table(
                 "functions",
                 "Vector functions",
-                f"{' '.join(VectorFunction._fields)} per_cycle",
+                (*_VectorFunction._fields, "per_cycle"),
                 ((*f, round(f.instructions / f.cycles, 2) if f.cycles else None) for f in slowest),
             ),
         ),
@@ -68,7 +81,7 @@ def diagnose(capture: Capture, limit: int | None) -> Answer:
     )
 
 
-def vector_functions(capture: Capture) -> list[VectorFunction]:
+def _vector_functions(capture: Capture) -> list[_VectorFunction]:
     """A `VF` line follows its body, so the body is what was logged since the `VF` before it."""
     functions = []
     for (core,) in capture.lookup("SELECT DISTINCT core FROM CORE_EVENT WHERE name = 'VF'"):
@@ -79,20 +92,21 @@ def vector_functions(capture: Capture) -> list[VectorFunction]:
             f"SELECT tick, cycles {events} AND name = 'VF' ORDER BY 1"
         ):
             before, done = done, bisect_right(body, (tick,))
-            functions.append(VectorFunction(core, tick, cycles, done - before))
+            functions.append(_VectorFunction(core, tick, cycles, done - before))
     return functions
 
 
-def _findings(units: list[Row], functions: list[VectorFunction]) -> Iterator[str]:
+def _findings(units: list[_Unit], functions: list[_VectorFunction]) -> Iterator[str]:
     if not units:
         return
-    core, unit, calls, cycles, is_pipe, span = units[0]
-    if is_pipe:
-        yield f"The busiest pipe is {unit}: active for {share(cycles, span):.0%} of {span} ticks."
+    first, ticks = units[0], units[0].core_ticks
+    if first.is_pipe:
+        active = f"active for {first.active_share:.0%} of {ticks} ticks"
+        yield f"The busiest pipe is {first.name}: {active}."
     else:
-        total = sum(row[2] for row in units if row[0] == core)
-        during = "" if span is None else f" in {span} ticks"
-        yield f"{core} ran {total} instructions{during}, {calls} of them on {unit}."
+        total = sum(unit.calls for unit in units if unit.core == first.core)
+        ran = f"ran {total} instructions" + ("" if ticks is None else f" in {ticks} ticks")
+        yield f"{first.core} {ran}, {first.calls} of them on {first.name}."
     if functions:
         cycles = sum(function.cycles or 0 for function in functions)
         yield f"{len(functions)} vector function(s) take {cycles} cycles."

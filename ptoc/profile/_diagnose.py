@@ -25,6 +25,7 @@ from ptoc.profile._usage import Usages, usages_of
 from ptoc.profile._verdict import Verdict
 
 _MOST_OPERATORS = 100
+# A smaller share of the busy time is not worth a recommendation.
 _NEGLIGIBLE = 0.005
 # A kernel that runs for longer than this gives the host time to launch the next.
 _LAUNCH_NS = 50_000
@@ -125,17 +126,16 @@ def _host_verdict(timeline: Timeline, chosen: Mask) -> Verdict | None:
 def _collectives(timeline: Timeline) -> Iterator[_Heavy]:
     """Only the part that no kernel overlaps can be gained."""
     ungrouped = [call._replace(group=None) for call in timeline.collectives]
-    for (kind, _), figures in by_kind_and_group(timeline, ungrouped):
-        time, exposed = figures["running"], figures["exposed"]
+    for (kind, _), tally in by_kind_and_group(timeline, ungrouped):
+        time, exposed = tally.running_ns, tally.exposed_ns
         evidence = f"no kernel runs during {portion_text(exposed, time)} of it"
         remedies = ("overlap it with compute", "see `ptoc profile comm` for a rank that is late")
         verdict = Verdict(verdicts.COMMUNICATION, None, evidence, remedies, exposed / (time or 1))
-        yield _Heavy(kind, "HCCL", figures["calls"], time, verdict)
+        yield _Heavy(kind, "HCCL", tally.calls, time, verdict)
 
 
 def _recommendation(op: _Heavy) -> Recommendation:
     verdict = op.verdict
-
     evidence = f"{time_text(op.time_ns)} in {op.calls} call(s); {verdict}; {verdict.evidence}"
     gain = round(op.time_ns * verdict.avoidable)
     return Recommendation(op.name, gain, evidence, "; ".join(verdict.remedies))

@@ -3,56 +3,78 @@
 One host call may launch many tasks, so tasks are summed for each call before anything is joined.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ptoc.profile._answer import Answer, Row, distinct, make_table
+from ptoc.profile._answer import Answer, Table, distinct, make_table
 from ptoc.profile._capture import Capture, Kind
 from ptoc.profile._collectives import Place
 from ptoc.profile._kernels import kernels_lack
 from ptoc.profile._spellings import NO_ID
 from ptoc.profile._sql_text import all_of, text_of
-from ptoc.profile._timeline import Breakdown, Timeline, breakdown_table, timelines
+from ptoc.profile._timeline import Breakdown, Timeline, timelines
 from ptoc.profile._units import portion_text, share, time_text
 
-_CALL = ("connectionId", "startNs", "endNs", "name")
+_TASK = ("connectionId", "startNs", "endNs")
+_CALL = (*_TASK, "name")
 _NOTABLY_IDLE = 0.10
 _MOST_GAPS = 10_000
 
 
+class _Layer(NamedTuple):
+    rank: int | None
+    layer: str
+    calls: int
+    total_ns: int
+    mean_ns: int
+
+
+class _HostCall(NamedTuple):
+    rank: int | None
+    name: str | None
+    calls: int
+    pytorch_ns: int | None
+    cann_ns: int | None
+    tasks: int
+    task_ns: int | None
+
+
+class _Gap(NamedTuple):
+    rank: int | None
+    device: int
+    at_ns: int
+    idle_ns: int
+    next: str
+    launched_late: bool | None
+
+
 def dispatch(captures: Sequence[Capture], limit: int | None) -> Answer:
-    layers = [
-        (capture.rank, layer, calls, int(total or 0), int(total or 0) // max(calls, 1))
-        for capture in captures
-        for layer, sql in _layer_queries(capture)
-        for calls, total in capture.query(sql)
-    ]
-    calls = [(capture.rank, *row) for capture in captures for row in _calls(capture, limit)]
+    layers = [layer for capture in captures for layer in _layers(capture)]
+    calls = [call for capture in captures for call in _calls(capture, limit)]
     parts, gaps = [], []
     for timeline in timelines([c for c in captures if c.timed and not kernels_lack(c)]):
         parts.append((timeline.place, timeline.breakdown))
         gaps += _longest_gaps(timeline, limit or _MOST_GAPS)
+    calls.sort(key=lambda call: -(call.task_ns or 0))
+    gaps.sort(key=lambda gap: -gap.idle_ns)
     return Answer(
         tables=(
             make_table(
                 "layers",
                 "Time in each layer, of calls that launched device work",
-                "rank layer calls total_ns mean_ns",
+                _Layer._fields,
                 layers,
             ),
-            make_table(
-                "calls",
-                "Host calls",
-                "rank name calls pytorch_ns cann_ns tasks task_ns",
-                sorted(calls, key=lambda row: -(row[-1] or 0))[:limit],
-            ),
-            breakdown_table(parts),
+            make_table("calls", "Host calls", _HostCall._fields, calls[:limit]),
+            _devices_table(parts),
             make_table(
                 "gaps",
                 "Longest idle gaps (at: from the device's first task)",
-                "rank device at_ns idle_ns next launched_late",
-                sorted(gaps, key=lambda row: -row[3])[:limit],
+                _Gap._fields,
+                gaps[:limit],
             ),
         ),
         findings=(*_findings(layers, parts), *_replays(captures)),
@@ -61,15 +83,24 @@ def dispatch(captures: Sequence[Capture], limit: int | None) -> Answer:
     )
 
 
+def _devices_table(rows: Sequence[tuple[Place, Breakdown]]) -> Table:
+    return make_table(
+        "devices",
+        "Elapsed time on each device",
+        (*Place._fields, *Breakdown._fields, "idle_share"),
+        ((*place, *parts, share(parts.idle_ns, parts.elapsed_ns)) for place, parts in rows),
+    )
+
+
 def _cann_lack(capture: Capture) -> str | None:
-    return capture.lack("CANN_API", *_CALL) or capture.lack("TASK", *_CALL[:3])
+    return capture.lack("CANN_API", *_CALL) or capture.lack("TASK", *_TASK)
 
 
 def _pytorch_lack(capture: Capture) -> str | None:
     return (
         capture.lack("PYTORCH_API", *_CALL)
         or capture.lack("CONNECTION_IDS", "id", "connectionId")
-        or capture.lack("TASK", *_CALL[:3])
+        or capture.lack("TASK", *_TASK)
     )
 
 
@@ -80,6 +111,13 @@ def _length(alias: str) -> str:
 
 def _launched_tasks(capture: Capture) -> str:
     return f"TASK t WHERE {all_of([f't.connectionId != {NO_ID}', capture.on_device('t')])}"
+
+
+def _layers(capture: Capture) -> Iterator[_Layer]:
+    for layer, sql in _layer_queries(capture):
+        [(calls, total)] = capture.query(sql)
+        total = int(total or 0)
+        yield _Layer(capture.rank, layer, calls, total, total // max(calls, 1))
 
 
 def _layer_queries(capture: Capture) -> Iterator[tuple[str, str]]:
@@ -102,7 +140,7 @@ def _totals(alias: str, source: str) -> str:
     return f"SELECT COUNT(*), SUM({_length(alias)})\nFROM {source}"
 
 
-def _calls(capture: Capture, limit: int | None) -> list[Row]:
+def _calls(capture: Capture, limit: int | None) -> list[_HostCall]:
     """By PyTorch operator if the profile links those to the device, and by CANN function if not."""
     if _cann_lack(capture):
         return []
@@ -130,10 +168,10 @@ def _calls(capture: Capture, limit: int | None) -> list[Row]:
         FROM launch {ranked}
     """
     rows = [] if _pytorch_lack(capture) else capture.query(by_operator)
-    return rows or capture.query(by_function)
+    return [_HostCall(capture.rank, *row) for row in rows or capture.query(by_function)]
 
 
-def _longest_gaps(timeline: Timeline, count: int) -> list[Row]:
+def _longest_gaps(timeline: Timeline, count: int) -> list[_Gap]:
     """A gap is the host's doing if the launch of what ends it returned after it began."""
     gaps = timeline.busy.gaps()
     longest = np.argsort(gaps.starts - gaps.ends, kind="stable")[:count]
@@ -145,7 +183,7 @@ def _longest_gaps(timeline: Timeline, count: int) -> list[Row]:
     }
     launches = _launch_times(timeline.capture, ends)
     return [
-        (
+        _Gap(
             *timeline.place,
             start - int(timeline.busy.starts[0]),
             end - start,
@@ -168,10 +206,10 @@ def _launch_times(capture: Capture, task_starts: Sequence[int]) -> dict[int, int
     return {start: returned for start, returned in rows if returned is not None}
 
 
-def _findings(layers: Sequence[Row], parts: Sequence[tuple[Place, Breakdown]]) -> Iterator[str]:
-    totals: dict[str, int] = {}
-    for _, layer, _, total, _ in layers:
-        totals[layer] = totals.get(layer, 0) + total
+def _findings(layers: Sequence[_Layer], parts: Sequence[tuple[Place, Breakdown]]) -> Iterator[str]:
+    totals: Counter[str] = Counter()
+    for layer in layers:
+        totals[layer.layer] += layer.total_ns
     if {"PyTorch", "CANN"} <= totals.keys():
         pytorch, cann = totals["PyTorch"], totals["CANN"]
         yield (

@@ -25,6 +25,7 @@ TOPICS = {
 }
 
 _MAX_LENGTH = 500
+_MOST_STRAYS = 3
 _CHINESE = "一-鿿"
 _NUMBER = (
     rf"(\d{{1,9}}|(?:{'|'.join(words.NUMBER_WORDS)})(?![a-z])|[{''.join(words.CHINESE_DIGITS)}十]+)"
@@ -136,8 +137,8 @@ class _Reader:
         named = []
         for table in filter(str.isidentifier, sorted(tables)):
             # A name such as HBM is a word too, and means the table only if it says so.
-            beside = "" if "_" in table else r"(?=\s*(?:table|表))|(?<=table )" + table
-            if self._take(_whole(table + beside)) or (table == "TASK" and self._take("(?-i:TASK)")):
+            name = table if "_" in table else rf"{table}(?=\s*(?:table|表))|(?<=table ){table}"
+            if self._take(_whole(name)) or (table == "TASK" and self._take("(?-i:TASK)")):
                 named.append(table)
         fields = {found[0] for found in self._take(_whole("|".join(_FIELDS)))}
         return named or [table for table, entry in TABLES.items() if fields & entry.fields.keys()]
@@ -217,16 +218,22 @@ def _check_words(request: Request, text: str) -> None:
     unknown = f"I do not know {', '.join(map(repr, request.ignored[:5]))}"
     if not request.topic:
         raise NotUnderstood(unknown if request.ignored else "it fits none of my topics")
-    if request.has(*_TECHNICAL):
-        allowed = min(request.cues + request.has("communication_api", "collective") - 1, 3)
-    else:
-        allowed = request.cues - 2 + (request.has("operator") and request.has("time"))
-    if len(request.ignored) > max(allowed, 0):
+    if len(request.ignored) > _strays_allowed(request):
         raise NotUnderstood(unknown)
     for word in request.ignored:
         # A number is a condition, and a word before "operators" chooses among them.
         if not word.isalpha() or re.search(rf"{re.escape(word)}\W*(operator|ops?\b|算子)", text):
             raise NotUnderstood(unknown)
+
+
+def _strays_allowed(request: Request) -> int:
+    """Each cue past those that settle the topic pays for one unknown word."""
+    has = request.has
+    if has(*_TECHNICAL):
+        needed = 0 if has("communication_api", "collective") else 1
+        return min(request.cues - needed, _MOST_STRAYS)
+    needed = 1 if has("operator") and has("time") else 2
+    return max(request.cues - needed, 0)
 
 
 def _check_options(request: Request) -> None:

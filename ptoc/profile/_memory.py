@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ptoc.profile._answer import Answer, Row, distinct, make_table
+from ptoc.profile._answer import Answer, distinct, make_table
 from ptoc.profile._capture import Capture
 from ptoc.profile._sql_text import all_of, text_of
 from ptoc.profile._units import size_text
@@ -16,7 +16,7 @@ class _Series(NamedTuple):
     pool: str
     time: str
     allocated: str
-    reserved: str
+    reserved: str | None
 
 
 class _Peak(NamedTuple):
@@ -27,12 +27,24 @@ class _Peak(NamedTuple):
     allocated_bytes: int
     reserved_bytes: int | None
     at: int | None
+    """When it was first reached. This is not shown."""
+
+
+class _Holder(NamedTuple):
+    """An operator's allocations."""
+
+    rank: int | None
+    name: str | None
+    at_peak_bytes: int | None
+    largest_bytes: int | None
+    allocations: int
+    total_bytes: int | None
 
 
 _SERIES = (
     _Series("MEMORY_RECORD", "component", "timestamp", "totalAllocated", "totalReserved"),
     _Series("NPU_OP_MEM", "component", "timestampNs", "totalAllocate", "totalReserve"),
-    _Series("NPU_MEM", "type", "timestampNs", "hbm", "reserved"),
+    _Series("NPU_MEM", "type", "timestampNs", "hbm", None),
 )
 _FRAMEWORK = ("OP_MEMORY", "name", "size", "allocationTime", "releaseTime")
 _CANN = ("NPU_OP_MEM", "operatorName", "size", "timestampNs", "addr")
@@ -40,25 +52,26 @@ _CANN = ("NPU_OP_MEM", "operatorName", "size", "timestampNs", "addr")
 
 def memory(captures: Sequence[Capture], limit: int | None) -> Answer:
     peaks: list[_Peak] = []
-    operators: list[Row] = []
+    operators: list[_Holder] = []
     for capture in captures:
         found = [peak for series in _SERIES for peak in _peaks(capture, series)]
         peaks += found
-        operators += ((capture.rank, *row) for row in _operators(capture, _highest(found), limit))
-    operators.sort(key=lambda row: (-(row[2] or 0), -(row[3] or 0)))
-    holder = operators[0] if operators and operators[0][2] else None
+        operators += _operators(capture, _highest(found), limit)
+    operators.sort(key=lambda op: (-(op.at_peak_bytes or 0), -(op.largest_bytes or 0)))
+    holder = operators[0] if operators and operators[0].at_peak_bytes else None
+    advice = holder and f"Free or recompute what {holder.name} holds at the peak."
     return Answer(
         tables=(
-            make_table("peaks", "Peaks", " ".join(_Peak._fields[:-1]), (p[:-1] for p in peaks)),
+            make_table("peaks", "Peaks", _Peak._fields[:-1], (p[:-1] for p in peaks)),
             make_table(
                 "operators",
                 "Operators, by what they hold at the peak",
-                "rank name at_peak_bytes largest_bytes allocations total_bytes",
+                _Holder._fields,
                 operators[:limit],
             ),
         ),
         findings=tuple(_findings(_highest(peaks), holder)),
-        suggestions=(f"Free or recompute what {holder[1]} holds at the peak.",) if holder else (),
+        suggestions=(advice,) if advice else (),
         notes=distinct(note for capture in captures for note in _notes(capture)),
     )
 
@@ -87,20 +100,21 @@ def _highest(peaks: Sequence[_Peak]) -> _Peak | None:
     return max(exact or peaks, key=lambda peak: peak.allocated_bytes, default=None)
 
 
-def _operators(capture: Capture, peak: _Peak | None, limit: int | None) -> list[Row]:
+def _operators(capture: Capture, peak: _Peak | None, limit: int | None) -> list[_Holder]:
     if capture.has(*_FRAMEWORK):
         allocations = _framework_allocations(capture)
     elif capture.has(*_CANN):
         allocations = _cann_allocations(capture)
     else:
         return []
-    return capture.query(f"""
+    rows = capture.query(f"""
         WITH allocation AS ({allocations})
         SELECT {text_of("name")} AS name,
           SUM(size * ({_is_live(peak)})) AS at_peak,
           MAX(size) AS largest, COUNT(*) AS allocations, SUM(size) AS total
         FROM allocation GROUP BY 1 ORDER BY at_peak DESC, largest DESC, 1 LIMIT {limit or -1}
     """)
+    return [_Holder(capture.rank, *row) for row in rows]
 
 
 def _is_live(peak: _Peak | None) -> str:
@@ -110,8 +124,9 @@ def _is_live(peak: _Peak | None) -> str:
     return all_of([f"IFNULL(born <= {peak.at}, TRUE)", f"IFNULL(freed > {peak.at}, TRUE)", here])
 
 
-def _fields(capture: Capture, table: str, *columns: str) -> list[str]:
-    return [capture.field("m", table, column) for column in (*columns, "deviceId")]
+def _fields(capture: Capture, table: str, *columns: str | None) -> list[str]:
+    """SQL for each of the columns, and then for the device."""
+    return [capture.field("m", table, name) if name else "NULL" for name in (*columns, "deviceId")]
 
 
 def _framework_allocations(capture: Capture) -> str:
@@ -138,11 +153,12 @@ def _cann_allocations(capture: Capture) -> str:
         """
 
 
-def _findings(peak: _Peak | None, holder: Row | None) -> Iterator[str]:
+def _findings(peak: _Peak | None, holder: _Holder | None) -> Iterator[str]:
     if peak:
         yield f"The peak is {size_text(peak.allocated_bytes)}, in {peak.pool or peak.source}."
     if holder:
-        yield f"Of the allocations on record, {holder[1]} holds most then: {size_text(holder[2])}."
+        held = size_text(holder.at_peak_bytes or 0)
+        yield f"Of the allocations on record, {holder.name} holds most then: {held}."
 
 
 def _notes(capture: Capture) -> Iterator[str | None]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
-from ptoc.profile._answer import Answer, Row, distinct, make_table
+from ptoc.profile._answer import Answer, distinct, make_table
 from ptoc.profile._capture import Capture
+from ptoc.profile._collectives import Place
 from ptoc.profile._intervals import Intervals
 from ptoc.profile._kernels import kernels_lack
 from ptoc.profile._timeline import Breakdown, Timeline, timelines
@@ -21,22 +23,38 @@ _ADVICE = {
 }
 
 
+class _Window(NamedTuple):
+    step: int | None
+    start: int
+    end: int
+
+
+class _Step(NamedTuple):
+    """What one device did in one window."""
+
+    place: Place
+    number: int | None
+    kernels: int
+    parts: Breakdown
+
+
 def steps(captures: Sequence[Capture], only: int | None, limit: int | None) -> Answer:
     """A capture without steps counts as one, with no number."""
-    rows: list[Row] = []
+    rows: list[_Step] = []
     notes = [note for capture in captures for note in (kernels_lack(capture), _lack(capture))]
     for timeline in timelines([capture for capture in captures if not kernels_lack(capture)]):
         windows = _windows(timeline)
-        rows += (row for row in _rows(timeline, windows) if only in (None, row[2]))
+        rows += (row for row in _steps(timeline, windows) if only in (None, row.number))
         notes.append(_outside(timeline, windows))
-    rows.sort(key=lambda row: row[2] or 0)
+    rows.sort(key=lambda row: row.number or 0)
     if only is not None and not rows:
         notes.append(f"the profile has no step {only}")
     if limit and len(rows) > limit:
         notes.append(f"only the first {limit} of {len(rows)} rows are shown; --limit gives more")
-    columns = f"rank device step kernels {' '.join(Breakdown._fields)}"
+    columns = (*Place._fields, "step", "kernels", *Breakdown._fields)
+    cells = ((*row.place, row.number, row.kernels, *row.parts) for row in rows[:limit])
     return Answer(
-        tables=(make_table("steps", "Steps", columns, rows[:limit]),),
+        tables=(make_table("steps", "Steps", columns, cells),),
         findings=tuple(_findings(rows)),
         suggestions=(_advice(rows),) if rows else (),
         notes=distinct(notes),
@@ -48,21 +66,21 @@ def _lack(capture: Capture) -> str | None:
     return lack and f"the whole capture counts as one step: {lack}"
 
 
-def _windows(timeline: Timeline) -> list[Row]:
-    """Each step's number, start and end."""
+def _windows(timeline: Timeline) -> list[_Window]:
     busy = timeline.busy
-    whole = [(None, int(busy.starts[0]), int(busy.ends[-1]))] if busy.span else []
+    whole = [_Window(None, int(busy.starts[0]), int(busy.ends[-1]))] if busy.span else []
     if _lack(timeline.capture):
         return whole
     marked = timeline.capture.query("""
         SELECT CAST(id AS INTEGER), CAST(startNs AS INTEGER), CAST(endNs AS INTEGER)
         FROM STEP_TIME WHERE endNs - startNs >= 0 ORDER BY 2
     """)
-    return marked or whole
+    return list(map(_Window._make, marked)) or whole
 
 
-def _rows(timeline: Timeline, windows: Sequence[Row]) -> Iterator[Row]:
-    starts, ends = (np.array([window[i] for window in windows], np.int64) for i in (1, 2))
+def _steps(timeline: Timeline, windows: Sequence[_Window]) -> Iterator[_Step]:
+    starts = np.array([window.start for window in windows], np.int64)
+    ends = np.array([window.end for window in windows], np.int64)
     launches = np.sort(timeline.kernels["start"])
     kernels = np.searchsorted(launches, ends) - np.searchsorted(launches, starts)
     compute = timeline.compute.within(starts, ends)
@@ -71,26 +89,26 @@ def _rows(timeline: Timeline, windows: Sequence[Row]) -> Iterator[Row]:
     figures = np.array(
         [kernels, elapsed, compute, working - compute, busy - working, elapsed - busy]
     )
-    for window, row in zip(windows, figures.T.tolist(), strict=True):
-        yield (*timeline.place, window[0], *row)
+    for window, (count, *times) in zip(windows, figures.T.tolist(), strict=True):
+        yield _Step(timeline.place, window.step, count, Breakdown(*times))
 
 
-def _outside(timeline: Timeline, windows: Sequence[Row]) -> str | None:
+def _outside(timeline: Timeline, windows: Sequence[_Window]) -> str | None:
     """The device lags the host, which is where steps are marked."""
-    stepped = Intervals.union_of([row[1] for row in windows], [row[2] for row in windows])
+    stepped = Intervals.union_of([w.start for w in windows], [w.end for w in windows])
     outside, busy = timeline.busy.outside(stepped), timeline.busy.length
     if outside <= busy * _NOTABLY_OUTSIDE:
         return None
     return f"{portion_text(outside, busy)} of the work of {timeline.place} is outside every step"
 
 
-def _findings(rows: Sequence[Row]) -> Iterator[str]:
-    if len({row[2] for row in rows}) > 1:
-        _, _, step, _, elapsed, *_ = max(rows, key=lambda row: row[4])
-        typical = time_text(median(row[4] for row in rows))
-        yield f"The longest step is {step}, at {time_text(elapsed)}; the median is {typical}."
+def _findings(rows: Sequence[_Step]) -> Iterator[str]:
+    if len({row.number for row in rows}) > 1:
+        longest = max(rows, key=lambda row: row.parts.elapsed_ns)
+        elapsed = time_text(longest.parts.elapsed_ns)
+        typical = time_text(median(row.parts.elapsed_ns for row in rows))
+        yield f"The longest step is {longest.number}, at {elapsed}; the median is {typical}."
 
 
-def _advice(rows: Sequence[Row]) -> str:
-    totals = Breakdown(*map(sum, zip(*(row[4:] for row in rows), strict=True)))
-    return _ADVICE[max(_ADVICE, key=lambda part: getattr(totals, part))]
+def _advice(rows: Sequence[_Step]) -> str:
+    return _ADVICE[max(_ADVICE, key=lambda part: sum(getattr(row.parts, part) for row in rows))]

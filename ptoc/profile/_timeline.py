@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ptoc.profile._answer import Table, make_table
 from ptoc.profile._capture import Capture
 from ptoc.profile._collectives import Collective, Place, read_collectives
 from ptoc.profile._intervals import Intervals, Times
 from ptoc.profile._kernels import info, kernels_lack, task
 from ptoc.profile._spellings import NOT_RECORDED, core_kind
 from ptoc.profile._sql_text import all_of
-from ptoc.profile._units import share
 
 Kernels = NDArray[Any]
 Mask = NDArray[np.bool_]
@@ -98,12 +96,16 @@ def timelines(captures: Sequence[Capture]) -> Iterator[Timeline]:
                 yield _read_timeline(capture, device, own)
 
 
+def running_of(calls: Sequence[Collective]) -> Intervals:
+    """When any of these collectives runs."""
+    return Intervals.union_of([call.start for call in calls], [call.end for call in calls])
+
+
 def _read_timeline(capture: Capture, device: int, collectives: list[Collective]) -> Timeline:
     here = "TRUE" if capture.devices in ((), (device,)) else f"t.deviceId = {device}"
     kernels = _read_kernels(capture, here)
     operators = _label(capture, kernels)
-    spans = [call.start for call in collectives], [call.end for call in collectives]
-    communication = Intervals.union_of(*spans)
+    communication = running_of(collectives)
     communicates = np.array([any(map(_COMMUNICATES.search, op)) for op in operators], bool)
     if communicates.any():
         chosen = communicates[kernels["label"]]
@@ -111,15 +113,6 @@ def _read_timeline(capture: Capture, device: int, collectives: list[Collective])
         kernels = kernels[~chosen]
     place, copies = Place(capture.rank, device), _read_copies(capture, here)
     return Timeline(capture, place, kernels, operators, collectives, communication, copies)
-
-
-def breakdown_table(rows: Sequence[tuple[Place, Breakdown]]) -> Table:
-    return make_table(
-        "devices",
-        "Elapsed time on each device",
-        f"rank device {' '.join(Breakdown._fields)} idle_share",
-        ((*place, *parts, share(parts.idle_ns, parts.elapsed_ns)) for place, parts in rows),
-    )
 
 
 def _read_kernels(capture: Capture, here: str) -> Kernels:

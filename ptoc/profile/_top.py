@@ -148,8 +148,9 @@ def _sql(capture: Capture, ranking: Ranking, limit: int | None) -> str:
 def _when(capture: Capture, ranking: Ranking) -> str:
     conditions = [capture.on_device("t")]
     if ranking.step is not None:
-        bound = f"(SELECT {{}} FROM STEP_TIME WHERE id = {ranking.step})".format
-        conditions.append(f"t.startNs >= {bound('startNs')} AND t.startNs < {bound('endNs')}")
+        step = f"FROM STEP_TIME WHERE id = {ranking.step}"
+        conditions.append(f"t.startNs >= (SELECT startNs {step})")
+        conditions.append(f"t.startNs < (SELECT endNs {step})")
     return all_of(conditions)
 
 
@@ -178,7 +179,10 @@ def _table(groups: Sequence[Group], whole: int, ranking: Ranking) -> Table:
         "top",
         f"Kernels by {ranking.by}",
         f"name calls total_ns [share] {mean} {longest}",
-        ((*g[:3], share(g.total_ns, whole), g.mean_ns, g.max_ns) for g in groups),
+        (
+            (g.name, g.calls, g.total_ns, share(g.total_ns, whole), g.mean_ns, g.max_ns)
+            for g in groups
+        ),
     )
 
 

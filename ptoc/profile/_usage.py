@@ -129,11 +129,12 @@ def _work(
     available = hardware.cores("cube" if on_cube else operator.core_kind)
     cores = min(call.blocks, available) if call.blocks > 0 else available
     unit = _Cores(on_cube, cores * hardware.clock_ghz)
-    compute = _cube_work if on_cube else _vector_work
-    done = [
-        compute(operator, call, unit, hardware),
-        *_transfers(operator, call, times, unit, hardware),
-    ]
+    computed = (
+        _cube_work(operator, call, unit, hardware)
+        if on_cube
+        else _vector_work(call, unit, hardware)
+    )
+    done = [computed, *_transfers(operator, call, times, unit, hardware)]
     # With every pipe on record, one that has no time did no work, whatever the shapes suggest.
     return (d for d in done if d.amount > 0 and (d.component in times or SCALAR not in times))
 
@@ -152,7 +153,7 @@ def _cube_work(operator: Operator, call: Call, unit: _Cores, hardware: Hardware)
     return _Done(CUBE, amount, rate * unit.cycles_per_ns, known)
 
 
-def _vector_work(_: Operator, call: Call, unit: _Cores, hardware: Hardware) -> _Done:
+def _vector_work(call: Call, unit: _Cores, hardware: Hardware) -> _Done:
     """Uncounted, it is taken as one operation for each element of the result."""
     counted = _counted(call, "vec_fops", "vector_fops")
     result = max(call.outputs, key=lambda tensor: tensor.elements, default=None)
