@@ -1,7 +1,7 @@
 """What a question about a profile returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ptoc.support._errors import InputError
@@ -82,6 +82,17 @@ def make_table(
     for_reading = tuple(column.strip("[]") for column in names if column.startswith("["))
     plain = tuple(column.strip("[]") for column in names)
     return Table(name, title, plain, tuple(map(tuple, rows)), for_reading)
+
+
+def blanked(table: Table, columns: Collection[str]) -> Table:
+    """With None, for unknown, in those of the columns that it has."""
+    rows = (
+        tuple(
+            None if name in columns else cell for name, cell in zip(table.columns, row, strict=True)
+        )
+        for row in table.rows
+    )
+    return replace(table, rows=tuple(rows))
 
 
 def distinct(sentences: Iterable[str | None]) -> tuple[str, ...]:

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ptoc.profile._answer import Answer, Row, Table, distinct, make_table
+from ptoc.profile._answer import Answer, Row, Table, blanked, distinct, make_table
 from ptoc.profile._capture import Capture, Kind
 from ptoc.profile._collectives import Collective, Place, collectives_lack, delays_caused
 from ptoc.profile._dictionary import TABLES
 from ptoc.profile._timeline import Breakdown, Timeline, running_of, timelines
 from ptoc.profile._units import portion_text, share, time_text
+
+_NEED_START_TIMES = ("exposed_ns", "exposed_share", "elapsed_ns", "exposed_comm_ns")
 
 _Key = tuple[str, str | None]
 """A kind of collective, and its group."""
@@ -29,17 +31,20 @@ def comm(captures: Sequence[Capture], match: Sequence[str], limit: int | None) -
     tallies: dict[_Key, list[Tally]] = defaultdict(list)
     calls: dict[Place, list[Collective]] = {}
     parts: dict[Place, Breakdown] = {}
+    timed = True
     for timeline in timelines([capture for capture in captures if not collectives_lack(capture)]):
         calls[timeline.place] = [call for call in timeline.collectives if _fits(call, match)]
         parts[timeline.place] = timeline.breakdown
+        timed &= timeline.overlap_is_known
         for key, tally in by_kind_and_group(timeline, calls[timeline.place]):
             tallies[key].append(tally)
     delays = delays_caused(calls)
     found = any(calls.values())
+    tables = _collectives_table(tallies, limit), _ranks_table(calls, parts, delays)
     return Answer(
-        tables=(_collectives_table(tallies, limit), _ranks_table(calls, parts, delays)),
-        findings=tuple(_findings(calls, parts, delays)) if found else (),
-        suggestions=tuple(_suggestions(parts, delays)) if found else (),
+        tables=tables if timed else tuple(blanked(table, _NEED_START_TIMES) for table in tables),
+        findings=tuple(_findings(calls, parts, delays, timed)) if found else (),
+        suggestions=tuple(_suggestions(parts, delays, timed)) if found else (),
         notes=distinct(_notes(captures, found, len(calls))),
     )
 
@@ -103,10 +108,12 @@ def _findings(
     calls: Mapping[Place, Sequence[Collective]],
     parts: Mapping[Place, Breakdown],
     delays: Counter[Place],
+    timed: bool,
 ) -> Iterator[str]:
     exposed = sum(part.exposed_comm_ns for part in parts.values())
     elapsed = sum(part.elapsed_ns for part in parts.values())
-    yield f"No kernel overlaps communication for {portion_text(exposed, elapsed)} of the run."
+    if timed:
+        yield f"No kernel overlaps communication for {portion_text(exposed, elapsed)} of the run."
     if len(parts) < 2:
         return
     slowest = _slowest_place(parts, delays)
@@ -119,9 +126,13 @@ def _findings(
     yield f"Most time in collectives, {time_text(_total(calls[waiting]))}, is spent by {waiting}."
 
 
-def _suggestions(parts: Mapping[Place, Breakdown], delays: Counter[Place]) -> Iterator[str]:
+def _suggestions(
+    parts: Mapping[Place, Breakdown], delays: Counter[Place], timed: bool
+) -> Iterator[str]:
     if delays:
         yield f"Diagnose {_slowest_place(parts, delays)} first: the others' time is partly a wait."
+    if not timed:
+        return
     if any(part.exposed_comm_ns for part in parts.values()):
         yield "Overlap the most exposed collective with compute, or merge small ones into buckets."
     else:

@@ -129,6 +129,8 @@ def _collectives(timeline: Timeline) -> Iterator[_Heavy]:
     for (kind, _), tally in by_kind_and_group(timeline, ungrouped):
         time, exposed = tally.running_ns, tally.exposed_ns
         evidence = f"no kernel runs during {portion_text(exposed, time)} of it"
+        if not timeline.overlap_is_known:
+            evidence = "how much of it kernels overlap is unknown"
         remedies = ("overlap it with compute", "see `ptoc profile comm` for a rank that is late")
         verdict = Verdict(verdicts.COMMUNICATION, None, evidence, remedies, exposed / (time or 1))
         yield _Heavy(kind, "HCCL", tally.calls, time, verdict)

@@ -1,7 +1,8 @@
 """Reads kernel_details.csv and op_summary*.csv."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 from ptoc.profile._builder import Builder, Kernel
@@ -60,7 +61,8 @@ class _Export:
         self._steps: dict[int, tuple[int, int]] = {}
         self._notes: list[str] = []
         self._timed = True
-        self._last_end = 0
+        # Without start times, rows are laid end to end, step by step.
+        self._next_starts: dict[int | None, int] = {}
 
     def add_file(self, table: CsvTable, progress: Progress | None) -> None:
         columns = _Columns(table)
@@ -68,6 +70,7 @@ class _Export:
             problem = "missing" if columns.start is None else "rounded, as by a spreadsheet"
             self._notes.append(f"start times are {problem}, so overlap and idle time are unknown")
             self._timed, columns.start = False, None
+            self._reserve_steps(table, columns)
         elif _is_filtered(table, columns):
             self._notes.append("rows seem to have been removed, so idle time is overstated")
         skipped = []
@@ -90,15 +93,30 @@ class _Export:
         connection = self._builder.finish()
         return Capture(connection, Kind.KERNEL_CSV, paths, self._notes, timed=self._timed)
 
+    def _reserve_steps(self, table: CsvTable, columns: _Columns) -> None:
+        """Gives each step a stretch of time of its own, since the rows may have been sorted."""
+        lengths: Counter[int | None] = Counter()
+        for row in table:
+            duration = nanoseconds(row, columns.duration)
+            if row.text(columns.name) and duration is not None:
+                lengths[count(row, columns.step)] += duration
+        origin = max(self._next_starts.values(), default=0)
+        starts = accumulate(lengths.values(), initial=origin)
+        self._next_starts = dict(zip(lengths, starts, strict=False))
+
     def _add_row(self, row: CsvRow, columns: _Columns) -> bool:
         name, duration = row.text(columns.name), nanoseconds(row, columns.duration)
-        start = self._last_end if columns.start is None else nanoseconds(row, columns.start)
-        if name is None or duration is None or start is None:
+        start = nanoseconds(row, columns.start)
+        if name is None or duration is None or (start is None and columns.start is not None):
             return False
-        end = self._last_end = start + duration
+        step = count(row, columns.step)
+        if start is None:
+            start = self._next_starts[step]
+            self._next_starts[step] += duration
+        end = start + duration
         if end > LATEST_NS:
             raise row.cell_error(columns.duration, "is out of range")
-        if (step := count(row, columns.step)) is not None:
+        if step is not None:
             first, last = self._steps.get(step, (start, end))
             self._steps[step] = min(first, start), max(last, end)
         core = (row.text(columns.core) or "").upper()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ptoc.profile._answer import Answer, distinct, make_table
+from ptoc.profile._answer import Answer, blanked, distinct, make_table
 from ptoc.profile._capture import Capture
 from ptoc.profile._collectives import Place
 from ptoc.profile._intervals import Intervals
@@ -15,6 +15,7 @@ from ptoc.profile._timeline import Breakdown, Timeline, timelines
 from ptoc.profile._units import portion_text, time_text
 
 _NOTABLY_OUTSIDE = 0.01
+_NEED_START_TIMES = frozenset(Breakdown._fields) - {"compute_ns"}
 _ADVICE = {
     "compute_ns": "Most of a step is compute: `ptoc profile top --step N` lists its kernels.",
     "exposed_comm_ns": "Most of a step is exposed communication: see `ptoc profile comm`.",
@@ -41,8 +42,10 @@ class _Step(NamedTuple):
 def steps(captures: Sequence[Capture], only: int | None, limit: int | None) -> Answer:
     """A capture without steps counts as one, with no number."""
     rows: list[_Step] = []
+    timed = True
     notes = [note for capture in captures for note in (kernels_lack(capture), _lack(capture))]
     for timeline in timelines([capture for capture in captures if not kernels_lack(capture)]):
+        timed &= timeline.overlap_is_known
         windows = _windows(timeline)
         rows += (row for row in _steps(timeline, windows) if only in (None, row.number))
         notes.append(_outside(timeline, windows))
@@ -53,8 +56,12 @@ def steps(captures: Sequence[Capture], only: int | None, limit: int | None) -> A
         notes.append(f"only the first {limit} of {len(rows)} rows are shown; --limit gives more")
     columns = (*Place._fields, "step", "kernels", *Breakdown._fields)
     cells = ((*row.place, row.number, row.kernels, *row.parts) for row in rows[:limit])
+    table = make_table("steps", "Steps", columns, cells)
+    if not timed:
+        notes.append("elapsed time is unknown, since the profile does not say when its kernels ran")
+        return Answer(tables=(blanked(table, _NEED_START_TIMES),), notes=distinct(notes))
     return Answer(
-        tables=(make_table("steps", "Steps", columns, cells),),
+        tables=(table,),
         findings=tuple(_findings(rows)),
         suggestions=(_advice(rows),) if rows else (),
         notes=distinct(notes),

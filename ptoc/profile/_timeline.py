@@ -57,6 +57,11 @@ class Timeline:
     communication: Intervals
     copies: Intervals
 
+    @property
+    def overlap_is_known(self) -> bool:
+        """False if several tasks were laid end to end, for want of their start times."""
+        return self.capture.timed or len(self.kernels) + len(self.collectives) < 2
+
     @cached_property
     def durations(self) -> Times:
         return np.asarray(self.kernels["end"] - self.kernels["start"])

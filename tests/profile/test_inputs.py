@@ -95,6 +95,26 @@ def test_start_times_that_a_spreadsheet_rounded_give_no_timeline(tmp_path):
     assert mentions(profile.dispatch().notes, "rounded")
 
 
+def test_without_start_times_no_overlap_is_claimed(tmp_path):
+    profile = opened(tmp_path, re.sub(r"176\d+\.\d+", "1.76E+15", CLEAN).encode())
+    comm, steps = profile.comm(), profile.steps()
+    [collective], [rank], [step] = comm.records(), comm.records("ranks"), steps.records()
+    assert (collective["total_ns"], collective["exposed_ns"]) == (10 * US, None)
+    assert (rank["comm_ns"], rank["exposed_comm_ns"], rank["elapsed_ns"]) == (10 * US, None, None)
+    assert (step["compute_ns"], step["exposed_comm_ns"], step["idle_ns"]) == (1236625, None, None)
+    assert not mentions([*comm.findings, *comm.suggestions], "verlap")
+    assert not mentions(column(profile.diagnose(), "evidence", "recommendations"), "no kernel runs")
+
+
+def test_without_start_times_rows_keep_their_steps_in_any_order(tmp_path):
+    by_duration = [(2, 40), (1, 30), (2, 20), ("", 15), (1, 10)]
+    rows = [[step, "Add", "Add", "AI_CORE", "1.76E+15", time] for step, time in by_duration]
+    path = write_csv(tmp_path / "sorted.csv", [["Step Id", *KERNEL_HEADER], *rows])
+    with ptoc.profile.open(path) as profile:
+        assert profile.top(step=1).records() == [{"name": "Add", "calls": 2, "total_ns": 40 * US}]
+        assert column(profile.steps(), "compute_ns") == [40 * US, 60 * US]
+
+
 def test_a_row_of_totals_is_left_out_and_named(tmp_path):
     answer = opened(tmp_path, f"{CLEAN}Total,,,,1246.625,,\n".encode()).top()
     assert len(answer.records()) == 2
