@@ -48,7 +48,19 @@ def top(capture: Capture, ranking: Ranking) -> Answer:
     return Answer(
         tables=(make_table("top", f"Instructions by {order}", "name unit calls cycles", rows),),
         suggestions=("`ptoc profile compare --kernel` sets a log beside ptoc's model.",),
+        notes=tuple(_passed_over(ranking)),
     )
+
+
+def _passed_over(ranking: Ranking) -> Iterator[str]:
+    is_given = {
+        "--by": ranking.by == "shape",
+        "--sort": ranking.sort in ("mean", "max"),
+        "--core": bool(ranking.core),
+        "--step": ranking.step is not None,
+    }
+    if flags := ", ".join(flag for flag, given in is_given.items() if given):
+        yield f"passed over {flags}: a trace of a core does not record what that needs"
 
 
 def diagnose(capture: Capture, limit: int | None) -> Answer:

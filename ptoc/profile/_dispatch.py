@@ -177,7 +177,8 @@ def _longest_gaps(timeline: Timeline, count: int) -> list[_Gap]:
     longest = np.argsort(gaps.starts - gaps.ends, kind="stable")[:count]
     starts, ends = gaps.starts[longest].tolist(), gaps.ends[longest].tolist()
     following = timeline.kernels[np.isin(timeline.kernels["start"], ends)]
-    names = {call.start: call.kind for call in timeline.collectives}
+    names = dict.fromkeys(timeline.communication.starts.tolist(), "a collective")
+    names |= {call.start: call.kind for call in timeline.collectives}
     names |= {
         int(kernel["start"]): timeline.operators[kernel["label"]].name for kernel in following
     }

@@ -89,8 +89,7 @@ def understand(
     request = reader.read({*TABLES, *tables})
     takes_names = _topic(request) in ("", "top")
     for word in reader.leftovers():
-        name = word.removesuffix("s")
-        if takes_names and word.isascii() and (_looks_like_a_name(word) or is_operator(name)):
+        if takes_names and (name := _operator_name(word, is_operator)):
             request.names.append(name)
         else:
             request.ignored.append(word)
@@ -166,6 +165,16 @@ def _value(text: str) -> int:
         return words.NUMBER_WORDS[text.lower()]
     tens, ten, units = text.rpartition("十")
     return words.CHINESE_DIGITS.get(tens, 1) * 10 * bool(ten) + words.CHINESE_DIGITS.get(units, 0)
+
+
+def _operator_name(word: str, is_operator: Callable[[str], bool]) -> str | None:
+    """A final s makes a plural, unless an operator has it, as Abs and Muls do."""
+    if not word.isascii():
+        return None
+    singular = word.removesuffix("s")
+    if word != singular and is_operator(word):
+        return word
+    return singular if _looks_like_a_name(word) or is_operator(singular) else None
 
 
 def _looks_like_a_name(word: str) -> bool:

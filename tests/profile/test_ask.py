@@ -3,6 +3,7 @@
 import pytest
 
 import ptoc
+from tests.profile.captures import Database, column
 
 TYPICAL = [
     ("Which operators are most time-consuming?", "top", {}),
@@ -122,6 +123,16 @@ def test_an_operator_that_did_not_run_gives_no_rows(training):
     answer = training.ask("How slow is FlashAttention?")
     assert answer.records() == []
     assert "no kernel in the profile fits the question" in answer.notes
+
+
+@pytest.mark.parametrize(
+    ("word", "name"), [("Abs", "Abs"), ("Muls", "Muls"), ("matmuls", "MatMul")]
+)
+def test_a_final_s_is_a_plural_only_if_no_operator_has_it(tmp_path, word, name):
+    run = Database()
+    for operator in ("Abs", "Muls", "MatMul"):
+        run.kernel(operator, 0, 10)
+    assert column(run.open(tmp_path).ask(f"What is the time of {word}?"), "name") == [name]
 
 
 def test_a_rank_that_is_not_there_is_refused(training):

@@ -88,6 +88,16 @@ def test_gaps_say_whether_the_launch_was_late(tmp_path):
     assert found == [("Late", 50, 110, True), ("Queued", 10, 30, False)]
 
 
+def test_a_gap_is_named_after_what_ends_it(tmp_path):
+    run = Database()
+    run.kernel("Add", 0, 10)
+    run.kernel("allreduceAicpuKernel", 50, 60, core="AI_CPU")
+    run.task(90, 100, "MEMCPY_ASYNC")
+    run.collective("hcom_allGather__1_0_1", 120, 130, "hcom_allGather_")
+    gaps = column(run.open(tmp_path).dispatch(), "next", "gaps")
+    assert gaps == ["a collective", "a copy", "hcom_allGather_"]
+
+
 def test_steps(training):
     figures = ("step", "kernels", "compute_ns", "exposed_comm_ns", "idle_ns")
     assert [[row[name] for name in figures] for row in training.steps().records()] == [

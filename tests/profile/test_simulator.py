@@ -86,6 +86,12 @@ def test_a_log_alone(log):
     assert (function["cycles"], function["instructions"]) == (60, 14)
 
 
+def test_options_that_a_log_cannot_honour_are_named(log):
+    profile = ptoc.profile.open(log)
+    assert profile.top(by="type", sort="calls").notes == ()
+    assert mentions(profile.top(step=0, sort="max").notes, "passed over --sort, --step")
+
+
 def test_two_logs(log, tmp_path):
     (tmp_path / "after.dump").write_text(log_text(2, 45))
     answer = ptoc.profile.open(log).compare(ptoc.profile.open(tmp_path / "after.dump"))
