@@ -107,19 +107,18 @@ def _natural(text: str) -> int:
 
 def execute(arguments: argparse.Namespace) -> int:
     _settle(arguments)
-    paths = filter(None, (arguments.profile, arguments.after))
+    paths = [arguments.profile, *([arguments.after] if arguments.after else [])]
     place = {"rank": arguments.rank, "device": arguments.device}
     with progress_bar(arguments.question) as progress, ExitStack() as stack:
         profiles = [stack.enter_context(api.open(p, progress=progress, **place)) for p in paths]
         _protect_inputs(profiles, arguments)
         answer = _answer(profiles, arguments)
+    shown = replace(answer, tables=(answer.table(arguments.table),)) if arguments.table else answer
     if arguments.html:
         from ptoc.report._profile_html import diagnosis_page
 
         write_atomically(arguments.html, diagnosis_page(answer))
-    if arguments.table:
-        answer = replace(answer, tables=(answer.table(arguments.table),))
-    _print(answer, arguments)
+    _print(shown, arguments)
     return 0
 
 
@@ -129,8 +128,17 @@ def _settle(arguments: argparse.Namespace) -> None:
         arguments.usage_error("give two captures, or a simulator log and --kernel FILE")
     if arguments.after and (arguments.chip or arguments.arg):
         arguments.usage_error("--chip and --arg go with --kernel")
+    page, output = arguments.html, arguments.output
+    if page and output and _is_one_file(page, output):
+        arguments.usage_error("--html and -o name the same file")
     if os.path.exists(arguments.text or "") and not os.path.exists(arguments.profile):
         arguments.profile, arguments.text = arguments.text, arguments.profile
+
+
+def _is_one_file(one: str, other: str) -> bool:
+    """A device, such as /dev/null, can take both."""
+    is_device = os.path.exists(one) and not os.path.isfile(one)
+    return not is_device and os.path.realpath(one) == os.path.realpath(other)
 
 
 def _protect_inputs(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> None:

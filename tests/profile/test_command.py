@@ -95,6 +95,24 @@ def test_an_input_is_never_overwritten(capsys, hostile, flag):
     assert (status, "would be overwritten" in err, hostile.read_bytes()) == (1, True, before)
 
 
+def test_the_page_and_the_answer_do_not_share_a_file(capsys, hostile, tmp_path):
+    outputs = "--html", tmp_path / "out", "-o", f"{tmp_path}/./out"
+    with pytest.raises(SystemExit, match="2"):
+        command(capsys, "diagnose", hostile, *outputs)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_refused_table_leaves_no_page(capsys, hostile, tmp_path):
+    page = tmp_path / "page.html"
+    status, _, err = command(capsys, "diagnose", hostile, "--html", page, "--table", "none")
+    assert (status, "no table 'none'" in err, page.exists()) == (1, True, False)
+
+
+def test_an_empty_path_is_not_the_current_folder(capsys, hostile, monkeypatch):
+    monkeypatch.chdir(hostile.parent)
+    assert command(capsys, "top", "") == (1, "", "error: the profile's path is empty\n")
+
+
 @pytest.mark.parametrize("arguments", [["compare", "a"], ["top", "a", "--limit", "-1"], ["top"]])
 def test_wrong_usage(capsys, arguments):
     with pytest.raises(SystemExit) as stop:
