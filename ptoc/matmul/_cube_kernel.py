@@ -1,152 +1,19 @@
 """Builds the cube's kernel: GM to L1, L1 to L0, multiply, and store, with the flags between."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from ptoc import frontend as pto
-from ptoc.matmul._problem import ACCUMULATOR_BYTES, Form
-from ptoc.matmul._schedule import Integer, Schedule, Span, Step, ceil_div, part
-from ptoc.matmul._tiling import Tiling
-from ptoc.matmul._work import FRACTAL_BYTES, FRACTAL_ROWS, depth_step
+from ptoc.matmul._channel import Channel
+from ptoc.matmul._kernel_plan import KernelPlan
+from ptoc.matmul._operand_loader import OperandLoader
+from ptoc.matmul._problem import ACCUMULATOR_BYTES
+from ptoc.matmul._schedule import Schedule, Step
+from ptoc.matmul._traced import Integer, Span, branch, ceil_div, part
+from ptoc.matmul._work import FRACTAL_ROWS
 
-IR_TYPES = {"f16": "f16", "bf16": "bf16", "f32": "f32", "int8": "i8", "int32": "i32"}
-
-_L0_HALF_BYTES = 32 << 10
 _FRACTALS_THAT_NEED_NO_BARRIER = 10
 """A shorter multiplication may not have written its sums when the next one reads them."""
-
-
-@dataclass(frozen=True)
-class KernelPlan:
-    """All that the code depends on but the sizes."""
-
-    form: Form
-    tiling: Tiling
-    l0_tile: tuple[int, int, int]
-    l0c_slots: int
-    l1_bytes: int
-    cores: int
-    finishes: bool
-    """The sums go to a workspace, and a second kernel makes C of them."""
-
-    @property
-    def sum_type(self) -> str:
-        return "i32" if self.form.dtype == "int8" else "f32"
-
-
-@dataclass(frozen=True)
-class _Channel:
-    """The flags around a ring of buffers that one pipe fills and another drains."""
-
-    producer: str
-    consumer: str
-    slots: int
-    first_event: int = 0
-
-    def open(self) -> None:
-        for slot in range(self.slots):
-            self.release(slot)
-
-    def close(self) -> None:
-        for slot in range(self.slots):
-            self.claim(slot)
-
-    def claim(self, slot: Integer) -> None:
-        self._flag(pto.ops.wait_flag, self.consumer, self.producer, slot)
-
-    def publish(self, slot: Integer) -> None:
-        self._flag(pto.ops.set_flag, self.producer, self.consumer, slot)
-
-    def receive(self, slot: Integer) -> None:
-        self._flag(pto.ops.wait_flag, self.producer, self.consumer, slot)
-
-    def release(self, slot: Integer) -> None:
-        self._flag(pto.ops.set_flag, self.consumer, self.producer, slot)
-
-    def slot(self, number: Integer) -> Integer:
-        return number % self.slots if self.slots > 1 else 0
-
-    def _flag(self, op: Callable[..., None], source: str, target: str, slot: Integer) -> None:
-        def flag(index: int) -> None:
-            event = f"EVENT_ID{self.first_event + index}"
-            op(src_pipe=f"PIPE_{source}", dst_pipe=f"PIPE_{target}", event_id=event)
-
-        if isinstance(slot, int):
-            flag(slot)
-        else:
-            _branch(slot == 0, partial(flag, 0), partial(flag, 1))
-
-
-@dataclass(frozen=True)
-class _Operand:
-    """A or B. Its side is M or N; `along_k` says that K is its contiguous dimension in GM."""
-
-    name: str
-    plan: KernelPlan
-    gm: pto.Pointer
-    row_length: Integer
-    along_k: bool
-    side: int
-    l1_start: int
-
-    @property
-    def slot_bytes(self) -> int:
-        return self.side * self.plan.tiling.k1 * self.plan.form.element_bytes
-
-    def span(self, step: Step) -> Span:
-        return step.m if self.name == "a" else step.n
-
-    def padded(self, size: Integer) -> Integer:
-        """The rows that L0 holds. Bytes are transposed in squares of 32, and wider types of 16."""
-        square = FRACTAL_ROWS if self.along_k else depth_step(self.plan.form)
-        return ceil_div(size, square) * square
-
-    def load_to_l1(self, step: Step, slot: Integer) -> None:
-        rows, columns = (self.span(step), step.k) if self.along_k else (step.k, self.span(step))
-        pto.ops.mte_gm_l1_frac(
-            self.gm + (rows.start * self.row_length + columns.start),
-            self._l1(slot),
-            mode="nd2nz",
-            n_value=rows.size,
-            d_value=columns.size,
-            src_inner_stride=self.row_length * self.plan.form.element_bytes,
-            group_count=1,
-            dst_loop2_stride=1,
-            dst_loop3_stride=self._l1_rows,
-            dst_loop4_stride=0,
-            l2_cache_ctrl=0,
-            smallc0_en=False,
-        )
-
-    def load_to_l0(self, slot: Integer, side: Span, k: Span, l0_slot: Integer) -> pto.Pointer:
-        form = self.plan.form
-        in_row, padded = FRACTAL_BYTES // form.element_bytes, self.padded(side.size)
-        if self.along_k:
-            rows, columns = Span(side.start, padded), k
-        else:
-            rows, columns = Span(k.start, self.padded(k.size)), Span(side.start, padded)
-        l0 = pto.pointer(IR_TYPES[form.dtype], l0_slot * _L0_HALF_BYTES, space=f"l0{self.name}")
-        getattr(pto.ops, f"mte_l1_l0{self.name}")(
-            self._l1(slot),
-            l0,
-            m_start=rows.start // FRACTAL_ROWS,
-            k_start=columns.start // in_row,
-            m_step=rows.size // FRACTAL_ROWS,
-            k_step=ceil_div(columns.size, in_row),
-            src_stride=self._l1_rows // FRACTAL_ROWS,
-            dst_stride=padded // FRACTAL_ROWS,
-            transpose=not self.along_k,
-        )
-        return l0
-
-    @property
-    def _l1_rows(self) -> int:
-        return self.side if self.along_k else self.plan.tiling.k1
-
-    def _l1(self, slot: Integer) -> pto.Pointer:
-        address = self.l1_start + slot * self.slot_bytes
-        return pto.pointer(IR_TYPES[self.plan.form.dtype], address, space="l1")
 
 
 class CubeKernel:
@@ -162,17 +29,17 @@ class CubeKernel:
     ) -> None:
         tiling, form, (m, n, k) = plan.tiling, plan.form, sizes
         self._plan, self._sizes, self._result = plan, sizes, result
-        self._stream = _Channel("MTE2", "MTE1", 1 + ("multi_buffering" in tiling.optimizations))
-        self._panel = _Channel("MTE2", "MTE1", 1, first_event=2)
-        self._l0 = _Channel("MTE1", "M", 2)
-        self._l0c = _Channel("M", "FIX", plan.l0c_slots)
+        self._stream = Channel("MTE2", "MTE1", 1 + ("multi_buffering" in tiling.optimizations))
+        self._panel = Channel("MTE2", "MTE1", 1, first_event=2)
+        self._l0 = Channel("MTE1", "M", 2)
+        self._l0c = Channel("M", "FIX", plan.l0c_slots)
 
         # The resident operand comes last in L1, where it can grow with K.
         ring = self._stream.slots * tiling.k1 * form.element_bytes
         a_start, b_start = (0, ring * tiling.m1) if tiling.keeps_b else (ring * tiling.n1, 0)
         a_row, b_row = m if form.transpose_a else k, k if form.transpose_b else n
-        self._a = _Operand("a", plan, a, a_row, not form.transpose_a, tiling.m1, a_start)
-        self._b = _Operand("b", plan, b, b_row, form.transpose_b, tiling.n1, b_start)
+        self._a = OperandLoader("a", plan, a, a_row, not form.transpose_a, tiling.m1, a_start)
+        self._b = OperandLoader("b", plan, b, b_row, form.transpose_b, tiling.n1, b_start)
         kept = self._b if tiling.keeps_b else self._a
         self._resident = kept if "l1_residency" in tiling.optimizations else None
 
@@ -181,7 +48,7 @@ class CubeKernel:
         schedule = Schedule(self._sizes, plan.tiling, plan.form, plan.cores)
         if self._resident and not plan.tiling.flushes:
             end = self._resident.l1_start + schedule.slices * self._resident.slot_bytes
-            _branch(end > plan.l1_bytes, pto.ops.trap)
+            branch(end > plan.l1_bytes, pto.ops.trap)
         channels = [self._stream, self._l0, self._l0c] + [self._panel] * bool(self._resident)
         for channel in channels:
             channel.open()
@@ -217,7 +84,7 @@ class CubeKernel:
         """Its ready flags alternate as the streams' do, which keep MTE2 from running ahead."""
         if self._resident:
             with pto.when(step.starts_sweep):
-                _branch(self._opens(step), partial(self._panel.claim, 0))
+                branch(self._opens(step), partial(self._panel.claim, 0))
                 self._resident.load_to_l1(step, self._l1_slot(self._resident, step))
                 self._panel.publish(self._stream.slot(step.number))
 
@@ -225,7 +92,7 @@ class CubeKernel:
         slot, (m0, n0, _) = self._stream.slot(step.number), self._plan.l0_tile
         self._stream.receive(slot)
         if self._resident:
-            _branch(step.starts_sweep, partial(self._panel.receive, slot))
+            branch(step.starts_sweep, partial(self._panel.receive, slot))
         if self._plan.tiling.flushes:
             across = ceil_div(step.n.size, n0)
             count = ceil_div(step.m.size, m0) * across
@@ -236,7 +103,7 @@ class CubeKernel:
             self._multiply(step, Span(0, step.m.size), Span(0, step.n.size), step.turn)
         self._stream.release(slot)
         if self._resident:
-            _branch(step.ends_sweep & self._closes(step), partial(self._panel.release, 0))
+            branch(step.ends_sweep & self._closes(step), partial(self._panel.release, 0))
 
     def _multiply(self, step: Step, m: Span, n: Span, number: Integer) -> None:
         """One slice of the part m x n of a tile. `number` counts the uses of L0C."""
@@ -244,7 +111,7 @@ class CubeKernel:
         slot, opens = self._l0c.slot(number), self._opens(step)
         sums = pto.pointer(plan.sum_type, slot * (m0 * n0 * ACCUMULATOR_BYTES), space="l0c")
         rows, columns = self._a.padded(m.size), self._b.padded(n.size)
-        _branch(opens, partial(self._l0c.claim, slot))
+        branch(opens, partial(self._l0c.claim, slot))
         count = ceil_div(step.k.size, k0)
         earlier = (number if plan.tiling.flushes else step.number) * count
         for index in pto.loop(0, count, pto.constant(1, pto.i64)):
@@ -256,11 +123,11 @@ class CubeKernel:
             self._l0.receive(l0_slot)
             operands = left, right, sums, rows, columns, k.size
             starts = (index == 0) if plan.tiling.flushes else opens & (index == 0)
-            _branch(starts, partial(pto.ops.mad, *operands), partial(pto.ops.mad_acc, *operands))
+            branch(starts, partial(pto.ops.mad, *operands), partial(pto.ops.mad_acc, *operands))
             is_short = rows * columns < _FRACTALS_THAT_NEED_NO_BARRIER * FRACTAL_ROWS**2
-            _branch(is_short, partial(pto.ops.barrier, pipe="PIPE_M"))
+            branch(is_short, partial(pto.ops.barrier, pipe="PIPE_M"))
             self._l0.release(l0_slot)
-        _branch(self._closes(step), partial(self._store, step, m, n, sums, rows, slot))
+        branch(self._closes(step), partial(self._store, step, m, n, sums, rows, slot))
 
     def _store(
         self, step: Step, m: Span, n: Span, sums: pto.Pointer, rows: Integer, slot: Integer
@@ -282,10 +149,10 @@ class CubeKernel:
             mode = f"f32_{plan.form.out_dtype}"
             store(pre_quant=pto.constant(1, pto.f32), pre_quant_mode=mode, sat_mode="nosat")
         else:
-            _branch(step.is_first_slice if plan.tiling.flushes else True, store, add)
+            branch(step.is_first_slice if plan.tiling.flushes else True, store, add)
         self._l0c.release(slot)
 
-    def _l1_slot(self, operand: _Operand, step: Step) -> Integer:
+    def _l1_slot(self, operand: OperandLoader, step: Step) -> Integer:
         if operand is not self._resident:
             return self._stream.slot(step.number)
         return 0 if self._plan.tiling.flushes else step.slice
@@ -303,19 +170,4 @@ def _if_live(step: Step, *actions: Callable[[Step], None]) -> None:
         for action in actions:
             action(step)
 
-    _branch(step.live, act)
-
-
-def _branch(
-    condition: Integer, then: Callable[[], object], otherwise: Callable[[], object] | None = None
-) -> None:
-    """An `scf.if`, unless the condition is known now."""
-    if isinstance(condition, bool):
-        if chosen := then if condition else otherwise:
-            chosen()
-        return
-    with pto.when(condition):
-        then()
-    if otherwise:
-        with pto.otherwise():
-            otherwise()
+    branch(step.live, act)

@@ -10,8 +10,9 @@ from ptoc import frontend as pto
 from ptoc.cost_model._chips import load_chip
 from ptoc.dialects._api import print_module
 from ptoc.dialects._names import set_name
-from ptoc.matmul._cube_kernel import IR_TYPES, CubeKernel, KernelPlan
+from ptoc.matmul._cube_kernel import CubeKernel
 from ptoc.matmul._finish_kernel import emit_finish
+from ptoc.matmul._kernel_plan import IR_TYPES, KernelPlan
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._problem import Problem

@@ -10,6 +10,7 @@ import numpy as np
 
 from ptoc.matmul._arrays import Array
 from ptoc.matmul._calibration import load_calibration
+from ptoc.matmul._kernel_plan import KernelPlan
 from ptoc.matmul._latency import Latency, latency, legal_cycles, optimized_work, roofline_cycles
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._optimizations import OPTIMIZATIONS
@@ -156,7 +157,6 @@ class Plan:
 
         With `dynamic`, M, N and K are arguments, and the kernel serves every shape of this key.
         """
-        from ptoc.matmul._cube_kernel import KernelPlan
         from ptoc.matmul._emitter import emit
 
         kernel = KernelPlan(

@@ -1,43 +1,19 @@
-"""Which slice of which tile a core works on at each step, as the kernel computes it.
-
-Sizes are Python integers in a kernel for one shape, and arguments in a dynamic one.
-"""
+"""Which slice of which tile a core works on at each step, as the kernel computes it."""
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 from ptoc import frontend as pto
 from ptoc.matmul._problem import Form
 from ptoc.matmul._tiling import Tiling
+from ptoc.matmul._traced import Integer, Span, ceil_div, part, smaller
 from ptoc.matmul._work import depth_step
-
-Integer: TypeAlias = Any
-"""An int or a bool, or a Scalar that the kernel computes."""
-
-
-def ceil_div(dividend: Integer, divisor: Integer) -> Integer:
-    return (
-        dividend
-        if isinstance(divisor, int) and divisor == 1
-        else (dividend + (divisor - 1)) // divisor
-    )
-
-
-def smaller(a: Integer, b: Integer) -> Integer:
-    return min(a, b) if isinstance(a, int) and isinstance(b, int) else pto.minimum(a, b)
 
 
 def share_depth(k: Integer, tiling: Tiling, form: Form) -> Integer:
     """How much of K one core of a split takes."""
     step = depth_step(form)
     return k if tiling.splits == 1 else ceil_div(k, tiling.splits * step) * step
-
-
-@dataclass(frozen=True)
-class Span:
-    start: Integer
-    size: Integer
 
 
 @dataclass(frozen=True)
@@ -121,26 +97,12 @@ class Schedule:
         if self._sweeps:
             length = self._tiles_m if self._tiling.keeps_b else self._tiles_n
             fixed, moving = tile // length, tile % length
-            starts, ends = (
-                (turn == 0) | (moving == 0),
-                (turn == self._turns - 1) | (moving == length - 1),
-            )
-            return (
-                (moving, fixed, starts, ends)
-                if self._tiling.keeps_b
-                else (fixed, moving, starts, ends)
-            )
+            row, column = (moving, fixed) if self._tiling.keeps_b else (fixed, moving)
+            starts = (turn == 0) | (moving == 0)
+            ends = (turn == self._turns - 1) | (moving == length - 1)
+            return row, column, starts, ends
         # Down bands of rows, so that the tiles of one wave form a square and share their operands.
         in_band = self._band * self._tiles_n
         top, offset = tile // in_band * self._band, tile % in_band
         height = smaller(self._band, self._tiles_m - top)
         return top + offset % height, offset // height, False, False
-
-
-def part(index: Integer, size: int, extent: Integer) -> Span:
-    """Part `index` of `extent`, whose last part may be short."""
-    if isinstance(extent, int) and extent <= size:
-        return Span(0, extent)
-    start = index * size
-    is_even = isinstance(extent, int) and extent % size == 0
-    return Span(start, size if is_even else smaller(size, extent - start))
