@@ -11,7 +11,6 @@ import argparse
 import os
 import sys
 import time
-from collections import Counter
 from collections.abc import Sequence
 from statistics import geometric_mean
 
@@ -58,18 +57,18 @@ def random_sizes(rng: np.random.Generator, count: int) -> list[tuple[int, int, i
 def compare_searches(rng: np.random.Generator, count: int) -> float:
     """On every chip, type and layout."""
     machines = [Machine.of(chip, None, load_calibration()) for chip in CHIPS]
-    losses, tried, start = [], Counter[str](), cpu_seconds()
+    losses, tried, start = [], 0, cpu_seconds()
     for sizes in random_sizes(rng, count):
         dtype, transposes = rng.choice(list(OUTPUT_TYPES)), rng.random(2) < 0.5
         problem = Problem.of(Shape(*sizes, dtype, None, *transposes))
         machine = machines[rng.integers(len(machines))]
         fast, full = (how(problem, machine, Pins()) for how in (search, search_exhaustively))
         losses.append(fast.cycles.min() / full.cycles.min() - 1)
-        tried["full"] += full.cycles.size
+        tried += full.cycles.size
     agreement = float(np.mean(np.array(losses) < 1e-9))
     print(
         f"Fast search: the exhaustive search's best time on {agreement:.1%} of {count} shapes, "
-        f"at worst {max(losses):.2%} slower ({tried['full'] // count:,} candidates a shape; "
+        f"at worst {max(losses):.2%} slower ({tried // count:,} candidates a shape; "
         f"{cpu_seconds() - start:.0f} CPU s)"
     )
     return agreement

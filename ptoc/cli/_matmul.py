@@ -9,6 +9,7 @@ from typing import Any
 
 from ptoc.matmul import LaunchMap, Plan, Shape, plan, read_shapes
 from ptoc.matmul._optimizations import OPTIMIZATIONS
+from ptoc.matmul._plan import REPORT_VERSION
 from ptoc.matmul._shapes import profile_shapes
 from ptoc.matmul._tiling import Template
 from ptoc.report._matmul import format_kernel_note, format_map_summary, format_plan
@@ -128,7 +129,7 @@ def _build_map(arguments: argparse.Namespace) -> None:
         )
     launch_map.save(arguments.output)
     summary = {
-        "version": 1,
+        "version": REPORT_VERSION,
         "map": arguments.output,
         "chip": launch_map.chip,
         "shapes": len(launch_map),

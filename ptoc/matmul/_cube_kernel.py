@@ -5,12 +5,12 @@ from functools import partial
 
 from ptoc import frontend as pto
 from ptoc.matmul._channel import Channel
+from ptoc.matmul._fractal import FRACTAL_ROWS
 from ptoc.matmul._kernel_plan import KernelPlan
 from ptoc.matmul._operand_loader import OperandLoader
 from ptoc.matmul._problem import ACCUMULATOR_BYTES
 from ptoc.matmul._schedule import Schedule, Step
 from ptoc.matmul._traced import Integer, Span, branch, ceil_div, part
-from ptoc.matmul._work import FRACTAL_ROWS
 
 _FRACTALS_THAT_NEED_NO_BARRIER = 10
 """A shorter multiplication may not have written its sums when the next one reads them."""

@@ -14,7 +14,6 @@ from ptoc.matmul._cube_kernel import CubeKernel
 from ptoc.matmul._finish_kernel import emit_finish
 from ptoc.matmul._kernel_plan import IR_TYPES, KernelPlan
 from ptoc.matmul._machine import Machine
-from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._problem import Problem
 from ptoc.matmul._tidy import tidy
 from ptoc.matmul._tiling import encode_key
@@ -85,8 +84,7 @@ def _build(
 def _header(problem: Problem, machine: Machine, plan: KernelPlan, dynamic: bool) -> list[str]:
     tiling, form = plan.tiling, plan.form
     m, n, k = _SIZES if dynamic else (problem.m, problem.n, problem.k)
-    used = [name for name in OPTIMIZATIONS if name in tiling.optimizations]
-    emitted = [name for name in used if OPTIMIZATIONS[name].emitted]
+    emitted = [name for name in tiling.ordered_optimizations if name not in tiling.modelled_only]
     a = f"a[{k}, {m}].T" if form.transpose_a else f"a[{m}, {k}]"
     b = f"b[{n}, {k}].T" if form.transpose_b else f"b[{k}, {n}]"
     lines = [
@@ -96,8 +94,8 @@ def _header(problem: Problem, machine: Machine, plan: KernelPlan, dynamic: bool)
         f"{tiling.k1}, {tiling.splits} share(s) of K, key {encode_key(tiling, form):#018x}.",
         f"Optimizations: {', '.join(emitted) or 'none'}.",
     ]
-    if left_out := [name for name in used if name not in emitted]:
-        lines.append(f"Only modelled, and not emitted: {', '.join(left_out)}.")
+    if tiling.modelled_only:
+        lines.append(f"Only modelled, and not emitted: {', '.join(tiling.modelled_only)}.")
     lines.append(f"Launch @{KERNEL} on {plan.cores} block(s); any other number works too.")
     if plan.finishes:
         lines.append(

@@ -170,8 +170,8 @@ class LaunchMap:
         problem = _sized(m, n, k, form)
         if np.isinf(legal_cycles(problem, self._machine, as_candidates([tiling]))).any():
             raise InputError(f"the kernel {key:#018x} cannot run {m} x {n} x {k}")
-        tile = tiling.m1, tiling.n1, tiling.k1
-        return Plan(problem, self._machine, tiling, Pins(tile, tiling.template, tiling.splits))
+        pins = Pins(tiling.tile, tiling.template, tiling.splits)
+        return Plan(problem, self._machine, tiling, pins)
 
     def _find_kernels(
         self, dtype: str | None, out_dtype: str | None, transpose_a: bool, transpose_b: bool
@@ -194,6 +194,7 @@ def _problem(shape: Shape | tuple[int, int, int]) -> Problem:
 
 
 def _sized(m: int, n: int, k: int, form: Form) -> Problem:
+    """A problem whose sizes have been checked."""
     return Problem.of(Problem(m, n, k, form).shape)
 
 

@@ -17,7 +17,10 @@ from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
 
 _TIME = ("time_us", "time (us)", "duration (us)")
-_TILE = re.compile(r"(base\s*)?(\d+\s*x\s*\d+\s*x\s*\d+)(?:\s*stepK\s*(\d+))?", re.IGNORECASE)
+_TILE = re.compile(
+    r"(?P<base>base\s*)?(?P<tile>\d+\s*x\s*\d+\s*x\s*\d+)(?:\s*stepK\s*(?P<steps>\d+))?",
+    re.IGNORECASE,
+)
 
 # The words that published tables use for what a variant does.
 _TEMPLATE_WORDS = {
@@ -86,6 +89,7 @@ def _measurement(row: CsvRow, problem: Problem) -> Measurement:
         variant=row.text(table.column("variant")) or "",
         line=row.line,
     )
+    # Planned now, so that a row without a legal plan is refused under its own line.
     measurement.tiling(Calibration())
     return measurement
 
@@ -96,12 +100,12 @@ def _choices(problem: Problem, machine: Machine, tiling: str, variant: str) -> t
         return (Pins(),)
     if not (found := _TILE.search(tiling)):
         raise InputError(f"the tiling '{tiling}' holds no tile such as 128x256x256")
-    m1, n1, k1 = parse_tile(found[2])
+    m1, n1, k1 = parse_tile(found["tile"])
     # A "base" tile is that of L0. L1 holds one, or as many as fit if the loads are staged.
-    staged = not found[1] or bool(found[3] or re.search(_STAGED_WORDS, variant))
-    if found[1] and staged:
-        two_slots = 2 * (m1 + n1) * k1 * problem.form.element_bytes
-        k1 *= int(found[3] or 1 << max(machine.l1_bytes // max(two_slots, 1), 1).bit_length() - 1)
+    staged = not found["base"] or bool(found["steps"] or re.search(_STAGED_WORDS, variant))
+    if found["base"] and staged:
+        slot_bytes = (m1 + n1) * k1 * problem.form.element_bytes
+        k1 *= int(found["steps"] or _most_steps(machine, slot_bytes))
     switches = dict.fromkeys(OPTIMIZATIONS, False)
     switches["multi_buffering"] = staged and not re.search(r"single\W?buffer", variant)
     switches |= {
@@ -115,6 +119,12 @@ def _choices(problem: Problem, machine: Machine, tiling: str, variant: str) -> t
         # Cutting the last wave's tiles is not modelled; cutting all of them comes closest.
         tiles += [(m1 // 2, n1, k1), (m1 // 2, n1 // 2, k1)]
     return tuple(make_pins(problem.form, tile, template, None, switches) for tile in tiles)
+
+
+def _most_steps(machine: Machine, slot_bytes: int) -> int:
+    """The largest power of two by which two slots of this size can grow in L1."""
+    fitting = machine.l1_bytes // max(2 * slot_bytes, 1)
+    return 1 << max(fitting.bit_length() - 1, 0)
 
 
 def _cell(row: CsvRow, *names: str) -> str:

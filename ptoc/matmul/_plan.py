@@ -13,14 +13,13 @@ from ptoc.matmul._calibration import load_calibration
 from ptoc.matmul._kernel_plan import KernelPlan
 from ptoc.matmul._latency import Latency, latency, legal_cycles, optimized_work, roofline_cycles
 from ptoc.matmul._machine import Machine
-from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._planner import default_tiling, make_pins, rank, without
 from ptoc.matmul._problem import ACCUMULATOR_BYTES, Problem, Shape
 from ptoc.matmul._search import Pins, as_candidates, search
 from ptoc.matmul._tiling import Tiling, encode_key
 from ptoc.matmul._work import Work
 
-_REPORT_VERSION = 1
+REPORT_VERSION = 1
 _RUNNERS_UP = 3
 
 
@@ -45,7 +44,7 @@ class Plan:
     @property
     def tile(self) -> tuple[int, int, int]:
         """m1, n1, k1: what is loaded into L1 at a time."""
-        return self._tiling.m1, self._tiling.n1, self._tiling.k1
+        return self._tiling.tile
 
     @property
     def l0_tile(self) -> tuple[int, int, int]:
@@ -65,12 +64,12 @@ class Plan:
 
     @property
     def optimizations(self) -> tuple[str, ...]:
-        return tuple(name for name in OPTIMIZATIONS if name in self._tiling.optimizations)
+        return self._tiling.ordered_optimizations
 
     @property
     def modelled_only(self) -> tuple[str, ...]:
         """The optimizations of this plan that `emit` leaves out."""
-        return tuple(name for name in self.optimizations if not OPTIMIZATIONS[name].emitted)
+        return self._tiling.modelled_only
 
     @property
     def workspace_bytes(self) -> int:
@@ -174,7 +173,7 @@ class Plan:
         default, fixed = self.default_time_us, default_tiling(self._problem.form)
         emitted = self._tiling.optimizations.difference(self.modelled_only)
         return {
-            "version": _REPORT_VERSION,
+            "version": REPORT_VERSION,
             "modelled": True,
             **self.shape._asdict(),
             "chip": self.chip,
@@ -186,7 +185,7 @@ class Plan:
             "bottleneck": self.bottleneck,
             "roofline_us": self.roofline_us,
             "roofline_share": self.roofline_share,
-            "default_tile": [fixed.m1, fixed.n1, fixed.k1],
+            "default_tile": list(fixed.tile),
             "default_time_us": default,
             "speedup_over_default": default and default / self.time_us,
             "gains": self.gains,

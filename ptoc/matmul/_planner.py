@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ptoc.matmul._fractal import depth_step, side_steps
 from ptoc.matmul._latency import optimized_work, requirements
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._problem import Form, Problem, positive_integer
 from ptoc.matmul._search import Pins, Ranking, search
 from ptoc.matmul._tiling import MAX_SPLITS, MAX_TILE_DEPTH, MAX_TILE_SIDE, Template, Tiling
-from ptoc.matmul._work import depth_step, side_steps
 from ptoc.support._errors import InputError
 
 _DEFAULT_SIDES = 128, 256

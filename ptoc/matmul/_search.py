@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ptoc.matmul._arrays import Array, ceil_div
+from ptoc.matmul._fractal import depth_step, side_steps
 from ptoc.matmul._latency import legal_cycles
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._problem import Problem
 from ptoc.matmul._tiling import MAX_SPLITS, Template, Tiling
-from ptoc.matmul._work import Candidates, depth_step, fits_l0c, side_steps
+from ptoc.matmul._work import Candidates, fits_l0c
 
 _SIDES = np.array([16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512], float)
 _DEPTH_BYTES = np.array([64, 128, 256, 512, 1024, 2048, 4096], float)
@@ -182,6 +183,7 @@ def _splits(
 def _rank(
     problem: Problem, machine: Machine, pins: Pins, layouts: _Layouts, fixed: Mapping[str, bool]
 ) -> Ranking:
+    """Costs the layouts at each depth, with each switch that is neither pinned nor `fixed`."""
     form = problem.form
     if pins.tile:
         depths = np.array([pins.tile[2]], float)
@@ -199,7 +201,8 @@ def _rank(
             keeps_b = np.reshape([False] * len(settings) + [True], axis)
             settings.append(True)
         on[name] = np.reshape(settings, axis) if len(settings) > 1 else np.bool_(settings[0])
-        shape[:0] = [len(settings)] * (len(settings) > 1)
+        if len(settings) > 1:
+            shape.insert(0, len(settings))
     mesh = Candidates(
         layouts.m1, layouts.n1, depths[:, None], layouts.splits, layouts.flushes, keeps_b, on
     )

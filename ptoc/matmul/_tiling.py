@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from ptoc.matmul._fractal import FRACTAL_ROWS
 from ptoc.matmul._optimizations import OPTIMIZATIONS
-from ptoc.matmul._problem import ELEMENT_BYTES, Form
+from ptoc.matmul._problem import Form
 from ptoc.support._errors import InputError
 
-FRACTAL = 16
-MAX_TILE_SIDE = 255 * FRACTAL
-MAX_TILE_DEPTH = 1023 * FRACTAL
+# The most that a key has room for.
+MAX_TILE_SIDE = 255 * FRACTAL_ROWS
+MAX_TILE_DEPTH = 1023 * FRACTAL_ROWS
 MAX_SPLITS = 255
 
 
@@ -62,6 +63,19 @@ class Tiling:
     def template(self) -> Template:
         return Template.of(splits=self.splits > 1, flushes=self.flushes)
 
+    @property
+    def tile(self) -> tuple[int, int, int]:
+        return self.m1, self.n1, self.k1
+
+    @property
+    def ordered_optimizations(self) -> tuple[str, ...]:
+        return tuple(name for name in OPTIMIZATIONS if name in self.optimizations)
+
+    @property
+    def modelled_only(self) -> tuple[str, ...]:
+        """The optimizations that the emitter leaves out."""
+        return tuple(name for name in self.ordered_optimizations if not OPTIMIZATIONS[name].emitted)
+
 
 # From the lowest bit up. Stored in launch maps: fields may be added, never moved.
 _KEY_FIELDS = {
@@ -77,13 +91,14 @@ _KEY_FIELDS = {
     "out_dtype": 4,
     "optimizations": 17,
 }
-_TYPES = tuple(ELEMENT_BYTES)
+# A type's place is its number in a key: add new ones at the end.
+_TYPES = ("f16", "bf16", "f32", "int8", "int32")
 
 
 def encode_key(tiling: Tiling, form: Form) -> int:
     """The key of the kernel. It is below 2**63, so a signed 64-bit integer holds it too."""
     values = (
-        *(side // FRACTAL for side in (tiling.m1, tiling.n1, tiling.k1)),
+        *(side // FRACTAL_ROWS for side in tiling.tile),
         tiling.splits,
         tiling.flushes,
         tiling.keeps_b,
@@ -113,9 +128,9 @@ def decode_key(key: int) -> tuple[Tiling, Form]:
         raise InputError(f"{key:#018x} is not a tiling key")
     names = [name for bit, name in enumerate(OPTIMIZATIONS) if field["optimizations"] >> bit & 1]
     tiling = Tiling(
-        m1=field["m1"] * FRACTAL,
-        n1=field["n1"] * FRACTAL,
-        k1=field["k1"] * FRACTAL,
+        m1=field["m1"] * FRACTAL_ROWS,
+        n1=field["n1"] * FRACTAL_ROWS,
+        k1=field["k1"] * FRACTAL_ROWS,
         splits=field["splits"],
         flushes=bool(field["flushes"]),
         keeps_b=bool(field["keeps_b"]),

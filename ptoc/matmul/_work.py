@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ptoc.matmul._arrays import Array, ceil_div, round_up
+from ptoc.matmul._fractal import FRACTAL_BYTES, FRACTAL_ROWS, depth_step
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._problem import ACCUMULATOR_BYTES, Form, Problem
 
-FRACTAL_BYTES = 32
-"""A fractal is 16 rows of this many bytes."""
-FRACTAL_ROWS = 16
+# A tile that is too large for L0C is multiplied in parts of these rows, and as many columns as fit.
 _SUBTILE_ROWS = 128
+_SUBTILE_COLUMN_STEP = 32
 
 
 @dataclass(frozen=True)
@@ -109,26 +109,15 @@ class Work:
         return self.a.slots * self.a.slot_bytes + self.b.slots * self.b.slot_bytes
 
 
-def depth_step(form: Form) -> int:
-    """What k1 and a share of K are multiples of."""
-    return max(FRACTAL_ROWS, FRACTAL_BYTES // form.element_bytes)
-
-
-def side_steps(form: Form) -> tuple[int, int]:
-    """What m1 and n1 are multiples of: a side that is contiguous in GM fills whole fractals."""
-    whole = depth_step(form)
-    return whole if form.transpose_a else FRACTAL_ROWS, FRACTAL_ROWS if form.transpose_b else whole
-
-
 def fits_l0c(machine: Machine, m1: Array, n1: Array) -> Array:
     return m1 * n1 * ACCUMULATOR_BYTES <= machine.l0c_bytes
 
 
-def l0_tile(machine: Machine, form: Form, tile: Candidates) -> tuple[Array, Array, Array]:
+def _l0_tile(machine: Machine, form: Form, tile: Candidates) -> tuple[Array, Array, Array]:
     """m0, n0, k0. L0A and L0B always hold two; a tile too large for L0C is cut so that it does."""
     fits = fits_l0c(machine, tile.m1, tile.n1)
-    whole = machine.l0c_bytes // (2 * ACCUMULATOR_BYTES * _SUBTILE_ROWS * FRACTAL_BYTES)
-    columns = max(whole, 1) * FRACTAL_BYTES
+    fitting = machine.l0c_bytes // (2 * ACCUMULATOR_BYTES * _SUBTILE_ROWS)
+    columns = max(fitting // _SUBTILE_COLUMN_STEP, 1) * _SUBTILE_COLUMN_STEP
     m0: Array = np.where(fits, tile.m1, np.minimum(tile.m1, _SUBTILE_ROWS))
     n0: Array = np.where(fits, tile.n1, np.minimum(tile.n1, columns))
     room = np.minimum(machine.l0a_bytes / m0, machine.l0b_bytes / n0) / (2 * form.element_bytes)
@@ -154,7 +143,7 @@ def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
     mean_m, mean_n = padded_m / tiles_m, padded_n / tiles_n
     area = first_m * first_n + others * mean_m * mean_n
 
-    m0, n0, k0 = l0_tile(machine, form, tile)
+    m0, n0, k0 = _l0_tile(machine, form, tile)
     parts_m, parts_n = ceil_div(first_m, m0), ceil_div(first_n, n0)
     subtiles = waves * parts_m * parts_n
     last_slice = depth - (slices - 1) * tile.k1
@@ -162,10 +151,26 @@ def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
     padded_depth = round_up(depth, FRACTAL_BYTES // form.element_bytes)
 
     loads, depth_bytes = waves * slices, depth * form.element_bytes
+
+    def operand(
+        extent: int, side: Array, loaded: Array, rereads: Array, losses: tuple[Array, Array]
+    ) -> Operand:
+        """`extent` is M or N. A tile covers `side` of it, and the busiest core `loaded`."""
+        return Operand(
+            size=extent * k * form.element_bytes,
+            rereads=rereads,
+            slot_bytes=side * (tile.k1 * form.element_bytes),
+            slots=1.0,
+            loads=loads,
+            volume=loaded * depth_bytes,
+            short_rows=losses[0],
+            misalignment=losses[1],
+        )
+
     a_row = (m, tile.m1) if form.transpose_a else (k, tile.k1)
     b_row = (k, tile.k1) if form.transpose_b else (n, tile.n1)
+    a_losses = _row_losses(machine, form, *a_row)
     b_losses = (0.0, 0.0) if problem.fractal_b else _row_losses(machine, form, *b_row)
-    slot_depth = tile.k1 * form.element_bytes
     casts = tile.flushes & (form.out_bytes != ACCUMULATOR_BYTES)
     finishes = (tile.splits > 1) | casts | form.dequantizes
     sharers = np.minimum(np.maximum(tiles_m, tiles_n), machine.cores)
@@ -182,24 +187,8 @@ def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
         slices=slices,
         passes=passes,
         l0_tile=(m0, n0, k0),
-        a=Operand(
-            m * k * form.element_bytes,
-            tiles_n,
-            tile.m1 * slot_depth,
-            1.0,
-            loads,
-            rows * depth_bytes,
-            *_row_losses(machine, form, *a_row),
-        ),
-        b=Operand(
-            n * k * form.element_bytes,
-            tiles_m,
-            tile.n1 * slot_depth,
-            1.0,
-            loads,
-            columns * depth_bytes,
-            *b_losses,
-        ),
+        a=operand(m, tile.m1, rows, tiles_n, a_losses),
+        b=operand(n, tile.n1, columns, tiles_m, b_losses),
         mads=subtiles * k_steps,
         mad_cycles=area * padded_depth / machine.cube_rate(form),
         l0a_bytes=(first_m + others * mean_m) * parts_n * padded_depth * form.element_bytes,
@@ -215,7 +204,10 @@ def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
 
 
 def _row_losses(machine: Machine, form: Form, stride: int, length: Array) -> tuple[Array, Array]:
-    """What it costs to read rows of `length` elements that lie `stride` apart."""
+    """What it costs to read rows of `length` elements that lie `stride` apart.
+
+    The two losses are those of an Operand: `short_rows` and `misalignment`.
+    """
     line, fitted = machine.line_bytes, machine.calibration
     stride_bytes = stride * form.element_bytes
     row = np.minimum(length * form.element_bytes, stride_bytes)
