@@ -8,6 +8,7 @@ or none, is dealt into five folds by shape.
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -32,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     action.add_argument("--check", action="store_true", help="fit nothing: test ptoc's own figures")
     parser.add_argument("--worst", type=int, default=10, metavar="N", help="list N rows (10)")
     arguments = parser.parse_args(argv)
+    paths = arguments.csv, arguments.output or ""
+    if all(map(os.path.exists, paths)) and os.path.samefile(*paths):
+        parser.error("the output would overwrite the measurements")
     return guarded(lambda: calibrate(arguments))
 
 

@@ -24,6 +24,7 @@ _USAGE = """ptoc matmul M N K [options]                       plan one shape
 _FORM = ("dtype", "out_dtype", "transpose_a", "transpose_b")
 _MACHINE = ("chip", "cores", "calibration")
 _PINS = ("tile", "template", "splits")
+_INPUTS = ("shapes", "profile", "map", "calibration", "chip")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -119,7 +120,9 @@ def _build_map(arguments: argparse.Namespace) -> None:
         shapes = read_shapes(arguments.shapes, **_given(arguments, _FORM))
     else:
         _forbid(arguments, ("shapes", *_FORM), "does not go with --profile")
-        shapes, left_out = profile_shapes(arguments.profile)
+        shapes, left_out, files = profile_shapes(arguments.profile)
+        if any(_is_same_file(file, arguments.output) for file in files):
+            arguments.refuse("the output would overwrite a file of the profile")
     with progress_bar("planning") as progress:
         launch_map = LaunchMap.build(
             shapes,
@@ -157,11 +160,13 @@ def _forbid(arguments: argparse.Namespace, names: tuple[str, ...], reason: str) 
 
 
 def _keep_inputs(arguments: argparse.Namespace, output: str) -> None:
-    for name, path in _given(
-        arguments, ("shapes", "profile", "map", "calibration", "chip")
-    ).items():
-        if os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output):
+    for name, path in _given(arguments, _INPUTS).items():
+        if _is_same_file(path, output):
             arguments.refuse(f"the output would overwrite the file given to {_flag(name)}")
+
+
+def _is_same_file(path: str | os.PathLike[str], output: str) -> bool:
+    return os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output)
 
 
 def _flag(name: str) -> str:

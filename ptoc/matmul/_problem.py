@@ -61,9 +61,10 @@ class Form:
         transpose_b: bool = False,
     ) -> "Form":
         """`dtype` may name the result's type too, as tables do: "f16->f32"."""
-        source = type_name(dtype)
-        if both := _BOTH_TYPES.fullmatch(source):
-            source, out_dtype = type_name(both[1]), both[2]
+        source, named = split_types(dtype)
+        if named and out_dtype is not None and type_name(out_dtype) != named:
+            raise InputError(f"the result type {out_dtype!r} contradicts the dtype {dtype!r}")
+        out_dtype = named or out_dtype
         if source not in OUTPUT_TYPES:
             raise InputError(f"unknown dtype {dtype!r}; choose from {', '.join(OUTPUT_TYPES)}")
         results = OUTPUT_TYPES[source]
@@ -132,6 +133,12 @@ class Problem:
 def type_name(dtype: object) -> str:
     name = str(getattr(dtype, "__name__", dtype)).strip().lower()
     return _ALIASES.get(name, name)
+
+
+def split_types(dtype: object) -> tuple[str, str | None]:
+    """The operands' type, and the result's if it is named too."""
+    both = _BOTH_TYPES.fullmatch(type_name(dtype))
+    return (type_name(both[1]), type_name(both[2])) if both else (type_name(dtype), None)
 
 
 def positive_integer(name: str, value: object, limit: int = MAX_SIZE) -> int:

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
-from ptoc.matmul._problem import OUTPUT_TYPES, Problem, Shape, type_name
+from ptoc.matmul._problem import OUTPUT_TYPES, Problem, Shape, split_types, type_name
 from ptoc.support._csv import CsvRow, CsvTable, read_csv
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
@@ -29,12 +31,17 @@ class ShapeColumns:
 
     def problem(self, row: CsvRow) -> Problem:
         m, n, k = (self._size(row, name) for name in self._sizes)
-        dtype, out_dtype = row.text(self._dtype), row.text(self._out_dtype)
         like = self._like
         transpose_a = _flag(row, self._transpose_a, like.transpose_a)
         transpose_b = _flag(row, self._transpose_b, like.transpose_b)
-        types = dtype or like.dtype, out_dtype or like.out_dtype
-        return Problem.of(Shape(m, n, k, *types, transpose_a, transpose_b))
+        return Problem.of(Shape(m, n, k, *self._types(row), transpose_a, transpose_b))
+
+    def _types(self, row: CsvRow) -> tuple[str, str | None]:
+        """A result type in either of the row's cells overrides one in either option."""
+        dtype, out_dtype, like = row.text(self._dtype), row.text(self._out_dtype), self._like
+        if out_dtype or (dtype and split_types(dtype)[1]):
+            return dtype or split_types(like.dtype)[0], out_dtype
+        return dtype or like.dtype, like.out_dtype
 
     def _size(self, row: CsvRow, name: str) -> int:
         column = self._sizes[name]
@@ -80,8 +87,15 @@ def read_shapes(
     return shapes
 
 
-def profile_shapes(path: str | os.PathLike[str]) -> tuple[list[Shape], list[Shape]]:
-    """The matmuls of a profile: those that can be planned, and those of another type."""
+class ProfiledShapes(NamedTuple):
+    usable: list[Shape]
+    left_out: list[Shape]
+    """Those of a type that cannot be planned."""
+    files: tuple[Path, ...]
+
+
+def profile_shapes(path: str | os.PathLike[str]) -> ProfiledShapes:
+    """The matmuls of a profile, and the files that they were read from."""
     from ptoc import profile
 
     with profile.open(path) as opened:
@@ -95,7 +109,7 @@ def profile_shapes(path: str | os.PathLike[str]) -> tuple[list[Shape], list[Shap
             f"the profile holds no matmul of {', '.join(OUTPUT_TYPES)} with recorded shapes",
             Location(os.fspath(path)),
         )
-    return usable, sorted(set(found).difference(usable))
+    return ProfiledShapes(usable, sorted(set(found).difference(usable)), opened.files)
 
 
 def _flag(row: CsvRow, column: int | None, default: bool) -> bool:

@@ -47,6 +47,14 @@ def test_a_refit_recovers_a_slower_launch(tmp_path, capsys):
     assert load_calibration(output).launch_us == pytest.approx(9.0, rel=0.1)
 
 
+def test_a_refit_does_not_overwrite_its_measurements(tmp_path, capsys):
+    path = measurements(tmp_path, "A5,,f16,64,64,64,,,4,,")
+    with pytest.raises(SystemExit, match="2"):
+        calibrate_matmul.main([str(path), "-o", str(path)])
+    assert "would overwrite" in capsys.readouterr().err
+    assert path.read_text().startswith(HEADER)
+
+
 def test_a_held_out_row_does_not_inform_its_own_prediction(tmp_path):
     def predicted(time):
         path = measurements(tmp_path, "A5,,f16,64,64,64,,,4,a,", f"A5,,f16,64,64,99,,,{time},b,")

@@ -92,6 +92,14 @@ def test_a_map_is_built_from_a_profile(run, tmp_path):
     assert list(LaunchMap.load("map.json")) == [(64, 128, 512, "bf16", "bf16", False, True)]
 
 
+def test_a_map_does_not_overwrite_a_file_in_the_profiles_folder(run, tmp_path):
+    export = tmp_path / "profile/kernel_details.csv"
+    export.parent.mkdir()
+    export.write_text(PROFILE)
+    status, _, error = run("--profile profile -o profile/kernel_details.csv")
+    assert (status, "would overwrite" in error, export.read_text()) == (2, True, PROFILE)
+
+
 def test_a_bad_row_leaves_the_old_map(run, tmp_path):
     (tmp_path / "map.json").write_text("old")
     (tmp_path / "shapes.csv").write_text("M,N,K\n1,2,3\n1,-2,3\n")

@@ -126,6 +126,21 @@ def test_shapes_are_read_as_spreadsheets_save_them(tmp_path, text, encoding):
 
 
 @pytest.mark.parametrize(
+    ("cells", "options", "types"),
+    [
+        (",", {"dtype": "f16->f32"}, ("f16", "f32")),
+        (",f16", {"dtype": "f16->f32"}, ("f16", "f16")),
+        ("int8,", {"dtype": "f16->f32"}, ("int8", "int32")),
+        ("bf16->f32,", {"out_dtype": "f16"}, ("bf16", "f32")),
+        ("bf16->f32,float", {}, ("bf16", "f32")),
+    ],
+)
+def test_a_rows_types_override_the_options(tmp_path, cells, options, types):
+    (tmp_path / "shapes.csv").write_text(f"M,N,K,dtype,out_dtype\n1,2,3,{cells}\n")
+    assert read_shapes(tmp_path / "shapes.csv", **options) == [Shape(1, 2, 3, *types)]
+
+
+@pytest.mark.parametrize(
     ("row", "message"),
     [
         ("0,2,3,,", "M must be between"),
