@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from ptoc.profile._spellings import metric_of
-from ptoc.support._csv import CsvRow
+from ptoc.support._csv import CsvRow, CsvTable
 
 NAME = ("Name", "Op Name")
 TYPE = ("Type", "OP Type")
@@ -46,3 +47,9 @@ def metric_columns(header: Sequence[str]) -> list[tuple[int, str, float]]:
     """The index, name and factor of each column that holds a metric."""
     columns = ((index, *metric_of(heading)) for index, heading in enumerate(header))
     return [column for column in columns if _METRIC.match(column[1])]
+
+
+def left_out_note(table: CsvTable, lines: Sequence[int], lacking: str) -> str:
+    """Tells of rows that were not read, such as a spreadsheet's totals."""
+    first = f"{Path(table.name).name}:{lines[0]}"
+    return f"left out {len(lines)} row(s) without {lacking}, the first at {first}"

@@ -20,6 +20,7 @@ from ptoc.profile._columns import (
     TYPE,
     WAIT,
     count,
+    left_out_note,
     metric_columns,
     nanoseconds,
 )
@@ -80,10 +81,7 @@ class _Export:
             if progress and row.line % _ROWS_PER_REPORT == 0:
                 progress(row.line, table.line_count)
         if skipped:
-            self._notes.append(
-                f"left out {len(skipped)} row(s) without a name or a time, "
-                f"the first at {Path(table.name).name}:{skipped[0]}"
-            )
+            self._notes.append(left_out_note(table, skipped, "a name or a time"))
 
     def finish(self, paths: Sequence[Path]) -> Capture:
         for step, (start, end) in self._steps.items():

@@ -1,5 +1,6 @@
 """Reads what `msprof op` writes: a folder for each launch, a CSV for each group of metrics."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
@@ -14,6 +15,7 @@ from ptoc.support._csv import CsvTable, read_csv
 
 _CORES = {kind: CORE_NAMES[kind][0] for kind in ("vector", "cube", "mix")}
 _SUMMED = ("cycles", "fops", "datas", "instructions", "number")
+_BLOCK_NUMBER = re.compile(r"\d+([.,]0*)?")
 _LONGEST_NS = 10**15
 
 
@@ -27,7 +29,7 @@ def read_operator_folders(paths: Sequence[Path]) -> Capture:
             metrics |= {} if table is summary else _over_blocks(table)
         kernel = _described(summary, metrics, start, builder) if summary else None
         if kernel is None:
-            notes.append("without OpBasicInfo.csv, a core's mean time stands for the task's")
+            notes.append("no OpBasicInfo.csv gives the task's time, so a core's mean stands in")
             kernel = _undescribed(metrics, start)
         builder.add_kernel(kernel)
         start = kernel.end_ns
@@ -42,7 +44,7 @@ def _over_blocks(table: CsvTable) -> dict[str, float]:
     metrics, block = columns.metric_columns(table.header), table.column("block_id")
     values = defaultdict(list)
     for row in table:
-        if block is not None and not (row.text(block) or "").isdecimal():
+        if block is not None and not _BLOCK_NUMBER.fullmatch(row.text(block) or ""):
             continue
         for column, name, scale in metrics:
             if (value := row.number(column)) is not None:
@@ -53,9 +55,12 @@ def _over_blocks(table: CsvTable) -> dict[str, float]:
 def _described(
     summary: CsvTable, metrics: dict[str, float], start: int, builder: Builder
 ) -> Kernel | None:
-    row = next(iter(summary), None)
-    duration = columns.nanoseconds(row, summary.column(*columns.DURATION)) if row else None
-    if row is None or duration is None:
+    """From the first row that has a duration."""
+    durations = summary.column(*columns.DURATION)
+    for row in summary:
+        if (duration := columns.nanoseconds(row, durations)) is not None:
+            break
+    else:
         return None
     if duration > _LONGEST_NS:
         raise row.error("the task's duration is out of range")

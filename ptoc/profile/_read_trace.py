@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ptoc.profile._builder import Builder
 from ptoc.profile._capture import Capture, Kind
+from ptoc.profile._columns import left_out_note
 from ptoc.support._csv import CsvTable, find_table
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
@@ -42,11 +43,12 @@ class _Event(NamedTuple):
 @dataclass(frozen=True)
 class _Trace:
     events: list[_Event]
-    note: str | None = None
+    notes: Sequence[str] = ()
 
 
 def read_core_traces(paths: Sequence[Path]) -> Capture:
-    builder, notes = Builder(), []
+    builder = Builder()
+    notes: list[str] = []
     for position, path in enumerate(paths):
         trace = _read(path)
         if not trace.events:
@@ -54,7 +56,7 @@ def read_core_traces(paths: Sequence[Path]) -> Capture:
         core = _core_of(path) or f"core{position}"
         for event in trace.events:
             builder.add("CORE_EVENT", core, *event)
-        notes += [trace.note] if trace.note else []
+        notes += trace.notes
     return Capture(builder.finish(), Kind.CORE_TRACE, paths, notes)
 
 
@@ -77,10 +79,9 @@ def _read(path: Path) -> _Trace:
     text = read_text(path, _MAX_BYTES)
     if PIPE_TRACE_MARK.search(text):
         note = "a pipe trace counts in ticks, which are probably cycles"
-        return _Trace(_pipe_spans(text, path), note)
+        return _Trace(_pipe_spans(text, path), [note])
     if table := find_table(text, str(path), TOTALS_COLUMNS):
-        note = "instructions overlap and wait, so their cycles do not add up to the kernel's"
-        return _Trace(list(_totals(table)), note)
+        return _totals(table)
     return _log(text, path)
 
 
@@ -100,7 +101,7 @@ def _log(text: str, path: Path) -> _Trace:
     if not unread:
         return _Trace(list(events.values()))
     note = f"could not read {len(unread)} line(s), the first at {path.name}:{unread[0]}"
-    return _Trace(list(events.values()), note)
+    return _Trace(list(events.values()), [note])
 
 
 def _function_cycles(line: str) -> int | None:
@@ -108,15 +109,21 @@ def _function_cycles(line: str) -> int | None:
     return next((int(found[1]) for found in matches if found), None)
 
 
-def _totals(table: CsvTable) -> Iterator[_Event]:
+def _totals(table: CsvTable) -> _Trace:
     name, unit, calls, cycles = (table.column(*names) for names in TOTALS_COLUMNS)
+    events, skipped = [], []
     for row in table:
+        if (pipe := row.text(unit)) is None:
+            skipped.append(row.line)
+            continue
         counts = row.integer(calls) or 0, row.integer(cycles) or 0
         if not all(0 <= value <= _LARGEST for value in counts):
             raise row.error("call_count or cycles is out of range")
-        yield _Event(
-            (row.text(unit) or "?").upper(), (row.text(name) or "?").upper(), None, *counts
-        )
+        events.append(_Event(pipe.upper(), (row.text(name) or "?").upper(), None, *counts))
+    notes = ["instructions overlap and wait, so their cycles do not add up to the kernel's"]
+    if skipped:
+        notes.append(left_out_note(table, skipped, "a pipe"))
+    return _Trace(events, notes)
 
 
 def _pipe_spans(text: str, path: Path) -> list[_Event]:

@@ -121,6 +121,20 @@ def test_a_row_of_totals_is_left_out_and_named(tmp_path):
     assert mentions(answer.notes, "profile.csv:5")
 
 
+def test_a_resaved_operator_report_is_read_whole(tmp_path):
+    """It has a row of units, and whole numbers with a point."""
+    basic = ["Op Name", "Op Type", "Task Duration(us)", "Current Freq"]
+    write_csv(
+        tmp_path / "OpBasicInfo.csv", [basic, ["-", "", "", ""], ["add", "vector", 9, 1800.0]]
+    )
+    pipes = ["block_id", "aiv_time(us)", "aiv_vec_ratio"]
+    write_csv(
+        tmp_path / "PipeUtilization.csv", [pipes, [0.0, 9, 0.8], [1.0, 9, 1], ["Sum", 18, 1.8]]
+    )
+    [operator] = ptoc.profile.open(tmp_path).diagnose().records()
+    assert (operator["name"], operator["time_ns"], operator["ratio"]) == ("add", 9 * US, 0.9)
+
+
 def test_files_are_told_apart_by_content(tmp_path, training_path):
     assert len(opened(tmp_path, training_path.read_bytes(), "a b#?%.csv").top().records()) == 3
     assert len(opened(tmp_path, CLEAN.encode(), "profile.db").top().records()) == 2

@@ -107,6 +107,17 @@ def test_a_cores_totals_do_not_add_to_its_log(log, tmp_path):
     assert ptoc.profile.open(tmp_path).files == (log,)
 
 
+def test_a_spreadsheets_total_is_no_instruction(tmp_path):
+    rows = [
+        ["instr", "pipe", "call_count", "cycles"],
+        ["VADD", "VECTOR", 8, 80],
+        ["Sum", "", 8, 80],
+    ]
+    answer = ptoc.profile.open(write_csv(tmp_path / "exe.csv", rows)).top()
+    assert column(answer, "name") == ["VADD"]
+    assert mentions(answer.notes, "left out 1 row(s)", "exe.csv:3")
+
+
 def test_a_pipe_trace_leaves_out_its_markers(tmp_path):
     spans = [("PIPE_V_busy", 0, 20), ("PIPE_MTE2_busy", 20, 80)]
     events = [{"name": n, "cat": "pipe_state_busy", "ts": ts, "dur": dur} for n, ts, dur in spans]
