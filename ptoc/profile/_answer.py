@@ -1,7 +1,7 @@
 """What a question about a profile returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ptoc.support._errors import InputError
@@ -74,12 +74,25 @@ class Answer:
         }
 
 
-def make_table(name: str, title: str, columns: str, rows: Iterable[Sequence[Any]]) -> Table:
-    """`columns` are separated by spaces. One in brackets is only for readers of the text."""
-    names = columns.split()
+def make_table(
+    name: str, title: str, columns: str | Sequence[str], rows: Iterable[Sequence[Any]]
+) -> Table:
+    """`columns` may be one text, with spaces. One in brackets is only for readers of the text."""
+    names = columns.split() if isinstance(columns, str) else columns
     for_reading = tuple(column.strip("[]") for column in names if column.startswith("["))
     plain = tuple(column.strip("[]") for column in names)
     return Table(name, title, plain, tuple(map(tuple, rows)), for_reading)
+
+
+def blanked(table: Table, columns: Collection[str]) -> Table:
+    """With None, for unknown, in those of the columns that it has."""
+    rows = (
+        tuple(
+            None if name in columns else cell for name, cell in zip(table.columns, row, strict=True)
+        )
+        for row in table.rows
+    )
+    return replace(table, rows=tuple(rows))
 
 
 def distinct(sentences: Iterable[str | None]) -> tuple[str, ...]:

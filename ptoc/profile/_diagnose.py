@@ -14,16 +14,18 @@ from ptoc.profile._calls import METRIC_COLUMNS, MOST_CALLS, Call, read_calls
 from ptoc.profile._capture import Capture
 from ptoc.profile._collectives import Collective, Place, delays_caused, read_collectives
 from ptoc.profile._comm import by_kind_and_group
-from ptoc.profile._dictionary import LEVEL_1, NOT_RECORDED, TABLES
+from ptoc.profile._dictionary import LEVEL_1, TABLES
 from ptoc.profile._hardware import Hardware, hardware_of
 from ptoc.profile._kernels import kernels_lack
 from ptoc.profile._patterns import Recommendation, patterns
+from ptoc.profile._spellings import NOT_RECORDED
 from ptoc.profile._timeline import Mask, Timeline, timelines
 from ptoc.profile._units import portion_text, share, time_text
 from ptoc.profile._usage import Usages, usages_of
 from ptoc.profile._verdict import Verdict
 
 _MOST_OPERATORS = 100
+# A smaller share of the busy time is not worth a recommendation.
 _NEGLIGIBLE = 0.005
 # A kernel that runs for longer than this gives the host time to launch the next.
 _LAUNCH_NS = 50_000
@@ -124,17 +126,18 @@ def _host_verdict(timeline: Timeline, chosen: Mask) -> Verdict | None:
 def _collectives(timeline: Timeline) -> Iterator[_Heavy]:
     """Only the part that no kernel overlaps can be gained."""
     ungrouped = [call._replace(group=None) for call in timeline.collectives]
-    for (kind, _), figures in by_kind_and_group(timeline, ungrouped):
-        time, exposed = figures["running"], figures["exposed"]
+    for (kind, _), tally in by_kind_and_group(timeline, ungrouped):
+        time, exposed = tally.running_ns, tally.exposed_ns
         evidence = f"no kernel runs during {portion_text(exposed, time)} of it"
+        if not timeline.overlap_is_known:
+            evidence = "how much of it kernels overlap is unknown"
         remedies = ("overlap it with compute", "see `ptoc profile comm` for a rank that is late")
         verdict = Verdict(verdicts.COMMUNICATION, None, evidence, remedies, exposed / (time or 1))
-        yield _Heavy(kind, "HCCL", figures["calls"], time, verdict)
+        yield _Heavy(kind, "HCCL", tally.calls, time, verdict)
 
 
 def _recommendation(op: _Heavy) -> Recommendation:
     verdict = op.verdict
-
     evidence = f"{time_text(op.time_ns)} in {op.calls} call(s); {verdict}; {verdict.evidence}"
     gain = round(op.time_ns * verdict.avoidable)
     return Recommendation(op.name, gain, evidence, "; ".join(verdict.remedies))

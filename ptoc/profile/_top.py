@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptoc.profile._answer import Answer, Table, distinct, make_table
-from ptoc.profile._capture import Capture, all_of, literal, recorded_or, text_of
-from ptoc.profile._dictionary import CORE_NAMES, LEVEL_1, NOT_RECORDED
+from ptoc.profile._capture import Capture
+from ptoc.profile._dictionary import LEVEL_1
 from ptoc.profile._kernels import info, kernels_lack, task
+from ptoc.profile._spellings import CORE_NAMES, NOT_RECORDED
+from ptoc.profile._sql_text import all_of, literal, recorded_or, text_of
 from ptoc.profile._units import portion_text, share
 from ptoc.support._errors import InputError
 
@@ -146,8 +148,9 @@ def _sql(capture: Capture, ranking: Ranking, limit: int | None) -> str:
 def _when(capture: Capture, ranking: Ranking) -> str:
     conditions = [capture.on_device("t")]
     if ranking.step is not None:
-        bound = f"(SELECT {{}} FROM STEP_TIME WHERE id = {ranking.step})".format
-        conditions.append(f"t.startNs >= {bound('startNs')} AND t.startNs < {bound('endNs')}")
+        step = f"FROM STEP_TIME WHERE id = {ranking.step}"
+        conditions.append(f"t.startNs >= (SELECT startNs {step})")
+        conditions.append(f"t.startNs < (SELECT endNs {step})")
     return all_of(conditions)
 
 
@@ -176,7 +179,10 @@ def _table(groups: Sequence[Group], whole: int, ranking: Ranking) -> Table:
         "top",
         f"Kernels by {ranking.by}",
         f"name calls total_ns [share] {mean} {longest}",
-        ((*g[:3], share(g.total_ns, whole), g.mean_ns, g.max_ns) for g in groups),
+        (
+            (g.name, g.calls, g.total_ns, share(g.total_ns, whole), g.mean_ns, g.max_ns)
+            for g in groups
+        ),
     )
 
 

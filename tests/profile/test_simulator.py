@@ -86,6 +86,12 @@ def test_a_log_alone(log):
     assert (function["cycles"], function["instructions"]) == (60, 14)
 
 
+def test_options_that_a_log_cannot_honour_are_named(log):
+    profile = ptoc.profile.open(log)
+    assert profile.top(by="type", sort="calls").notes == ()
+    assert mentions(profile.top(step=0, sort="max").notes, "passed over --sort, --step")
+
+
 def test_two_logs(log, tmp_path):
     (tmp_path / "after.dump").write_text(log_text(2, 45))
     answer = ptoc.profile.open(log).compare(ptoc.profile.open(tmp_path / "after.dump"))
@@ -99,6 +105,17 @@ def test_a_cores_totals_do_not_add_to_its_log(log, tmp_path):
     totals = write_csv(tmp_path / "core0.veccore0_instr_exe.csv", rows)
     assert column(ptoc.profile.open(totals).top(), "cycles") == [500, 80]
     assert ptoc.profile.open(tmp_path).files == (log,)
+
+
+def test_a_spreadsheets_total_is_no_instruction(tmp_path):
+    rows = [
+        ["instr", "pipe", "call_count", "cycles"],
+        ["VADD", "VECTOR", 8, 80],
+        ["Sum", "", 8, 80],
+    ]
+    answer = ptoc.profile.open(write_csv(tmp_path / "exe.csv", rows)).top()
+    assert column(answer, "name") == ["VADD"]
+    assert mentions(answer.notes, "left out 1 row(s)", "exe.csv:3")
 
 
 def test_a_pipe_trace_leaves_out_its_markers(tmp_path):
