@@ -8,7 +8,6 @@ or none, is dealt into five folds by shape.
 """
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -18,7 +17,7 @@ from ptoc.cli._guard import guarded
 from ptoc.matmul._calibration import load_calibration
 from ptoc.matmul._fit import Prediction, cross_validate, fit, predict
 from ptoc.matmul._measurements import Measurement, read_measurements
-from ptoc.support._files import write_atomically
+from ptoc.support._files import would_overwrite, write_atomically
 
 FOLDS = 5
 
@@ -33,8 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     action.add_argument("--check", action="store_true", help="fit nothing: test ptoc's own figures")
     parser.add_argument("--worst", type=int, default=10, metavar="N", help="list N rows (10)")
     arguments = parser.parse_args(argv)
-    paths = arguments.csv, arguments.output or ""
-    if all(map(os.path.exists, paths)) and os.path.samefile(*paths):
+    if arguments.output and would_overwrite(arguments.output, arguments.csv):
         parser.error("the output would overwrite the measurements")
     return guarded(lambda: calibrate(arguments))
 

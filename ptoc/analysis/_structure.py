@@ -1,11 +1,12 @@
 """Small questions about where an op or a value stands."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis._cells import is_register
+from ptoc.dialects._surroundings import ancestors as ancestors
+from ptoc.dialects._surroundings import constant_int as constant_int
 
 SCOPES = ("pto.vecscope", "pto.strict_vecscope")
 LOOPS = ("scf.for", "scf.while")
@@ -53,13 +54,6 @@ def vector_units(module: Operation) -> list[Operation]:
     return units
 
 
-def ancestors(op: Operation) -> Iterator[Operation]:
-    """The ops around `op`, innermost first."""
-    while (parent := op.parent_op()) is not None:
-        yield parent
-        op = parent
-
-
 def enclosing_scope(op: Operation) -> Operation | None:
     return next((parent for parent in ancestors(op) if parent.name in SCOPES), None)
 
@@ -88,13 +82,6 @@ def ops_between(first: Operation | None, last: Operation) -> list[Operation]:
         found.append(op)
         op = op.prev_op
     return found[::-1]
-
-
-def constant_int(value: SSAValue) -> int | None:
-    """The value of an integer `arith.constant`, read as signed."""
-    op = definition(value, "arith.constant")
-    attribute = op.properties["value"] if op else None
-    return attribute.value.data if isinstance(attribute, IntegerAttr) else None
 
 
 def trip_count(loop: Operation) -> int | None:

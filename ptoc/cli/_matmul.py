@@ -13,7 +13,7 @@ from ptoc.matmul._plan import REPORT_VERSION
 from ptoc.matmul._shapes import profile_shapes
 from ptoc.matmul._tiling import Template
 from ptoc.report._matmul import format_kernel_note, format_map_summary, format_plan
-from ptoc.support._files import write_atomically
+from ptoc.support._files import would_overwrite, write_atomically
 from ptoc.support._progress import progress_bar
 
 _USAGE = """ptoc matmul M N K [options]                       plan one shape
@@ -121,7 +121,7 @@ def _build_map(arguments: argparse.Namespace) -> None:
     else:
         _forbid(arguments, ("shapes", *_FORM), "does not go with --profile")
         shapes, left_out, files = profile_shapes(arguments.profile)
-        if any(_is_same_file(file, arguments.output) for file in files):
+        if any(would_overwrite(arguments.output, file) for file in files):
             arguments.refuse("the output would overwrite a file of the profile")
     with progress_bar("planning") as progress:
         launch_map = LaunchMap.build(
@@ -161,12 +161,8 @@ def _forbid(arguments: argparse.Namespace, names: tuple[str, ...], reason: str) 
 
 def _keep_inputs(arguments: argparse.Namespace, output: str) -> None:
     for name, path in _given(arguments, _INPUTS).items():
-        if _is_same_file(path, output):
+        if os.path.exists(path) and would_overwrite(output, path):
             arguments.refuse(f"the output would overwrite the file given to {_flag(name)}")
-
-
-def _is_same_file(path: str | os.PathLike[str], output: str) -> bool:
-    return os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output)
 
 
 def _flag(name: str) -> str:

@@ -16,7 +16,7 @@ from ptoc.profile._top import GROUPINGS, ORDERS
 from ptoc.report._profile import format_answer, format_notes, format_sql
 from ptoc.report._table import format_csv, format_json
 from ptoc.support._errors import InputError
-from ptoc.support._files import write_atomically
+from ptoc.support._files import would_overwrite, write_atomically
 from ptoc.support._progress import progress_bar
 
 _QUESTIONS = {
@@ -129,23 +129,17 @@ def _settle(arguments: argparse.Namespace) -> None:
     if arguments.after and (arguments.chip or arguments.arg):
         arguments.usage_error("--chip and --arg go with --kernel")
     page, output = arguments.html, arguments.output
-    if page and output and _is_one_file(page, output):
+    if page and output and would_overwrite(page, output):
         arguments.usage_error("--html and -o name the same file")
     if os.path.exists(arguments.text or "") and not os.path.exists(arguments.profile):
         arguments.profile, arguments.text = arguments.text, arguments.profile
 
 
-def _is_one_file(one: str, other: str) -> bool:
-    """A device, such as /dev/null, can take both."""
-    is_device = os.path.exists(one) and not os.path.isfile(one)
-    return not is_device and os.path.realpath(one) == os.path.realpath(other)
-
-
 def _protect_inputs(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> None:
-    named = filter(os.path.exists, (arguments.kernel or "", arguments.chip or ""))
+    named = filter(None, (arguments.kernel, arguments.chip))
     inputs = [*named, *(file for profile in profiles for file in profile.files)]
     for output in filter(os.path.exists, (arguments.output or "", arguments.html or "")):
-        if any(os.path.samefile(path, output) for path in inputs):
+        if any(would_overwrite(output, path) for path in inputs):
             raise InputError(f"{output} is an input, and would be overwritten")
 
 

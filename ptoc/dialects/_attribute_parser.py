@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     LocationAttr,
     UnknownLoc,
+    i1,
 )
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.parser import Parser, ParserState
@@ -21,7 +22,7 @@ from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from ptoc.dialects._context import new_context
-from ptoc.dialects._dense import with_written_bits
+from ptoc.dialects._dense import unpacked_booleans, with_written_bits
 from ptoc.dialects._floats import float_from_bits
 from ptoc.dialects._lexer import BLANKS, Lexer, start_of
 from ptoc.dialects._location import SourceText
@@ -40,6 +41,7 @@ _PLAIN_TYPE = re.compile(
 _MAX_CACHED_TYPES = 4096
 _cached_types: dict[str, TypeAttribute] = {}
 
+_HEX_STRING = re.compile(rf'<{BLANKS}"0x((?:[0-9a-fA-F]{{2}})*+)"{BLANKS}>')
 _NEGATED_HEX = re.compile(rf"-{BLANKS}0x")
 
 
@@ -145,11 +147,28 @@ class AttributeParser(Parser):
             self.raise_error("a float in hex takes no minus; set its sign bit", start)
 
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+        if (booleans := self._parse_optional_packed_booleans(type)) is not None:
+            return booleans
         literals: list[str] = []
         self._dense_literals = literals
         dense = super().parse_dense_int_or_fp_elements_attr(type)
         has_floats = isinstance(dense.get_element_type(), AnyFloat)
         return with_written_bits(dense, literals) if has_floats else dense
+
+    def _parse_optional_packed_booleans(self, type: Any) -> DenseIntOrFPElementsAttr | None:
+        start = self.pos
+        if (found := _HEX_STRING.match(self._source.text, start)) is None:
+            return None
+        self._resume_from(found.end())
+        if type is None:
+            self.parse_punctuation(":", " in dense attribute")
+            type = self._parse_dense_literal_type()
+        if type.element_type == i1:
+            data = unpacked_booleans(bytes.fromhex(found[1]), type.element_count())
+            if data is not None:
+                return DenseIntOrFPElementsAttr(type, data)
+        self._resume_from(start)
+        return None
 
     def _parse_tensor_literal_element(self) -> Parser._TensorLiteralElement:
         element = super()._parse_tensor_literal_element()

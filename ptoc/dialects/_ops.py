@@ -39,6 +39,9 @@ class TableOp(IRDLOperation):
         spec: ClassVar[OpSpec]
         syntax: ClassVar[Syntax]
 
+    # By identity, as xDSL's own, but without a call into Python: ops are the keys of most tables.
+    __hash__ = object.__hash__
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         spec, pieces = cls.spec, cls.syntax.parse(parser)

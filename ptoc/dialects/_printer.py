@@ -45,10 +45,8 @@ class _TextPrinter(Printer):
         if isinstance(attribute, ArrayAttr):
             with self.in_square_brackets():
                 self.print_list(attribute.data, self._print_array_element)
-        elif isinstance(attribute, DenseIntOrFPElementsAttr) and isinstance(
-            element := attribute.get_element_type(), AnyFloat
-        ):
-            self.print_string(f"dense<{format_dense(attribute, element)}> : {attribute.type}")
+        elif isinstance(attribute, DenseIntOrFPElementsAttr) and (text := format_dense(attribute)):
+            self.print_string(f"dense<{text}> : {attribute.type}")
         else:
             super().print_attribute(attribute)
 

@@ -1,5 +1,7 @@
 """Questions about a type: what kind it is, what it holds, and where it points."""
 
+from functools import lru_cache
+
 from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
@@ -11,12 +13,29 @@ from xdsl.ir import Attribute
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import EnumAttr
-from ptoc.dialects._types import SPACE_ALIASES, AlignType, MaskType, PtrType, VRegType, element_name
+from ptoc.dialects._types import (
+    REGISTER_BYTES,
+    SPACE_ALIASES,
+    AlignType,
+    MaskType,
+    PtrType,
+    VRegType,
+    element_bits,
+    element_name,
+)
 
 
 def is_register_type(type: Attribute) -> bool:
     """Whether it is a vector, a mask or an align state: these exist only inside a vecscope."""
     return isinstance(type, VRegType | MaskType | AlignType)
+
+
+@lru_cache(maxsize=256)
+def vreg_of(element: Attribute) -> VRegType:
+    """The vector whose lanes are of this type."""
+    if not element_bits(element):
+        raise VerifyException(f"a vreg holds integers or floats, not {element}")
+    return VRegType(8 * REGISTER_BYTES // element_bits(element), element)
 
 
 def is_unsigned(type: Attribute) -> bool:

@@ -16,10 +16,11 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._host_rules import HOST_RULES, require_types
-from ptoc.dialects._isa._checks import ancestors, require
+from ptoc.dialects._isa._checks import require
 from ptoc.dialects._location import location_of
 from ptoc.dialects._names import name_of
 from ptoc.dialects._ops import TableOp, form_of
+from ptoc.dialects._surroundings import ancestors
 from ptoc.dialects._type_queries import is_register_type
 from ptoc.support._diagnostics import Diagnostic, Location
 from ptoc.support._errors import InputError

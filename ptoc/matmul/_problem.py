@@ -62,8 +62,6 @@ class Form:
     ) -> "Form":
         """`dtype` may name the result's type too, as tables do: "f16->f32"."""
         source, named = split_types(dtype)
-        if named and out_dtype is not None and type_name(out_dtype) != named:
-            raise InputError(f"the result type {out_dtype!r} contradicts the dtype {dtype!r}")
         out_dtype = named or out_dtype
         if source not in OUTPUT_TYPES:
             raise InputError(f"unknown dtype {dtype!r}; choose from {', '.join(OUTPUT_TYPES)}")

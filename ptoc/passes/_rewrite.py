@@ -14,8 +14,8 @@ from ptoc.analysis._structure import (
     definitions,
 )
 from ptoc.dialects._build import create
-from ptoc.dialects._types import MaskType, VRegType, element_bytes, element_type
-from ptoc.semantics._kinds import CELLS
+from ptoc.dialects._type_queries import vreg_of
+from ptoc.dialects._types import MaskType, VRegType, element_type
 
 
 class Inserter:
@@ -67,13 +67,8 @@ class Inserter:
 
 
 @cache
-def vector_of(element: Attribute) -> VRegType:
-    return VRegType(CELLS // element_bytes(element), element)
-
-
-@cache
 def unsigned_vector(width: int) -> VRegType:
-    return vector_of(element_type(f"ui{8 * width}"))
+    return vreg_of(element_type(f"ui{8 * width}"))
 
 
 def is_removable(op: Operation) -> bool:

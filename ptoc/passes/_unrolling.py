@@ -1,29 +1,15 @@
 """Repeats the body of an `scf.for`. Whether that pays is for the caller to judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis._scalars import Scalars, signed_bounds
-from ptoc.analysis._structure import constant_int, trip_count
+from ptoc.analysis._structure import constant_int, ops_between, trip_count
 from ptoc.passes._editor import Editor
 from ptoc.passes._rewrite import Inserter
-
-Copy = list[Operation]
-"""The ops of one iteration, in order."""
-
-
-@dataclass(frozen=True)
-class Unrolled:
-    loop: Operation | None
-    """None if no loop is left."""
-    copies: list[Copy]
-    """The iterations in the new loop's body, or all of them if no loop is left."""
-    remainder: list[Copy]
-    """The iterations that follow the new loop."""
 
 
 def can_unroll(loop: Operation) -> bool:
@@ -36,43 +22,34 @@ def can_unroll(loop: Operation) -> bool:
     return lower + trips * step <= top and (trips - 1) * step <= top
 
 
-def unroll(loop: Operation, factor: int, editor: Editor | None = None) -> Unrolled:
+def unroll(loop: Operation, factor: int, editor: Editor) -> None:
     """Replaces `loop`, which `can_unroll`, by one that does `factor` iterations at a time.
 
     If that loop would run at most once, its body stands in its place. The counter keeps its type.
     """
-    edits = editor or Editor()
     trips, (lower, _, step) = trip_count(loop) or 0, _bounds(loop)
-    before, counter_type = edits.before(loop), loop.operands[0].type
+    before, counter_type = editor.before(loop), loop.operands[0].type
     carried: Sequence[SSAValue] = loop.operands[3:]
     looped = trips // factor * factor if trips >= 2 * factor else 0
-    new_loop, remainder = None, []
-    copies: list[Copy] = []
     if looped:
         limits = [before.integer(n, counter_type) for n in (lower + looped * step, factor * step)]
-        new_loop, copies = _repeat_body(loop, factor, limits, edits)
-        carried = new_loop.results
+        carried = _repeat_body(loop, factor, limits, editor).results
+    start = loop.prev_op
     for trip in range(looped, trips):
         counter = before.integer(lower + trip * step, counter_type)
-        copy, carried = _copy_body(loop, [counter, *carried], before)
-        remainder.append(copy)
+        carried = _copy_body(loop, [counter, *carried], before)
+    left_over = ops_between(start, loop)
     for old, new in zip(loop.results, carried, strict=True):
-        edits.replace(old, new)
-    edits.remove(loop)
-    fold_scalars([op for copy in remainder for op in copy], edits)
-    if editor is None:
-        edits.finish()
-    remainder = [[op for op in copy if op.parent is not None] for copy in remainder]
-    return Unrolled(new_loop, copies, remainder) if looped else Unrolled(None, remainder, [])
+        editor.replace(old, new)
+    editor.remove(loop)
+    fold_scalars(left_over, editor)
 
 
 def _bounds(loop: Operation) -> list[int]:
     return [constant_int(value) or 0 for value in loop.operands[:3]]
 
 
-def _repeat_body(
-    loop: Operation, factor: int, limits: list[SSAValue], editor: Editor
-) -> tuple[Operation, list[Copy]]:
+def _repeat_body(loop: Operation, factor: int, limits: list[SSAValue], editor: Editor) -> Operation:
     before, old = editor.before(loop), loop.regions[0].block
     counter_type, step = old.args[0].type, _bounds(loop)[2]
     advances = [before.integer(n * step, counter_type) for n in range(1, factor)]
@@ -82,32 +59,30 @@ def _repeat_body(
     new_loop.attributes.update(loop.attributes)
     new_loop.properties.update(loop.properties)
     before.insert(new_loop)
-    inside, copies = editor.before(end, loop), []
+    inside = editor.before(end, loop)
     counter: SSAValue = body.args[0]
     carried: Sequence[SSAValue] = body.args[1:]
     for advance in (None, *advances):
         if advance is not None:
             counter = inside.insert(arith.AddiOp(body.args[0], advance)).results[0]
-        copy, carried = _copy_body(loop, [counter, *carried], inside)
-        copies.append(copy)
+        carried = _copy_body(loop, [counter, *carried], inside)
     end.operands = carried
-    return new_loop, copies
+    return new_loop
 
 
 def _copy_body(
     loop: Operation, arguments: Sequence[SSAValue], inserter: Inserter
-) -> tuple[Copy, Sequence[SSAValue]]:
+) -> Sequence[SSAValue]:
+    """Gives what the copy yields."""
     body = loop.regions[0].block
     values: dict[SSAValue, SSAValue] = dict(zip(body.args, arguments, strict=True))
     *work, end = body.ops
-    copy = []
     for op in work:
-        copy.append(inserter.insert(op.clone(values, clone_name_hints=False)))
-        copy[-1].location = op.location
-    return copy, [values.get(value, value) for value in end.operands]
+        inserter.insert(op.clone(values, clone_name_hints=False)).location = op.location
+    return [values.get(value, value) for value in end.operands]
 
 
-def fold_scalars(ops: Copy, editor: Editor) -> None:
+def fold_scalars(ops: Sequence[Operation], editor: Editor) -> None:
     """Makes constants of the integers among `ops` that are known, as most are with the counter."""
     scalars, folded = Scalars(), []
     for op in ops:

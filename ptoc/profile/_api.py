@@ -48,8 +48,6 @@ def open(
     """Opens a profiler's database, CSV, simulator log or directory, read-only."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"a profile is given by its path, not as {type(path).__name__}")
-    if not os.fspath(path):
-        raise InputError("the profile's path is empty")
     captures, notes = discover(Path(path), progress)
     for capture in captures:
         capture.progress = progress

@@ -25,6 +25,13 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
         raise OutputError(f"cannot write the file: {reason}", Location(os.fspath(path))) from None
 
 
+def would_overwrite(output: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
+    """Whether both name one file, which need not exist yet. A device, as /dev/null, is no file."""
+    if os.path.exists(output):
+        return os.path.isfile(output) and os.path.exists(other) and os.path.samefile(output, other)
+    return os.path.realpath(output) == os.path.realpath(other)
+
+
 def _replace(target: str, data: bytes) -> None:
     draft = os.path.join(os.path.dirname(target), f".ptoc-{os.urandom(6).hex()}.tmp")
     try:

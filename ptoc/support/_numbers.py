@@ -9,7 +9,7 @@ PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ,.'’\xa0\u202f])\d{3}(\1\d{3})*(?![\d]|\1)")
 # A mark that cannot be a thousands separator: 0,5 or 12,75 or 1234,567 or 1.234,567.
 _FRACTION = re.compile(
-    r"[-+]?(?:(?:0|\d{4,}|\d+[,.]\d{3})(?=.\d{3}$)|[\d,.]*\d(?!.\d{3}$))([,.])\d+"
+    r"[-+]?(?:(?:0|\d{4,}|\d+(?:[ ,.'’\xa0\u202f]\d{3})+)(?=.\d{3}$)|[\d,.]*\d(?!.\d{3}$))([,.])\d+"
 )
 
 

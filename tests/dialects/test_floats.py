@@ -1,5 +1,6 @@
 import operator
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -40,3 +41,16 @@ def test_a_dense_constant_keeps_its_bits(type, data, repeats):
     dense = read_back(f"dense<[{listed}]> : vector<{len(elements)}x{type}>")
     size = WIDTHS[type] // 8
     assert dense.data.data == b"".join(bits.to_bytes(size, "little") for bits in elements)
+
+
+@pytest.mark.parametrize("count", [4, 9, 100, 101, 128])
+def test_dense_booleans_take_a_bit_each_in_hex(count):
+    truths = [index % 3 == 0 for index in range(count)]
+    packed = np.packbits(truths, bitorder="little").tobytes().hex().upper()
+    listed = ", ".join(str(truth).lower() for truth in truths)
+    texts = [
+        ptoc.optimize(f"%c = arith.constant dense<{body}> : vector<{count}xi1>", []).text
+        for body in (f'"0x{packed}"', f"[{listed}]")
+    ]
+    assert texts[0] == texts[1]
+    assert (packed if count > 100 else listed) in texts[0]

@@ -154,7 +154,6 @@ def test_keys_round_trip_and_are_stable():
         ((8, 8, 8), {"chip": "H100"}, "unknown chip"),
         ((8, 8, 8), {"dtype": "f64"}, "unknown dtype"),
         ((8, 8, 8), {"out_dtype": "int32"}, "f16 operands give f16 or f32"),
-        ((8, 8, 8), {"dtype": "f16->f32", "out_dtype": "f16"}, "contradicts"),
         ((8, 8, 8), {"cores": 33}, "cube cores of A5 must be between 1 and 32"),
         ((8, 8, 8), {"template": "Fast"}, "unknown template"),
         ((8, 8, 8), {"tile": "128x256"}, "M1xN1xK1"),

@@ -34,12 +34,16 @@ def summing_loop(trips):
 
 @pytest.mark.parametrize(
     ("trips", "factor", "copies", "left"),
-    [(0, 2, 0, 0), (1, 2, 1, 0), (5, 4, 5, 0), (8, 2, 2, 0), (11, 4, 4, 3)],
+    [(0, 2, 0, 0), (1, 2, 0, 1), (5, 4, 0, 5), (8, 2, 2, 0), (11, 4, 4, 3)],
 )
 def test_unrolling_keeps_every_iteration(trips, factor, copies, left):
     module = ptoc.parse(summing_loop(trips))
-    result = unroll(named(module, "scf.for")[0], factor)
-    assert (len(result.copies), len(result.remainder)) == (copies, left)
+    (loop,) = named(module, "scf.for")
+    outside, each = (len(named(op, "pto.vlds")) for op in (module, loop))
+    unroll(loop, factor, Editor())
+    looped = sum(len(named(op, "pto.vlds")) for op in named(module, "scf.for"))
+    unlooped = len(named(module, "pto.vlds")) - looped - (outside - each)
+    assert (looped, unlooped) == (copies * each, left * each) and each
     assert ptoc.verify(summing_loop(trips), print_module(module), trials=2).same
 
 
@@ -72,7 +76,7 @@ def test_unroll_keeps_aliasing_iterations_in_order():
         {load("x", "%p[%i]")} {chain("x", 20)} {store("v20", "%p[%next]")}"""
     text = kernel(f"scf.for %i = %c0 to %c512 step %c64 {{ {body} }}")
     module = ptoc.parse(text)
-    unroll(named(module, "scf.for")[0], 8)
+    unroll(named(module, "scf.for")[0], 8, Editor())
     ops = scope_of(ptoc.optimize(module, ["schedule"]).module).walk()
     assert [op.name for op in ops if op.name[4:] in ("vlds", "vsts")] == [
         "pto.vlds",

@@ -108,9 +108,9 @@ def test_a_refused_table_leaves_no_page(capsys, hostile, tmp_path):
     assert (status, "no table 'none'" in err, page.exists()) == (1, True, False)
 
 
-def test_an_empty_path_is_not_the_current_folder(capsys, hostile, monkeypatch):
+def test_an_empty_path_is_the_current_folder(capsys, hostile, monkeypatch):
     monkeypatch.chdir(hostile.parent)
-    assert command(capsys, "top", "") == (1, "", "error: the profile's path is empty\n")
+    assert command(capsys, "top", "") == command(capsys, "top", ".")
 
 
 @pytest.mark.parametrize("arguments", [["compare", "a"], ["top", "a", "--limit", "-1"], ["top"]])

@@ -3,7 +3,8 @@
 from xdsl.dialects.scf import ForOp
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
-from ptoc.dialects._isa._checks import ancestors, require
+from ptoc.dialects._isa._checks import require
+from ptoc.dialects._surroundings import ancestors
 from ptoc.dialects._types import AlignType
 
 _LOAD_PRODUCERS = ("pto.vldas", "pto.vldus")

@@ -1,8 +1,9 @@
 """Lanewise arithmetic: unary, binary, with a scalar, and fused."""
 
 from ptoc.dialects._constraints import matches_scalar
-from ptoc.dialects._isa._checks import mask_fits, require, scalar_fits, vreg_of
+from ptoc.dialects._isa._checks import mask_fits, require, scalar_fits
 from ptoc.dialects._spec import Form, ops
+from ptoc.dialects._type_queries import vreg_of
 from ptoc.dialects._types import element_type
 
 

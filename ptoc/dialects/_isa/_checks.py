@@ -1,26 +1,19 @@
 """Verifier rules that several chapters share."""
 
-from collections.abc import Iterator
-
-from xdsl.dialects.builtin import IntegerAttr, IntegerType
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._attributes import EnumAttr
 from ptoc.dialects._constraints import matches_scalar, one_of
 from ptoc.dialects._spec import Form, FormCheck, PlaceCheck
+from ptoc.dialects._surroundings import ancestors, constant_int
 from ptoc.dialects._type_queries import is_low_precision, pointee_of
-from ptoc.dialects._types import REGISTER_BYTES, VRegType, element_bits
 
 
 def require(condition: object, message: str) -> None:
     if not condition:
         raise VerifyException(message)
-
-
-def vreg_of(element: Attribute) -> VRegType:
-    require(element_bits(element), f"a vreg holds integers or floats, not {element}")
-    return VRegType(8 * REGISTER_BYTES // element_bits(element), element)
 
 
 def resized(integer: Attribute, bits: int) -> IntegerType:
@@ -102,20 +95,12 @@ def word_of(op: Operation, name: str) -> str | None:
     return attr.data if isinstance(attr, EnumAttr) else None
 
 
-def constant_of(value: SSAValue | None) -> int | None:
-    if isinstance(value, OpResult) and value.op.name == "arith.constant":
-        attr = value.op.properties.get("value")
-        if isinstance(attr, IntegerAttr):
-            return attr.value.data
-    return None
-
-
 def in_range(names: str, low: int, high: int = 2**63 - 1, *, immediate: bool = False) -> PlaceCheck:
     """Operands lie in a range if they are constants, as an immediate must be."""
 
     def check(op: Operation) -> None:
         for name in names.split(","):
-            value = constant_of(operand(op, name))
+            value = constant_int(operand(op, name))
             if value is None:
                 require(not immediate, f"'{name}' must be a constant")
             elif not low <= value <= high:
@@ -127,17 +112,10 @@ def in_range(names: str, low: int, high: int = 2**63 - 1, *, immediate: bool = F
 
 def multiple_of(name: str, factor: int) -> PlaceCheck:
     def check(op: Operation) -> None:
-        value = constant_of(operand(op, name)) or 0
+        value = constant_int(operand(op, name)) or 0
         require(value % factor == 0, f"'{name}' must be a multiple of {factor}, got {value}")
 
     return check
-
-
-def ancestors(op: Operation) -> Iterator[Operation]:
-    parent = op.parent_op()
-    while parent is not None:
-        yield parent
-        parent = parent.parent_op()
 
 
 def enclosing_attributes(op: Operation) -> dict[str, Attribute]:

@@ -6,9 +6,9 @@ from xdsl.dialects.builtin import IntegerType, StringAttr
 from xdsl.ir import Attribute, Operation
 
 from ptoc.dialects._constraints import one_of
-from ptoc.dialects._isa._checks import mask_fits, require, require_mask, vreg_of
+from ptoc.dialects._isa._checks import mask_fits, require, require_mask
 from ptoc.dialects._spec import Form, ops
-from ptoc.dialects._type_queries import is_unsigned
+from ptoc.dialects._type_queries import is_unsigned, vreg_of
 from ptoc.dialects._types import element_bits, element_name, element_type
 
 _ANY_ROUNDING = "RAFCZOH"

@@ -6,7 +6,6 @@ from xdsl.ir import Operation, OpResult
 
 from ptoc.dialects._constraints import matches_scalar
 from ptoc.dialects._isa._checks import (
-    constant_of,
     in_range,
     multiple_of,
     operand,
@@ -28,6 +27,7 @@ from ptoc.dialects._isa._dma import (
     whole_loops,
 )
 from ptoc.dialects._spec import Form, FormCheck, OpSpec, PlaceCheck, ops, types, values
+from ptoc.dialects._surroundings import constant_int
 from ptoc.dialects._type_queries import pointee_of
 from ptoc.dialects._types import element_bits
 
@@ -52,7 +52,7 @@ def _fill_word_fits(form: Form) -> None:
 
 
 def _small_c0_fits(op: Operation) -> None:
-    if constant_of(operand(op, "smallc0_en")):
+    if constant_int(operand(op, "smallc0_en")):
         in_range("d_value", 0, 4)(op)
 
 
@@ -76,7 +76,7 @@ def _scales_aligned(op: Operation) -> None:
     """A constant source address is a multiple of 32 bytes, and a destination of 16."""
     for pointer, alignment in zip(op.operands, (32, 16), strict=False):
         if isinstance(pointer, OpResult) and pointer.op.name == "pto.castptr":
-            address = constant_of(pointer.op.operands[0]) or 0
+            address = constant_int(pointer.op.operands[0]) or 0
             require(address % alignment == 0, f"address {address} is not a multiple of {alignment}")
 
 

@@ -6,7 +6,6 @@ from xdsl.ir import Operation
 
 from ptoc.dialects._constraints import TypeConstraint, matches_scalar, one_of
 from ptoc.dialects._isa._checks import (
-    constant_of,
     in_range,
     multiple_of,
     operand,
@@ -17,6 +16,7 @@ from ptoc.dialects._isa._checks import (
 )
 from ptoc.dialects._isa._dma import copy_ops
 from ptoc.dialects._spec import Form, FormCheck, OpSpec, PlaceCheck, ops, types, values
+from ptoc.dialects._surroundings import constant_int
 from ptoc.dialects._type_queries import pointee_of
 
 _FLOATS = "f16|bf16|f32"
@@ -94,7 +94,7 @@ def _layout(form: Form) -> None:
 
 def _unit_flag_fits(op: Operation) -> None:
     if word_of(op, "mode") == "nz2dn" and word_of(op, "unit_flag") not in (None, "off"):
-        stride = constant_of(operand(op, "loop0_src_stride"))
+        stride = constant_int(operand(op, "loop0_src_stride"))
         require(stride == 1, "takes a unit_flag with nz2dn only if its stride is the constant 1")
 
 

@@ -16,10 +16,9 @@ from ptoc.dialects._isa._checks import (
     require_mask,
     resized,
     together,
-    vreg_of,
 )
 from ptoc.dialects._spec import Form, ops
-from ptoc.dialects._type_queries import is_low_precision, is_unsigned, pointee_of
+from ptoc.dialects._type_queries import is_low_precision, is_unsigned, pointee_of, vreg_of
 from ptoc.dialects._types import element_bits
 
 _LOAD_DISTS = (

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Attribute
 
-from ptoc.dialects._isa._checks import mask_fits, require, resized, scalar_fits, vreg_of
+from ptoc.dialects._isa._checks import mask_fits, require, resized, scalar_fits
 from ptoc.dialects._spec import Form, ops
+from ptoc.dialects._type_queries import vreg_of
 from ptoc.dialects._types import VRegType
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute
 
-from ptoc.dialects._isa._checks import mask_fits, points_to, require, resized, vreg_of
+from ptoc.dialects._isa._checks import mask_fits, points_to, require, resized
 from ptoc.dialects._spec import Form, ops
-from ptoc.dialects._type_queries import pointee_of
+from ptoc.dialects._type_queries import pointee_of, vreg_of
 
 _LANES = "int8|int16|int32|f16|f32"
 

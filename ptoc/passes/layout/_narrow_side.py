@@ -21,10 +21,11 @@ from ptoc.analysis._structure import (
 )
 from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_vector_instruction
+from ptoc.dialects._type_queries import vreg_of
 from ptoc.dialects._types import MaskType
 from ptoc.passes._editor import Editor
 from ptoc.passes._limits import COMBINED_BY
-from ptoc.passes._rewrite import Inserter, is_removable, unsigned_vector, vector_of
+from ptoc.passes._rewrite import Inserter, is_removable, unsigned_vector
 from ptoc.semantics._describe import describe, properties_of
 from ptoc.semantics._kinds import CELLS, NOWHERE, Reduction
 
@@ -204,7 +205,7 @@ class _NarrowTree:
         if not self._as_integers:
             return [self._make("pto.vabs", source, self._mask) for source in sources]
         scalar, bits = self._inserter.integer(_MAGNITUDE_BITS, i16), unsigned_vector(2)
-        splat = self._inserter.pto("pto.vdup", [scalar, self._mask], [vector_of(i16)])[0]
+        splat = self._inserter.pto("pto.vdup", [scalar, self._mask], [vreg_of(i16)])[0]
         splat = self._inserter.view(splat, bits)
         return [
             self._make("pto.vand", self._inserter.view(each, bits), splat, self._mask)

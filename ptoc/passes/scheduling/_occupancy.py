@@ -62,7 +62,9 @@ def frugal_order(nodes: Sequence[Node]) -> list[Node]:
     while pending:
         waiting = [earlier for earlier in pending[-1].before if earlier not in order]
         if waiting:
-            pending += sorted(waiting[::-1], key=need.__getitem__)
+            # The hungriest is taken first, and of equals the earliest.
+            waiting.sort(key=lambda node: -need[node])
+            pending += reversed(waiting)
         else:
             order[pending.pop()] = None
     return list(order)

@@ -8,8 +8,9 @@ from xdsl.dialects.builtin import IntegerType, i16, i32
 from xdsl.ir import Attribute
 
 from ptoc.analysis._cells import Ids
+from ptoc.dialects._type_queries import vreg_of
 from ptoc.dialects._types import MaskType
-from ptoc.passes._rewrite import unsigned_vector, vector_of
+from ptoc.passes._rewrite import unsigned_vector
 from ptoc.passes._shuffles import WIDTHS
 from ptoc.passes.synthesis._existing import Existing
 from ptoc.passes.synthesis._goals import ANY, all_true, is_met, pulled_back
@@ -106,7 +107,7 @@ class Constants:
         element = IntegerType(8 * width)
         scalar = Literal(int.from_bytes(bytes(value.tolist()), "little"), element)
         return self._make(
-            "pto.vdup", [scalar, Converted(mask, MaskType(width))], [vector_of(element)]
+            "pto.vdup", [scalar, Converted(mask, MaskType(width))], [vreg_of(element)]
         )
 
     def _progression(self, goal: Ids, width: int) -> Plan | None:

@@ -14,8 +14,9 @@ from ptoc.analysis._cells import Ids
 from ptoc.analysis._origins import Origins, Page, origin_numbers
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_expression
 from ptoc.analysis._structure import blocks_of
+from ptoc.dialects._type_queries import vreg_of
 from ptoc.dialects._types import PtrType, element_bytes
-from ptoc.passes._rewrite import unsigned_vector, vector_of
+from ptoc.passes._rewrite import unsigned_vector
 from ptoc.passes.synthesis._goals import ANY
 from ptoc.passes.synthesis._plans import Address, Plan, Workbench
 from ptoc.semantics._accesses import BLOCK
@@ -168,7 +169,7 @@ class FittingLoad(NamedTuple):
         if (address := _address(self.image, self.start, access, width)) is None:
             return None
         name = "pto.vlds" if len(access.places) == 1 else "pto.vldsx2"
-        types = [vector_of(address.element)] * len(access.places)
+        types = [vreg_of(address.element)] * len(access.places)
         properties = () if dist == "NORM" else (("dist", dist),)
         return bench.step(name, [address], types, properties, result=self.result)
 

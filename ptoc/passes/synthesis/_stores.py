@@ -11,9 +11,10 @@ from ptoc.analysis._addresses import Addresses
 from ptoc.analysis._cells import Ids, is_register
 from ptoc.analysis._purity import VECTOR_LOADS, VECTOR_STORES, is_expression
 from ptoc.analysis._terms import Terms
+from ptoc.dialects._type_queries import vreg_of
 from ptoc.dialects._types import MaskType, PtrType, element_bytes
 from ptoc.passes._editor import Editor
-from ptoc.passes._rewrite import unsigned_vector, vector_of
+from ptoc.passes._rewrite import unsigned_vector
 from ptoc.passes.synthesis._emit import address_operands
 from ptoc.passes.synthesis._goals import ANY, all_true, pulled_back
 from ptoc.passes.synthesis._loads import STORE_REACH
@@ -167,7 +168,7 @@ class Stores(Reader):
                 return None
             for places in access.places:
                 goal = np.where(places == NOWHERE, ANY, ids[start + places])
-                needs.append(Need(goal, vector_of(self._element), self.anchor))
+                needs.append(Need(goal, vreg_of(self._element), self.anchor))
             needs.append(Need(mask_goal, mask, self.anchor))
         name = "pto.vsts" if len(access.registers) == 1 else "pto.vstsx2"
         return Option(needs, partial(self._store_anew, name, dist, starts), [name] * len(starts))
