@@ -4,6 +4,7 @@ Instructions are dispatched in order, while registers and room in the shared que
 operands are in sight, a compute op moves to one of two ports, and a load or store goes to UB.
 """
 
+from bisect import insort
 from heapq import heappop, heappush
 
 from ptoc.cost_model._stream import Gate, Stream
@@ -25,27 +26,28 @@ class _Port:
     def __init__(self, depth: int) -> None:
         self._depth = depth
         self._queued: list[int] = []
+        """A heap of the cycles in which its last `depth - 1` ops issue."""
         self._issues: set[int] = set()
         self._completions: set[tuple[int, bool]] = set()
         self._last_in_unit: dict[str, tuple[int, OpTiming]] = {}
-
-    def has_room(self, now: int) -> bool:
-        while self._queued and self._queued[0] <= now:
-            heappop(self._queued)
-        return len(self._queued) < self._depth
+        self.opens = 0
+        """The first cycle in which it can take another op."""
 
     def take(self, timing: OpTiming, writes_mask: bool, now: int) -> int:
         """Returns the cycle in which the op will issue."""
-        issue = now + 1
+        issue, latency = now + 1, timing.latency
         if last := self._last_in_unit.get(timing.unit):
             issue = max(issue, last[0] + last[1].gap_to(timing))
         # A port completes one vector and one mask in a cycle.
-        while issue in self._issues or (issue + timing.latency, writes_mask) in self._completions:
+        while issue in self._issues or (issue + latency, writes_mask) in self._completions:
             issue += 1
         self._issues.add(issue)
-        self._completions.add((issue + timing.latency, writes_mask))
+        self._completions.add((issue + latency, writes_mask))
         self._last_in_unit[timing.unit] = (issue, timing)
         heappush(self._queued, issue)
+        # Its queue has room once all but `depth - 1` of its ops have issued.
+        room = heappop(self._queued) if len(self._queued) == self._depth else 0
+        self.opens = room if room > now else now + 1
         return issue
 
 
@@ -58,7 +60,8 @@ class _Core:
         self._readers = list(stream.readers)
         self._earliest = [0] * len(self._timings)
         self._finish = [0] * len(self._timings)
-        self._computes = [bool(timing and timing.computes) for timing in self._timings]
+        computing = {timing for timing in set(self._timings) if timing and timing.computes}
+        self._computes = [timing in computing for timing in self._timings]
 
         self._next = 0
         self._front_end_free = self._next_loop = core.first_dispatch
@@ -68,8 +71,11 @@ class _Core:
         self._credits = core.queue_depth
 
         self._releases: list[tuple[int, int, int]] = []
+        """A heap of when registers come free, and how many vectors and masks."""
         self._waking: list[tuple[int, int]] = []
+        """A heap of when an instruction has nothing left to wait for, and its index."""
         self._ready: list[int] = []
+        """Compute ops that wait for a port, oldest first. Accesses wait in the next two heaps."""
         self._loads: list[int] = []
         self._stores: list[int] = []
         self._ports = (_Port(core.port_queue_depth), _Port(core.port_queue_depth))
@@ -87,27 +93,43 @@ class _Core:
                 self._issue_compute(now)
             if self._loads or self._stores:
                 self._issue_accesses(now)
-            stalled = now >= self._front_end_free and not self._dispatch(now)
-            now = self._next_event(now, stalled)
+            if self._next == len(self._timings):
+                now = self._next_issue(now)
+            elif now < self._front_end_free or self._dispatch(now):
+                now = self._next_issue(now, by=self._front_end_free)
+            else:
+                now = self._after_stall(now)
         return self._finish
 
-    def _next_event(self, now: int, stalled: bool) -> int:
-        if self._ready:
+    def _next_issue(self, now: int, by: int = _NEVER) -> int:
+        """The next cycle in which a dispatched instruction may move on, or `by` if sooner."""
+        event = by
+        if self._waking and self._waking[0][0] < event:
+            event = self._waking[0][0]
+        if event <= now + 1:
             return now + 1
-        event = self._waking[0][0] if self._waking else _NEVER
+        if self._ready:
+            # Each op that is left has found its port closed.
+            for port in self._ports:
+                if now < port.opens < event:
+                    event = port.opens
         if self._loads:
             event = min(event, int(max(self._load_free, self._ub_free - self._core.ub_slack)))
         if self._stores:
             event = min(event, max(self._store_free, int(self._ub_free - self._core.ub_slack)))
-        if self._next < len(self._timings):
-            if not stalled:
-                event = min(event, self._front_end_free)
-            elif self._releases:
-                event = min(event, self._releases[0][0])
-            elif event == _NEVER:
-                # More values are live than there are registers, which the real compiler avoids.
-                self._vectors, self._masks, event = self._vectors + 1, self._masks + 1, now
         return max(event, now + 1)
+
+    def _after_stall(self, now: int) -> int:
+        event = self._next_issue(now, by=self._releases[0][0] if self._releases else _NEVER)
+        if event < _NEVER:
+            return event
+        # More values are live than there are registers, which the real compiler avoids. The core
+        # gains one of each kind a cycle, until the next instruction fits.
+        vectors, masks = self._stream.vectors[self._next], self._stream.masks[self._next]
+        shortfall = max(vectors - self._vectors, masks - self._masks)
+        self._vectors += shortfall
+        self._masks += shortfall
+        return now + shortfall
 
     def _dispatch(self, now: int) -> bool:
         """False if it ends for want of a register or a credit."""
@@ -159,7 +181,7 @@ class _Core:
             index = heappop(waking)[1]
             timing = self._timings[index]
             if self._computes[index]:
-                heappush(self._ready, index)
+                insort(self._ready, index)
             elif timing is None:
                 self._issue(index, now, 0)
             else:
@@ -167,23 +189,20 @@ class _Core:
 
     def _issue_compute(self, now: int) -> None:
         """Each port takes one op, the oldest first. The ops of a unit take the ports in turn."""
-        is_open = [port.has_room(now) for port in self._ports]
-        passed_over = []
-        while self._ready and True in is_open:
-            index = heappop(self._ready)
+        first, second = self._ports
+        for index in self._ready.copy():
             timing = self._timings[index]
             assert timing is not None
             turn = 0 if timing.port == "port0" else self._turns.get(timing.unit, 0)
-            if not is_open[turn]:
-                passed_over.append(index)
-                continue
-            is_open[turn] = False
-            self._turns[timing.unit] = 1 - turn
-            self._credits += 1
-            issue = self._ports[turn].take(timing, not self._stream.vectors[index], now)
-            self._issue(index, issue, timing.latency)
-        for index in passed_over:
-            heappush(self._ready, index)
+            port = second if turn else first
+            if port.opens <= now:
+                self._ready.remove(index)
+                self._turns[timing.unit] = 1 - turn
+                self._credits += 1
+                issue = port.take(timing, not self._stream.vectors[index], now)
+                self._issue(index, issue, timing.latency)
+                if first.opens > now and second.opens > now:
+                    break
 
     def _issue_accesses(self, now: int) -> None:
         """UB serves `ub_ports` accesses a cycle, and buffers `ub_slack` cycles of a burst."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ptoc.cost_model._program import Barrier, Body, File, Instruction, Loop, Value, executions
+from ptoc.cost_model._program import Barrier, Body, Instruction, Loop, Value, executions, forwarding
 from ptoc.cost_model._tables import OpTiming, VectorCore
 
 _PORTS = 2
@@ -111,7 +111,7 @@ class _Path:
     before: "_Path | None"
 
     def then(self, node: Instruction, value: Value) -> "_Path":
-        delay = 1 if value.file is File.ALIGN else self.last.timing.delay_to(node.timing)
+        delay = forwarding(self.last.timing, value.file, node.timing)
         return _Path(self.cycles + delay, node, self)
 
     def instructions(self) -> tuple[Instruction, ...]:

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis._structure import walk
 from ptoc.cost_model._notes import Note
-from ptoc.cost_model._program import Barrier, Body, Carried, File, Instruction, Loop, Node, Value
+from ptoc.cost_model._program import FILES, Barrier, Body, Carried, Instruction, Loop, Node, Value
 from ptoc.cost_model._scalars import (
     Known,
     Trips,
@@ -19,13 +19,11 @@ from ptoc.cost_model._scalars import (
     yielded,
 )
 from ptoc.cost_model._tables import VectorCore
-from ptoc.cost_model._timing import OVERWRITTEN_OPERAND, VIEWS, op_timing, timing_key
+from ptoc.cost_model._timing import OVERWRITTEN_OPERAND, RETYPING, op_timing, timing_key
 from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_pure, pipe_of
 from ptoc.dialects._names import name_of
-from ptoc.dialects._types import AlignType, MaskType, VRegType
 
-_FILES = {VRegType: File.VECTOR, MaskType: File.MASK, AlignType: File.ALIGN}
 _ACCESSES = {"VLD": ("load",), "VST": ("store",), "LD": (), "ST": ()}
 _BOTH = ("load", "store")
 
@@ -98,16 +96,17 @@ class _Lowering:
         return yielded(block.last_op)
 
     def _value(self, ssa: SSAValue) -> Value:
-        if ssa not in self._values:
-            owner = ssa.owner
-            if self._tidy and isinstance(owner, Operation) and owner.name == "arith.constant":
-                self._simple(owner)
-            else:
-                self._values[ssa] = self._fresh(ssa, 0)
+        if value := self._values.get(ssa):
+            return value
+        owner = ssa.owner
+        if self._tidy and isinstance(owner, Operation) and owner.name == "arith.constant":
+            self._simple(owner)
+        else:
+            self._values[ssa] = self._fresh(ssa, 0)
         return self._values[ssa]
 
     def _fresh(self, ssa: SSAValue, depth: int) -> Value:
-        value = Value(next(self._numbers), _FILES.get(type(ssa.type), File.NONE))
+        value = Value(next(self._numbers), FILES.get(type(ssa.type), "none"))
         self._depths[value] = depth
         return value
 
@@ -120,26 +119,30 @@ class _Lowering:
         return self.origins.setdefault(op, len(self.origins))
 
     def _simple(self, op: Operation) -> None:
-        if op.name in VIEWS and op.operands and type(op.operands[0].type) in _FILES:
+        if op.name in RETYPING and op.operands and type(op.operands[0].type) in FILES:
             self._bind(op.results, op.operands)
             return
         if not self._control.isdisjoint(op.results):
             compute(op, self._known)
         operands = tuple(map(self._value, op.operands))
         if self._tidy and op.name != "pto.vmov" and is_pure(op):
-            depth = max((self._depths[value] for value in operands), default=0)
-            depth = min(depth, len(self.levels) - 1)
-            computed = self.levels[depth].computed
-            key = (op.name, operands, tuple(op.result_types), *op.properties.items())
-            if key not in computed:
-                computed[key] = self._emit(op, operands, depth)
-            results = computed[key]
+            results = self._hoist(op, operands)
         else:
             results = self._emit(op, operands, len(self.levels) - 1)
         self._values.update(zip(op.results, results, strict=True))
 
+    def _hoist(self, op: Operation, operands: tuple[Value, ...]) -> tuple[Value, ...]:
+        """Puts `op` in the outermost loop that has its operands, unless it is there already."""
+        depth = min(max(map(self._depths.__getitem__, operands), default=0), len(self.levels) - 1)
+        computed = self.levels[depth].computed
+        key = (op.name, operands, tuple(op.result_types), *op.properties.items())
+        results = computed.get(key)
+        if results is None:
+            results = computed[key] = self._emit(op, operands, depth)
+        return results
+
     def _emit(self, op: Operation, operands: tuple[Value, ...], depth: int) -> tuple[Value, ...]:
-        results = tuple(self._fresh(result, depth) for result in op.results)
+        results = tuple([self._fresh(result, depth) for result in op.results])
         key = timing_key(op, self._core)
         timing = self._core.ops[key] if key else op_timing(op, self._core)
         if key is None and (timing is not None or _is_other_work(op)):
@@ -216,7 +219,7 @@ class _Lowering:
             for first, argument, following, result in zip(
                 firsts, arguments, next_values, op.results, strict=True
             )
-            if first.file is not File.NONE
+            if first.file != "none"
         )
         loop = Loop(self._origin(op), length, body, carried, iterations.start > 0)
         self.levels[-1].nodes.append(loop)
@@ -237,4 +240,4 @@ def _number(value: Value) -> int:
 
 
 def _registers(values: Iterable[Value]) -> tuple[Value, ...]:
-    return tuple(dict.fromkeys(value for value in values if value.file is not File.NONE))
+    return tuple({value: None for value in values if value.file != "none"})

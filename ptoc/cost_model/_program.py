@@ -4,19 +4,17 @@ Programs are plain tuples, so equal programs share one simulation.
 """
 
 from collections.abc import Iterator
-from enum import Enum
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from ptoc.cost_model._tables import BarrierTiming, OpTiming
+from ptoc.dialects._types import AlignType, MaskType, VRegType
 
+File = Literal["vector", "mask", "align", "none"]
+"""Where a value lives. It is text, as an Enum is slow to hash and to look up."""
 
-class File(Enum):
-    """Where a value lives."""
-
-    VECTOR = "vector"
-    MASK = "mask"
-    ALIGN = "align"
-    NONE = "none"
+FILES: dict[type, File] = {VRegType: "vector", MaskType: "mask", AlignType: "align"}
+"""By the class of a value's type. Any other value takes no register of the vector core."""
 
 
 class Value(NamedTuple):
@@ -62,6 +60,12 @@ class Loop(NamedTuple):
 
 Node = Instruction | Barrier | Loop
 Body = tuple[Node, ...]
+
+
+@lru_cache(maxsize=1 << 14)
+def forwarding(writer: OpTiming, file: File, reader: OpTiming) -> int:
+    """Cycles from the issue of a value's writer to the earliest issue of its reader."""
+    return 1 if file == "align" else writer.delay_to(reader)
 
 
 def executions(body: Body, times: int = 1) -> Iterator[tuple[Node, int]]:

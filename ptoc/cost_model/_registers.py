@@ -17,13 +17,15 @@ from ptoc.cost_model._program import (
 from ptoc.cost_model._tables import VectorCore
 
 # Once anything is spilled, this many registers are kept for the reloads.
-_RELOAD_REGISTERS = {File.VECTOR: 2, File.MASK: 1}
+_RELOAD_REGISTERS: dict[File, int] = {"vector": 2, "mask": 1}
 
 
 def allocate(body: Body, core: VectorCore) -> Body:
     lifetimes = _Lifetimes(body)
-    spilled = lifetimes.excess(File.VECTOR, core.named_vectors)
-    spilled |= lifetimes.excess(File.MASK, core.named_masks)
+    spilled = lifetimes.excess("vector", core.named_vectors)
+    spilled |= lifetimes.excess("mask", core.named_masks)
+    if not spilled and not lifetimes.has_overwrites:
+        return body
     return _Rewriter(core, lifetimes.ends, spilled).body(body)
 
 
@@ -33,6 +35,7 @@ class _Lifetimes:
     def __init__(self, body: Body) -> None:
         self.starts: dict[Value, int] = {}
         self.ends: dict[Value, int] = {}
+        self.has_overwrites = False
         self._position = 0
         self._body(body)
 
@@ -43,6 +46,7 @@ class _Lifetimes:
             if isinstance(node, Instruction):
                 used.update(node.reads)
                 self._mark(node.reads, node.writes)
+                self.has_overwrites |= node.overwrites is not None
             elif isinstance(node, Loop):
                 used |= self._loop(node)
         return used
@@ -76,7 +80,7 @@ class _Lifetimes:
         live: list[tuple[int, Value]] = []
         spilled = set()
         for value, start in self.starts.items():
-            if value.file is file:
+            if value.file == file:
                 while live and live[0][0] <= start:
                     del live[0]
                 insort(live, (self.ends[value], value))

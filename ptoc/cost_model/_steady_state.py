@@ -38,7 +38,9 @@ def _omitted_cycles(run: Run, finish: Sequence[int], tally: dict[int, list[float
     if simulated > 1:
         rate = _steady_rate(ends)
     else:
-        rate = max(0, ends[0] - max(finish[: run.edges[0]][-1:], default=ends[0]))
+        # One iteration has no slope: it takes what it adds to the instruction before it.
+        first = run.edges[0]
+        rate = max(0, ends[0] - finish[first - 1]) if first else 0
     rate += inside / simulated
     totals = tally.setdefault(run.loop.origin, [0, 0])
     totals[0] += rate * trips

@@ -4,19 +4,18 @@ A long loop is cut short once its steady state can be measured. `Run` records ho
 """
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from ptoc.cost_model._program import Barrier, Body, File, Instruction, Loop, Value
+from ptoc.cost_model._program import Barrier, Body, Instruction, Loop, Value, forwarding
 from ptoc.cost_model._tables import OpTiming
 
 # Instructions simulated for one loop and for one scope: many times what the core has in flight.
 _LOOP_BUDGET = 1000
 _SCOPE_BUDGET = 6000
+# A loop gets at least this much, however many share the scope's budget, or its rate is noise.
 _LEAST_BUDGET = 300
 _LEAST_TRIPS = 4
+# Past this, loops get one iteration each, so that a deep nest ends.
 _LONGEST_STREAM = 100_000
-
-_delay = lru_cache(maxsize=1 << 14)(OpTiming.delay_to)
 
 
 @dataclass
@@ -44,29 +43,37 @@ class Stream:
     def __init__(self, body: Body) -> None:
         self.timings: list[OpTiming | None] = []
         self.sources: list[list[int]] = []
+        """The instructions whose results it reads."""
         self.followers: list[list[tuple[int, int]]] = []
         """Later instructions that must wait, and for how many cycles after this one issues."""
         self.waits: list[int] = []
+        """How often it is a follower."""
         self.readers: list[int] = []
+        """How often it is a source."""
         self.vectors: list[int] = []
         self.masks: list[int] = []
+        """Like `vectors`, how many such registers it writes."""
         self.gates: dict[int, Gate] = {}
         self.runs: list[Run] = []
 
         self._makers: dict[int, int] = {}
+        """By a value's number, the instruction that wrote it last, or -1."""
         self._accesses: dict[str, list[int]] = {"load": [], "store": []}
+        """Those that no barrier has waited for yet."""
         self._holders: dict[str, tuple[int, int]] = {}
+        """The last barrier that holds back loads, and stores, each with its delay."""
         self._last_barrier: tuple[int, int] | None = None
         self._unroll(body, _SCOPE_BUDGET, self.runs)
 
     def _unroll(self, body: Body, budget: int, runs: list[Run]) -> None:
-        loops = sum(isinstance(node, Loop) for node in body)
+        loops = 0
         for node in body:
             if isinstance(node, Instruction):
                 self._instruction(node)
             elif isinstance(node, Barrier):
                 self._barrier(node)
             else:
+                loops = loops or sum(isinstance(each, Loop) for each in body)
                 runs.append(self._loop(node, budget // loops))
 
     def _loop(self, loop: Loop, budget: int) -> Run:
@@ -75,9 +82,11 @@ class Stream:
         share = max(_LEAST_BUDGET, budget if nested else min(budget, _LOOP_BUDGET))
         self._rename([(carried.argument, carried.first) for carried in loop.carried])
         backwards = [(carried.argument, carried.next) for carried in loop.carried]
-        while not self._has_enough(run, min(share, _LOOP_BUDGET)):
-            self._unroll(loop.body, share // min(loop.trips, _LEAST_TRIPS), run.inner)
-            self._rename(backwards)
+        own_budget, inner_budget = min(share, _LOOP_BUDGET), share // min(loop.trips, _LEAST_TRIPS)
+        while not self._has_enough(run, own_budget):
+            self._unroll(loop.body, inner_budget, run.inner)
+            if backwards:
+                self._rename(backwards)
             run.edges.append(len(self.timings))
             if loop.trips > 1:
                 self.gates.setdefault(len(self.timings), Gate())
@@ -109,7 +118,7 @@ class Stream:
         for number, file in node.reads:
             source = makers.get(number, -1)
             if source >= 0:
-                delay = 1 if file is File.ALIGN else _delay(self.timings[source], timing)
+                delay = forwarding(self.timings[source], file, timing)
                 self.followers[source].append((index, delay))
                 self.readers[source] += 1
                 sources.append(source)
@@ -120,8 +129,8 @@ class Stream:
         vectors = masks = 0
         for number, file in node.writes:
             makers[number] = index
-            vectors += file is File.VECTOR
-            masks += file is File.MASK
+            vectors += file == "vector"
+            masks += file == "mask"
         self._append(timing, sources, waits, vectors, masks)
 
     def _barrier(self, node: Barrier) -> None:

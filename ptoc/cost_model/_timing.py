@@ -1,27 +1,34 @@
 """Finds a vector or predicate op's row in a chip table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import chain
 
 from xdsl.ir import Attribute, Operation
 
+from ptoc.analysis._purity import VIEWS
 from ptoc.analysis._structure import constant_int
 from ptoc.cost_model._chips import load_chip
+from ptoc.cost_model._program import FILES
 from ptoc.cost_model._tables import OpTiming, VectorCore
 from ptoc.dialects._build import text_of
-from ptoc.dialects._types import AlignType, MaskType, VRegType, element_bits, element_name
+from ptoc.dialects._types import VRegType, element_bits, element_name
 
-VIEWS = frozenset({"pto.vbitcast", "pto.pbitcast", "builtin.unrealized_conversion_cast"})
+RETYPING = frozenset({*VIEWS, "builtin.unrealized_conversion_cast"})
 """Ops that only give a register another type."""
 
 OVERWRITTEN_OPERAND = {
     **dict.fromkeys(("pto.vmula", "pto.vmadd", "pto.vusqz", "pto.dhistv2", "pto.chistv2"), 0),
     "pto.vaxpy": 1,
 }
+"""The ops whose result takes an input's register: the merging forms, and the histograms."""
 
 _WIDTH_SUFFIXES = ("_b8", "_b16", "_b32")
+_PLAIN = ""
 _HALF_CASTS = ({"f32", "f16"}, {"f32", "bf16"})
 
 
+@cache
 def default_core() -> VectorCore:
     core = load_chip().vector
     assert core is not None
@@ -38,33 +45,42 @@ def op_timing(op: Operation, core: VectorCore | None = None) -> OpTiming | None:
 
 def timing_key(op: Operation, core: VectorCore) -> str | None:
     """The most specific row for `op`: "vadd.int" if there is one, else "vadd"."""
-    if not op.name.startswith("pto."):
-        return None
-    name = op.name.removeprefix("pto.")
+    rows = _rows(op.name, core)
+    if len(rows) > 1:
+        for variant in _variants(op):
+            if variant in rows:
+                return rows[variant]
+    return rows.get(_PLAIN)
+
+
+@lru_cache(maxsize=1024)
+def _rows(op_name: str, core: VectorCore) -> Mapping[str, str]:
+    """The keys of an op's rows, by variant. An op without a plain row has none."""
+    name = op_name.removeprefix("pto.")
     if name.endswith(_WIDTH_SUFFIXES):
         name = name.rpartition("_")[0]
-    if name not in core.ops:
-        return None
-    keys = (f"{name}.{variant}" for variant in _variants(op))
-    return next((key for key in keys if key in core.ops), name)
+    if not op_name.startswith("pto.") or name not in core.ops:
+        return {}
+    keys = (key for key in core.ops if key.startswith(f"{name}."))
+    return {key.removeprefix(f"{name}."): key for key in keys} | {_PLAIN: name}
 
 
 def vector_of(op: Operation) -> VRegType | None:
     """The type that `op` computes on: that of its first vector operand, or else result."""
-    for value in (*op.operands, *op.results):
+    for value in chain(op.operands, op.results):
         if isinstance(value.type, VRegType):
             return value.type
     return None
 
 
 def _needs_slot(op: Operation) -> bool:
-    if op.name in VIEWS or op.name == "pto.init_align" or op.regions:
+    if op.name in RETYPING or op.name == "pto.init_align" or op.regions:
         return False
-    types = (*op.operand_types, *op.result_types)
-    return any(isinstance(type, VRegType | MaskType | AlignType) for type in types)
+    return any(type(value.type) in FILES for value in chain(op.results, op.operands))
 
 
 def _variants(op: Operation) -> Iterator[str]:
+    """The most specific first."""
     vector = vector_of(op)
     if vector is None:
         return
@@ -86,11 +102,11 @@ def _variants(op: Operation) -> Iterator[str]:
 
 def _cast_variant(source: VRegType, result: Attribute) -> str:
     if not isinstance(result, VRegType):
-        return ""
+        return _PLAIN
     if _is_integer(source) and _is_integer(result):
         return "int"
     names = {element_name(source.element), element_name(result.element)}
-    return "half" if names in _HALF_CASTS else ""
+    return "half" if names in _HALF_CASTS else _PLAIN
 
 
 def _is_conflicting_stride(blocks: int | None) -> bool:

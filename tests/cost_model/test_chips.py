@@ -62,6 +62,19 @@ def test_a_core_with_too_few_registers_still_finishes(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "figures",
+    [
+        "[vector]\nidle_vectors = 1_000_000_000",
+        "[vector]\nport_queue_depth = 1\n[vector_ops]\nvexp = { interval = 1_000_000_000 }",
+    ],
+)
+def test_a_long_stall_is_not_simulated_cycle_by_cycle(tmp_path, figures):
+    path = tmp_path / "stalling.toml"
+    path.write_text(BASE + figures)
+    assert ptoc.cost(SINGLE_BUFFERED, chip=path).vector_cycles > 1e9
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "starts with `version = 1`"),

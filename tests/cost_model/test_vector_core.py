@@ -5,8 +5,9 @@ import pytest
 import ptoc
 from ptoc.cost_model import _steady_state, _stream
 from ptoc.cost_model._scope import memory_bound, scope_cycles
-from ptoc.cost_model._timing import default_core, op_timing
+from ptoc.cost_model._timing import OVERWRITTEN_OPERAND, default_core, op_timing
 from ptoc.dialects._isa._tables import SPECS
+from ptoc.semantics._describe import describe
 from tests.cost_model.kernels import (
     MASK,
     VECTOR,
@@ -154,6 +155,20 @@ def test_an_overwritten_input_is_copied_only_if_it_stays_live():
     assert scope_cost(*fused).scopes[0].copies == 0
     assert scope_cost(*fused, store("acc")).scopes[0].copies == 1
     assert scope_cost(fused[0], loop(5, *fused[1:])).scopes[0].copies == 5
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        compute("y", "vadd", "x", "x"),
+        compute("y", "vmula", "x", "x", "x"),
+        compute("y", "vmadd", "x", "x", "x"),
+        f"%y = pto.vaxpy %x, %x, %s, %all : {VECTOR}, {VECTOR}, f32, {MASK} -> {VECTOR}",
+    ],
+)
+def test_the_overwritten_input_is_the_one_that_the_op_merges_into(line):
+    op = scope_op(load("x"), "%s = arith.constant 2.0 : f32", line).regions[0].block.last_op
+    assert OVERWRITTEN_OPERAND.get(op.name) == describe(op).merges
 
 
 def test_views_are_free():
