@@ -93,8 +93,9 @@ def _variants(op: Operation) -> Iterator[str]:
         yield "narrow_point"
     if op.name == "pto.vsstb" and _is_conflicting_stride(constant_int(op.operands[2])):
         yield "even_stride"
-    if op.name.startswith("pto.vgather") and isinstance(op.results[0].type, VRegType):
-        vector = op.results[0].type
+    if op.name.startswith("pto.vgather"):
+        # Its vector operand holds the indices.
+        vector = next((type for type in op.result_types if isinstance(type, VRegType)), vector)
     if _is_integer(vector):
         yield "int"
     yield f"b{element_bits(vector.element)}"

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis._structure import SCOPES, trip_count, walk
+from ptoc.cost_model._amounts import Operands
 from ptoc.cost_model._jobs import Engines, Job
 from ptoc.cost_model._notes import Note
 from ptoc.cost_model._roofline import SCALAR, VECTOR
@@ -153,7 +154,7 @@ class _Walker:
         numbers = self._numbers(op.operands)
         if (tasks := self._synchronizer.tasks(op, numbers)) is not None:
             self.thread.tasks.extend(tasks)
-        elif job := self._setting.engines.job(op, numbers, self._settings):
+        elif job := self._setting.engines.job(Operands(op, numbers, self._settings)):
             self._add(op, job)
         elif timing := op_timing(op):
             self._note(op, f"{op.name} is outside a vecscope, so only its latency is counted")

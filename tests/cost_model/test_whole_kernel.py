@@ -11,6 +11,7 @@ from ptoc.cost_model._score import measure
 from tests.cost_model.kernels import (
     DOUBLE_BUFFERED,
     SINGLE_BUFFERED,
+    VECTOR,
     compute,
     kernel,
     load,
@@ -182,6 +183,12 @@ def test_assumed_trips_and_sizes_name_the_argument():
 def test_an_op_without_timing_is_named():
     result = cost_of('"vendor.mystery"() : () -> ()', scope('"vendor.inside"() : () -> ()'))
     assert [note.message for note in result.untimed] == ["vendor.mystery", "vendor.inside"]
+
+
+def test_an_unknown_op_is_not_taken_for_one_with_a_like_name():
+    gather = scope(load("x"), f'"pto.vgather2_b16"(%x) : ({VECTOR}) -> ()')
+    result = cost_of('"pto.mad_next"() : () -> ()', gather)
+    assert [note.message for note in result.untimed] == ["pto.mad_next"]
 
 
 @pytest.mark.parametrize(
