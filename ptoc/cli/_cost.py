@@ -19,6 +19,7 @@ from ptoc.report._trace import trace_json
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
 from ptoc.support._files import write_atomically
+from ptoc.support._text import MAX_TEXT_BYTES
 
 _STDIN = "-"
 
@@ -69,6 +70,8 @@ def add_arg_option(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     paths = [path for path in (arguments.file, arguments.after) if path is not None]
+    if paths.count(_STDIN) > 1:
+        raise InputError("only one of FILE and AFTER can come from standard input")
     _check_outputs([*paths, arguments.chip], [arguments.html, arguments.trace])
     sources = [_read(path) for path in paths]
     costs = [
@@ -108,9 +111,11 @@ def _comparison_json(before: Cost, after: Cost) -> dict[str, object]:
 
 
 def _read(path: str) -> str:
-    return (
-        decode_source(sys.stdin.buffer.read(), "<stdin>") if path == _STDIN else read_source(path)
-    )
+    if path != _STDIN:
+        return read_source(path)
+    if sys.stdin is None:
+        raise InputError("there is no input: give a file", Location("<stdin>"))
+    return decode_source(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "<stdin>")
 
 
 def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:

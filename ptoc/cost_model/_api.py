@@ -39,7 +39,7 @@ def cost(
     """
     thresholds = Thresholds(utilization=utilization_threshold, ratio=ratio_threshold)
     if type(blocks) is not int or not 0 < blocks < 1 << 31:
-        raise InputError(f"blocks must be a positive whole number, not {blocks!r}")
+        raise InputError(f"blocks must be a positive whole number below 2**31, not {blocks!r}")
     if not isinstance(l2_hit_rate, int | float) or not 0 <= l2_hit_rate <= 1:
         raise InputError(f"the L2 hit rate must be from 0 to 1, not {l2_hit_rate!r}")
     table, module = load_chip(chip), load(source)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import BlockArgument, Operation
 
@@ -19,6 +19,7 @@ from ptoc.cost_model._timeline import schedule, total_cycles
 from ptoc.cost_model._timing import default_core
 from ptoc.cost_model._walker import Setting, TooLongError, callee_name, least_steps, walk_core
 from ptoc.dialects._build import text_of
+from ptoc.dialects._isa._scalar import KERNEL_MARKS
 from ptoc.dialects._location import location_of
 from ptoc.dialects._names import name_of
 from ptoc.dialects._types import element_bits
@@ -29,12 +30,15 @@ Arguments = Mapping[Any, object] | Sequence[object]
 Kernels = dict[str, list[Operation]]
 """The functions of each name. A mixed kernel has one for each kind of core."""
 
-_Core = tuple[Operation, str, int | None]
-"""A core's function, name and subblock."""
-
 # Periods of iterations to walk, each with the most ops to try it for. Deep nests get short ones.
 _ATTEMPTS = ((12, 40_000), (4, 80_000), (2, 160_000), (1, 640_000))
-_ENTRY_MARKS = ("pto.entry", "pto.kernel", "pto.aicore", "hacc.entry")
+
+
+class _Core(NamedTuple):
+    function: Operation
+    name: str
+    subblock: int | None
+    """None on a cube core."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def find_kernels(module: Operation, name: str | None) -> Kernels:
 
 
 def _is_entry(function: Operation, is_called: bool) -> bool:
-    marked = any(mark in function.attributes for mark in _ENTRY_MARKS)
+    marked = any(mark in function.attributes for mark in KERNEL_MARKS)
     return marked or not (is_called or "pto.simt_entry" in function.attributes)
 
 
@@ -103,11 +107,12 @@ def launch(
     functions: Sequence[Operation], arguments: Known, chip: Chip, blocks: int, l2_hit_rate: float
 ) -> Launch:
     cores = _cores(functions)
-    on_cube = any(subblock is None for _, _, subblock in cores)
+    on_cube = any(core.subblock is None for core in cores)
     available = chip.cube_cores if on_cube else chip.vector_cores
     engines = Engines(chip, min(blocks, available), l2_hit_rate)
     scopes = ScopeRuns(chip.vector or default_core())
-    threads, setting = _walk(cores, arguments, Setting(engines, scopes, blocks, 1 + on_cube))
+    subblocks = 2 if on_cube else 1
+    threads, setting = _walk(cores, arguments, Setting(engines, scopes, blocks, subblocks))
 
     notes = list(setting.notes)
     for task in schedule(threads, chip.scalar_cycles):
@@ -124,12 +129,13 @@ def launch(
 
 def _walk(cores: Sequence[_Core], arguments: Known, base: Setting) -> tuple[list[Thread], Setting]:
     for period, most_steps in _ATTEMPTS:
-        if any(least_steps(function, period) > most_steps for function, _, _ in cores):
+        if any(least_steps(core.function, period) > most_steps for core in cores):
             continue
         setting = replace(base, period=period, most_steps=most_steps, notes={}, untimed={})
-        with suppress(TooLongError):
+        with suppress(TooLongError, RecursionError):
             return [walk_core(f, arguments, setting, name, sub) for f, name, sub in cores], setting
-    raise InputError("the kernel's loops are nested too deeply to model", location_of(cores[0][0]))
+    message = "the kernel's loops or calls are nested too deeply to model"
+    raise InputError(message, location_of(cores[0].function))
 
 
 def _cores(functions: Sequence[Operation]) -> list[_Core]:
@@ -137,9 +143,9 @@ def _cores(functions: Sequence[Operation]) -> list[_Core]:
     cube = next((f for f in functions if "cube" in _kinds(f)), None)
     vector = next((f for f in functions if "vector" in _kinds(f)), None)
     if cube is None:
-        return [(functions[0], "vector core", 0)]
-    partners = [(vector, f"vector core {index}", index) for index in (0, 1) if vector]
-    return [(cube, "cube core", None), *partners]
+        return [_Core(functions[0], "vector core", 0)]
+    partners = [_Core(vector, f"vector core {index}", index) for index in (0, 1) if vector]
+    return [_Core(cube, "cube core", None), *partners]
 
 
 def _kinds(function: Operation) -> set[str]:

@@ -232,6 +232,9 @@ class _Lowering:
 
 
 def _is_other_work(op: Operation) -> bool:
+    """Whether an op that takes no vector slot may still take time. Scalar ops are free."""
+    if op.name == "func.call":
+        return True
     return op.name != "pto.init_align" and not is_pure(op) and pipe_of(op) != "PIPE_S"
 
 

@@ -96,9 +96,14 @@ class Thresholds:
     """The R that counts as busy."""
 
     def __post_init__(self) -> None:
-        for name, value in (("utilization", self.utilization), ("ratio", self.ratio)):
-            if value is not None and not (isinstance(value, int | float) and 0 < value <= 1):
-                raise InputError(f"the {name} threshold must be above 0 and at most 1, not {value}")
+        _check_threshold("ratio", self.ratio)
+        if self.utilization is not None:
+            _check_threshold("utilization", self.utilization)
+
+
+def _check_threshold(name: str, value: object) -> None:
+    if not (isinstance(value, int | float) and 0 < value <= 1):
+        raise InputError(f"the {name} threshold must be above 0 and at most 1, not {value!r}")
 
 
 class Cause(StrEnum):

@@ -65,7 +65,7 @@ def walk_core(
 ) -> Thread:
     """`subblock` is None on a cube core."""
     walker = _Walker(setting, Thread(core), subblock, dict(arguments))
-    walker.block(function.regions[0].blocks[0])
+    walker.function(function)
     return walker.thread
 
 
@@ -75,9 +75,8 @@ def least_steps(op: Operation, period: int) -> int:
     for inner in _ops(op, 0):
         steps += 1
         if inner.name == "scf.for":
-            steps += min(trip_count(inner) or 0, _PERIODS_WALKED * period) * least_steps(
-                inner, period
-            )
+            trips = min(trip_count(inner) or 0, _PERIODS_WALKED * period)
+            steps += trips * least_steps(inner, period)
     return steps
 
 
@@ -100,7 +99,17 @@ class _Walker:
             "pto.get_subblock_num": 1 if subblock is None else setting.subblocks,
         }
 
-    def block(self, block: Block) -> Numbers:
+    def function(self, function: Operation) -> Numbers:
+        """Walks `function`, and gives what it returns. Jumps between blocks are not followed."""
+        blocks = function.regions[0].blocks
+        if len(blocks) == 1:
+            return self._block(blocks[0])
+        self._note(function, f"each block of @{text_of(function, 'sym_name')} is counted once")
+        for block in blocks:
+            self._block(block)
+        return ()
+
+    def _block(self, block: Block) -> Numbers:
         """Walks `block`, and returns what it yields or returns."""
         for op in block.ops:
             self._steps += 1
@@ -176,17 +185,16 @@ class _Walker:
             self._note(op, f"the body of {op.name} is counted once")
         for region in op.regions:
             for block in region.blocks:
-                self.block(block)
+                self._block(block)
 
     def _call(self, op: Operation) -> None:
         callee = find_callee(op)
         if callee is None or "pto.simt_entry" in callee.attributes or self._calls > _DEEPEST_CALL:
             self._untimed(op)
             return
-        body = callee.regions[0].blocks[0]
-        self._set(body.args, self._numbers(op.operands))
+        self._set(callee.regions[0].blocks[0].args, self._numbers(op.operands))
         self._calls += 1
-        self._set(op.results, self.block(body))
+        self._set(op.results, self.function(callee))
         self._calls -= 1
 
     def _branch(self, op: Operation) -> None:
@@ -197,7 +205,7 @@ class _Walker:
             sizes = [sum(1 + len(walk(inner)) for inner in _ops(op, side)) for side in (0, 1)]
             condition = sizes[0] >= sizes[1]
         for block in op.regions[0 if condition else 1].blocks:
-            self._set(op.results, self.block(block))
+            self._set(op.results, self._block(block))
 
     def _loop(self, op: Operation) -> None:
         """Walks four periods of a long loop: the first, two in the middle, and the last."""
@@ -230,7 +238,7 @@ class _Walker:
         for iteration in iterations:
             self._add(op, self._scalar_job)
             self._set(block.args, [trips.counter(iteration, block.args[0]), *history[-1]])
-            history.append(self.block(block))
+            history.append(self._block(block))
         self._set(op.results, history[-1])
         return history
 

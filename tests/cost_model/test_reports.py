@@ -68,6 +68,15 @@ def test_a_report_never_replaces_a_kernel(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
+    ("files", "message"), [(["-"], "there is no input"), (["-", "-"], "only one of FILE and AFTER")]
+)
+def test_standard_input_that_cannot_be_read(monkeypatch, capsys, files, message):
+    monkeypatch.setattr("sys.stdin", None)
+    assert cost(*files) == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
     "option", ["--arg=tiles", "--arg==3", "--blocks=0", "--ratio-threshold=80", "--l2-hit-rate=x"]
 )
 def test_wrong_usage(option):

@@ -10,6 +10,7 @@ from ptoc.cost_model import _launch
 from ptoc.cost_model._score import measure
 from tests.cost_model.kernels import (
     DOUBLE_BUFFERED,
+    GM,
     SINGLE_BUFFERED,
     VECTOR,
     compute,
@@ -203,6 +204,7 @@ def test_an_unknown_op_is_not_taken_for_one_with_a_like_name():
         ({"blocks": 0}, "blocks must be"),
         ({"l2_hit_rate": 2}, "from 0 to 1"),
         ({"ratio_threshold": 80}, "at most 1"),
+        ({"ratio_threshold": None}, "at most 1, not None"),
         ({"chip": "H100"}, "unknown chip"),
     ],
 )
@@ -222,6 +224,28 @@ def test_calls_are_followed_and_kernels_run_in_turn():
     both = "".join(kernel(f"{SIZE}\n{READ}", name=name) for name in ("first", "second"))
     assert ptoc.cost(f"module {{\n{both}}}").cycles == about(2 * READ_CYCLES)
     assert ptoc.cost(f"module {{\n{both}}}", kernel="second").cycles == about(READ_CYCLES)
+
+
+def test_every_block_of_a_function_is_counted():
+    result = cost_of("cf.br ^next", "^next:", READ)
+    assert result.cycles == about(READ_CYCLES)
+    assert [note.message for note in result.assumptions] == [
+        "each block of @kernel is counted once"
+    ]
+
+
+def test_a_call_in_a_vecscope_is_named_as_untimed():
+    helper = "func.func private @helper() {\nreturn\n}\n"
+    text = kernel(scope("func.call @helper() : () -> ()")).replace(
+        "func.func", helper + "func.func"
+    )
+    assert [note.message for note in ptoc.cost(text).untimed] == ["func.call"]
+
+
+def test_recursion_inside_a_deep_nest_is_refused():
+    call = f"func.call @kernel(%gm, %c) : ({GM}, i1) -> ()\n"
+    with pytest.raises(ptoc.InputError, match="nested too deeply"):
+        cost_of("scf.if %c {\n" * 40 + call + "}\n" * 40, parameters=", %c: i1")
 
 
 def multiply(element, m=128):
