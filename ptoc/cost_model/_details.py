@@ -12,7 +12,7 @@ from ptoc.cost_model._roofline import SCALAR, TRANSFER, VECTOR
 from ptoc.cost_model._tables import Chip
 from ptoc.cost_model._tally import OpTotal, Tally
 
-_PORTS = {"either": "either port", "port0": "port 0", "load": "load", "store": "store"}
+_PORT_NAMES = {"either": "either port", "port0": "port 0", "load": "load", "store": "store"}
 
 
 def details(launches: Sequence[Launch], tally: Tally, chip: Chip) -> Details:
@@ -34,13 +34,13 @@ def _op_costs(tally: Tally) -> Iterator[tuple[Operation, LineCost]]:
             if isinstance(node, Instruction) and not node.added:
                 timing = node.timing
                 ports = 2 if timing.port in ("either", "load") else 1
-                detail = f"{_PORTS[timing.port]}, latency {timing.latency}"
+                detail = f"{_PORT_NAMES[timing.port]}, latency {timing.latency}"
                 yield op, LineCost(VECTOR, times, times * timing.interval / ports, detail)
 
 
 def _detail(total: OpTotal) -> str:
     if total.stalled >= 1:
-        return f"{total.component} waits {total.stalled:,.0f} cycles for {total.waited_for}"
+        return total.describe_wait()
     if total.component in TRANSFER and total.amount:
         return f"{total.amount / total.executions:,.0f} bytes each"
     return ""

@@ -24,6 +24,7 @@ from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_pure, pipe_of
 from ptoc.dialects._names import name_of
 
+# A barrier's kind has two halves, as in VST_VLD. Scalar accesses (LD, ST) are not simulated.
 _ACCESSES = {"VLD": ("load",), "VST": ("store",), "LD": (), "ST": ()}
 _BOTH = ("load", "store")
 
@@ -35,6 +36,7 @@ _MOST_PARTS = 64
 class Lowered:
     body: Body
     origins: tuple[Operation, ...]
+    """The op behind each node, by the node's `origin`."""
     notes: tuple[Note, ...]
     untimed: tuple[Operation, ...]
 
@@ -59,8 +61,10 @@ class _Level:
     """The scope's own body, or that of a loop being lowered."""
 
     parts: int
+    """How many parts a loop at this level may be lowered in."""
     nodes: list[Node] = field(default_factory=list)
     computed: dict[Hashable, tuple[Value, ...]] = field(default_factory=dict)
+    """The results of the pure ops that were hoisted to this level."""
 
 
 class _Lowering:

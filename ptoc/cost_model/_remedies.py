@@ -17,8 +17,9 @@ _FOR_LIMIT = {
     "barrier": "move the mem_bar out of the loop, or keep the value in a register",
     "spills": "keep fewer vectors and masks live at once",
 }
-# A loop or a wait that takes less of the kernel's time than this is not worth a remedy.
-_WORTH_MENTIONING = 0.1
+# To earn a remedy, a wait takes this share of the kernel's time, and a loop of the vecscopes'.
+_LONG_WAIT = 0.1
+_HOT_LOOP = 0.3
 _MOST_WAITS = 2
 
 
@@ -39,7 +40,7 @@ def _waits(tally: Tally) -> Iterator[Note]:
     waits = [
         (op, total)
         for op, total in tally.ops.items()
-        if total.stalled >= _WORTH_MENTIONING * tally.cycles and op not in tally.closing
+        if total.stalled >= _LONG_WAIT * tally.cycles and op not in tally.closing
     ]
     waits.sort(key=lambda wait: -wait[1].stalled)
     for op, total in waits[:_MOST_WAITS]:
@@ -49,8 +50,7 @@ def _waits(tally: Tally) -> Iterator[Note]:
             remedy = "double-buffer, with separate buffers for input and output"
         else:
             remedy = "split the data into tiles, so that transfers overlap compute"
-        wait = f"{total.component} waits {total.stalled:,.0f} cycles for {total.waited_for}"
-        yield Note.at(op, f"{wait}; {remedy}")
+        yield Note.at(op, f"{total.describe_wait()}; {remedy}")
 
 
 def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
@@ -59,8 +59,9 @@ def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
 
     loops = [loop for scope in scopes for loop in scope.loops if loop.limit in _FOR_LIMIT]
     hottest = max(loops, key=time, default=None)
-    if hottest and time(hottest) >= 3 * _WORTH_MENTIONING * tally.vector_cycles:
-        message = f"the hottest loop is limited by {hottest.explanation.partition(',')[0]}"
+    if hottest and time(hottest) >= _HOT_LOOP * tally.vector_cycles:
+        without_chain = hottest.explanation.partition(",")[0]
+        message = f"the hottest loop is limited by {without_chain}"
         yield Note(f"{message}; {_FOR_LIMIT[hottest.limit]}", hottest.line)
     elif scopes:
         scope = max(scopes, key=lambda scope: scope.cycles)

@@ -1,5 +1,6 @@
 """Times a program: simulates a short form of it, and adds the iterations that were left out."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,21 +20,27 @@ class Timed:
     """Cycles per iteration, by the loop's origin."""
 
 
+@dataclass
+class _LoopTotal:
+    cycles: float = 0
+    trips: int = 0
+
+
 @lru_cache(maxsize=512)
 def time_program(body: Body, core: VectorCore) -> Timed:
     stream = Stream(body)
     finish = finish_times(stream, core)
-    tally: dict[int, list[float]] = {}
-    omitted = sum(_omitted_cycles(run, finish, tally) for run in stream.runs)
+    totals: defaultdict[int, _LoopTotal] = defaultdict(_LoopTotal)
+    omitted = sum(_omitted_cycles(run, finish, totals) for run in stream.runs)
     cycles = max(finish, default=core.first_dispatch) + core.drain + omitted
-    rates = {origin: time / trips for origin, (time, trips) in tally.items()}
+    rates = {origin: total.cycles / total.trips for origin, total in totals.items()}
     return Timed(round(cycles, 2), rates)
 
 
-def _omitted_cycles(run: Run, finish: Sequence[int], tally: dict[int, list[float]]) -> float:
-    """Also adds the run's cycles and trips to `tally`."""
+def _omitted_cycles(run: Run, finish: Sequence[int], totals: Mapping[int, _LoopTotal]) -> float:
+    """Also adds the run's cycles and trips to its entry in `totals`."""
     simulated, trips = len(run.edges) - 1, run.loop.trips
-    inside = sum(_omitted_cycles(inner, finish, tally) for inner in run.inner)
+    inside = sum(_omitted_cycles(inner, finish, totals) for inner in run.inner)
     ends = [max(finish[start:stop], default=0) for start, stop in pairwise(run.edges)]
     if simulated > 1:
         rate = _steady_rate(ends)
@@ -42,9 +49,8 @@ def _omitted_cycles(run: Run, finish: Sequence[int], tally: dict[int, list[float
         first = run.edges[0]
         rate = max(0, ends[0] - finish[first - 1]) if first else 0
     rate += inside / simulated
-    totals = tally.setdefault(run.loop.origin, [0, 0])
-    totals[0] += rate * trips
-    totals[1] += trips
+    totals[run.loop.origin].cycles += rate * trips
+    totals[run.loop.origin].trips += trips
     return inside + rate * (trips - simulated)
 
 

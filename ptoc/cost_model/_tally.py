@@ -8,7 +8,8 @@ from xdsl.ir import Operation
 
 from ptoc.analysis._structure import ancestors
 from ptoc.cost_model._launch import Launch
-from ptoc.cost_model._limits import Limit, loop_limit
+from ptoc.cost_model._limits import Limit
+from ptoc.cost_model._loop_limit import loop_limit
 from ptoc.cost_model._notes import line_of
 from ptoc.cost_model._program import Loop, Node
 from ptoc.cost_model._results import LoopCost, ScopeCost
@@ -27,11 +28,15 @@ class OpTotal:
     component: str
     executions: float = 0
     held: float = 0
+    """The cycles for which it holds its engine. `active` also has the wait for its data."""
     active: float = 0
     ideal: float = 0
     amount: float = 0
     stalled: float = 0
     waited_for: str = ""
+
+    def describe_wait(self) -> str:
+        return f"{self.component} waits {self.stalled:,.0f} cycles for {self.waited_for}"
 
 
 @dataclass

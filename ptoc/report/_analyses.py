@@ -14,6 +14,7 @@ from ptoc.analysis._provenance import ByteSource, Provenance
 from ptoc.analysis._structure import walk
 from ptoc.dialects._build import text_of
 from ptoc.dialects._names import name_of
+from ptoc.semantics._kinds import CELLS
 
 _Describe = Callable[[SSAValue], str | None]
 
@@ -78,4 +79,4 @@ def _sources(sources: tuple[ByteSource, ...]) -> Iterator[str]:
 
 
 def _format(members: list[int]) -> str:
-    return format_cells(to_set(np.isin(np.arange(256), members)))
+    return format_cells(to_set(np.isin(np.arange(CELLS), members)))

@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from ptoc.cost_model._notes import Note
 from ptoc.cost_model._results import Cost, LineCost
 from ptoc.report._cost_text import (
+    COMPARISON_HEADINGS,
     COMPONENT_HEADINGS,
+    LOOP_HEADINGS,
     caveats,
     comparison_rows,
     component_row,
     headline,
+    loop_row,
+    loops_of,
     title,
     verdict,
 )
@@ -43,7 +47,7 @@ def comparison_page(costs: Sequence[Cost], sources: Sequence[str]) -> str:
     rows = comparison_rows(before, after)
     return page(
         f"{title(after)}: {verdict(before, after)}",
-        table(("", "before", "after", "change"), rows, numeric=(1, 2, 3)),
+        table(COMPARISON_HEADINGS, rows, numeric=(1, 2, 3)),
         tag("h1", "Before"),
         *_sections(before, sources[0], "before-L"),
         tag("h1", "After"),
@@ -58,18 +62,10 @@ def _sections(cost: Cost, source: str, anchor: str) -> Iterator[Html]:
     yield tag("div", tag("div", *_findings(cost, anchor)), chart, class_="columns")
     yield tag("h2", "Timeline")
     yield timeline_chart(cost._details, anchor)
-    if loops := [loop for scope in cost.scopes for loop in scope.loops]:
+    if loops := loops_of(cost):
         yield tag("h2", "Vector loops")
-        rows = (
-            (
-                _link(loop.line, anchor),
-                f"{loop.iterations:,}",
-                f"{loop.cycles_per_iteration:.1f}",
-                loop.explanation,
-            )
-            for loop in loops
-        )
-        yield table(("loop", "iterations", "cycles each", "limited by"), rows, numeric=(1, 2))
+        rows = ((_link(loop.line, anchor), *loop_row(loop)) for loop in loops)
+        yield table(("loop", *LOOP_HEADINGS), rows, numeric=(1, 2))
     yield tag("h2", "Source")
     yield _listing(cost, source, anchor)
 
@@ -96,7 +92,7 @@ def _remedy(note: Note, anchor: str) -> Html:
 
 def _listing(cost: Cost, source: str, anchor: str) -> Html:
     costs = cost._details.lines
-    loops = {loop.line: loop for scope in cost.scopes for loop in scope.loops}
+    loops = {loop.line: loop for loop in loops_of(cost)}
     chained = {line for loop in loops.values() for line in loop.chain}
     most = max((line.cycles for line in costs.values()), default=0) or 1
     rows = []

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from ptoc.cost_model._results import Cost
+from ptoc.cost_model._results import Cost, LoopCost
 from ptoc.cost_model._roofline import COMPONENTS, TRANSFER, Usage
-from ptoc.report._table import format_text, printable
+from ptoc.report._table import format_text, percent_change, printable
 
 COMPONENT_HEADINGS = ("component", "instructions", "work", "ideal", "active", "U", "E", "R")
+LOOP_HEADINGS = ("iterations", "cycles each", "limited by")
+COMPARISON_HEADINGS = ("", "before", "after", "change")
 _MOST_LOOPS = 12
 _MOST_NOTES = 8
 
@@ -35,6 +37,14 @@ def component_row(cost: Cost, usage: Usage) -> list[str]:
     ]
 
 
+def loops_of(cost: Cost) -> list[LoopCost]:
+    return [loop for scope in cost.scopes for loop in scope.loops]
+
+
+def loop_row(loop: LoopCost) -> list[str]:
+    return [f"{loop.iterations:,}", f"{loop.cycles_per_iteration:.1f}", loop.explanation]
+
+
 def caveats(cost: Cost) -> list[str]:
     untimed = (f"{note} has no timing" for note in cost.untimed)
     return [*map(str, cost.assumptions), *untimed]
@@ -60,15 +70,15 @@ def _listing(heading: str, items: Sequence[str]) -> str:
 
 
 def _loops(cost: Cost) -> str:
-    loops = [loop for scope in cost.scopes for loop in scope.loops]
+    loops = loops_of(cost)
     heaviest = sorted(loops, key=lambda loop: -loop.iterations * loop.cycles_per_iteration)
     rows = [
-        (loop.line, f"{loop.iterations:,}", f"{loop.cycles_per_iteration:.1f}", loop.explanation)
+        (loop.line, *loop_row(loop))
         for loop in sorted(heaviest[:_MOST_LOOPS], key=lambda loop: loop.line or 0)
     ]
     lines = []
     if rows:
-        headings = ("loop at line", "iterations", "cycles each", "limited by")
+        headings = ("loop at line", *LOOP_HEADINGS)
         lines.append(format_text(headings, rows, right=range(3)))
     if len(loops) > len(rows):
         lines.append(f"and {len(loops) - len(rows)} lighter loops, which --json lists\n")
@@ -83,8 +93,7 @@ def _loops(cost: Cost) -> str:
 
 def comparison_rows(before: Cost, after: Cost) -> Iterator[list[str]]:
     def row(label: str, old: float, new: float) -> list[str]:
-        change = f"{new / old - 1:+.1%}" if old and round(old) != round(new) else ""
-        return [label, f"{old:,.0f}", f"{new:,.0f}", change]
+        return [label, f"{old:,.0f}", f"{new:,.0f}", percent_change(old, new)]
 
     yield row("modelled cycles", before.cycles, after.cycles)
     yield row("in vecscopes", before.vector_cycles, after.vector_cycles)
@@ -106,9 +115,7 @@ def verdict(before: Cost, after: Cost) -> str:
 
 
 def comparison_text(before: Cost, after: Cost) -> str:
-    table = format_text(
-        ("", "before", "after", "change"), comparison_rows(before, after), right=range(1, 4)
-    )
+    table = format_text(COMPARISON_HEADINGS, comparison_rows(before, after), right=range(1, 4))
     notes = [
         f"{side}: {caveat}"
         for side, cost in (("before", before), ("after", after))

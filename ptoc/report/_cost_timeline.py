@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from ptoc.cost_model._results import Details, Span
 from ptoc.cost_model._roofline import COMPONENTS
-from ptoc.report._html import COLOURS, Html, join, tag
+from ptoc.report._html import COLOURS, INK, Html, join, tag
 
 _WIDTH, _LABELS, _MARGIN, _ROW, _BAR = 1100, 150, 36, 26, 18
 _MOST_BARS = 1500
-_WAITING, _INK = "#dfe3e8", "#59636e"
+_WAITING = "#dfe3e8"
 
 
 def timeline_chart(details: Details, anchor: str) -> Html:
@@ -45,14 +45,14 @@ def _axis(end: float, scale: float, bottom: int) -> Iterator[Html]:
     for tick in range(0, int(end) + 1, step):
         x = _LABELS + tick * scale
         yield tag("line", x1=x, x2=x, y1=0, y2=bottom, stroke="#eef1f4")
-        yield tag("text", f"{tick:,}", x=x, y=bottom + 14, text_anchor="middle", fill=_INK)
+        yield tag("text", f"{tick:,}", x=x, y=bottom + 14, text_anchor="middle", fill=INK)
 
 
 def _labels(tracks: Sequence[tuple[str, str]]) -> Iterator[Html]:
     one_core = len({core for core, _ in tracks}) == 1
     for row, (core, component) in enumerate(tracks):
         label = component if one_core else f"{core}: {component}"
-        yield tag("text", label, x=_LABELS - 8, y=row * _ROW + 17, text_anchor="end", fill=_INK)
+        yield tag("text", label, x=_LABELS - 8, y=row * _ROW + 17, text_anchor="end", fill=INK)
 
 
 def _bar(span: Span, row: int, scale: float, anchor: str) -> Html:

@@ -13,6 +13,8 @@ COLOURS = {
     "FixPipe": "#cf3f6a",
 }
 """One colour for each component, the same in every chart."""
+INK = "#59636e"
+"""For the lettering of charts."""
 
 # The browser itself then refuses scripts and requests, whatever the page were to hold.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ptoc.cost_model._roofline import COMPUTE, CUBE, FIXPIPE, MTE_L1, MTE_UB, Usage
-from ptoc.report._html import COLOURS, Html, tag
+from ptoc.report._html import COLOURS, INK, Html, tag
 
 _WIDTH, _HEIGHT = 540, 340
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 516, 30, 296
 _DASH = 6
-_GRID, _INK = "#e6eaee", "#59636e"
+_GRID = "#e6eaee"
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,12 @@ def _frame(x: _Axis, y: _Axis, time_unit: str) -> Iterator[Html]:
     for tick in x.ticks():
         at = x.place(tick)
         yield tag("line", x1=at, x2=at, y1=_TOP, y2=_BOTTOM, stroke=_GRID)
-        yield tag("text", f"{tick:g}", x=at, y=_BOTTOM + 16, text_anchor="middle", fill=_INK)
+        yield tag("text", f"{tick:g}", x=at, y=_BOTTOM + 16, text_anchor="middle", fill=INK)
     for tick in y.ticks():
         at = y.place(tick)
         yield tag("line", x1=_LEFT, x2=_RIGHT, y1=at, y2=at, stroke=_GRID)
-        yield tag("text", f"{tick:g}", x=_LEFT - 6, y=at + 4, text_anchor="end", fill=_INK)
-    centred = {"text_anchor": "middle", "fill": _INK}
+        yield tag("text", f"{tick:g}", x=_LEFT - 6, y=at + 4, text_anchor="end", fill=INK)
+    centred = {"text_anchor": "middle", "fill": INK}
     yield tag("text", "operations per byte", x=(_LEFT + _RIGHT) / 2, y=_HEIGHT - 8, **centred)
     turned = f"translate(12 {(_TOP + _BOTTOM) / 2}) rotate(-90)"
     yield tag("text", f"operations per {time_unit}", transform=turned, **centred)
@@ -103,7 +103,7 @@ def _roof(usage: Usage, x: _Axis, y: _Axis, time_unit: str) -> Html:
         x2=x.place(last),
         y1=y.place(heights[0]),
         y2=y.place(heights[1]),
-        stroke=COLOURS.get(usage.component, _INK),
+        stroke=COLOURS.get(usage.component, INK),
         stroke_width=2,
         stroke_dasharray=None if usage.component in COMPUTE else f"{_DASH} {_DASH}",
         # Engines with equal roofs show through each other's gaps.
@@ -120,14 +120,14 @@ def _point(compute: Usage, transfer: Usage, x: _Axis, y: _Axis) -> Html:
         cx=x.place(compute.amount / transfer.amount),
         cy=y.place(compute.actual_rate),
         r=9 - 1.5 * _rank(transfer),
-        fill=COLOURS.get(transfer.component, _INK),
-        stroke=COLOURS.get(compute.component, _INK),
+        fill=COLOURS.get(transfer.component, INK),
+        stroke=COLOURS.get(compute.component, INK),
         stroke_width=2,
     )
 
 
 def _legend(usages: Sequence[Usage]) -> Iterator[Html]:
     for position, usage in enumerate(usages):
-        left, colour = _LEFT + 68 * position, COLOURS.get(usage.component, _INK)
+        left, colour = _LEFT + 68 * position, COLOURS.get(usage.component, INK)
         yield tag("rect", x=left, y=8, width=9, height=9, fill=colour)
-        yield tag("text", usage.component, x=left + 12, y=17, fill=_INK)
+        yield tag("text", usage.component, x=left + 12, y=17, fill=INK)

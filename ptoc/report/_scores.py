@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from ptoc.passes._scores import Score
+from ptoc.report._table import percent_change
 
 FORMAT_VERSION = 1
 
@@ -36,5 +37,5 @@ def _lines(score: Score) -> Iterator[str]:
 
 
 def _change(before: float, after: float) -> str:
-    share = f" ({after / before - 1:+.1%})" if before and round(before) != round(after) else ""
-    return f"{before:.0f} -> {after:.0f}{share}"
+    share = percent_change(before, after)
+    return f"{before:.0f} -> {after:.0f}" + (f" ({share})" if share else "")

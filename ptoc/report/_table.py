@@ -53,6 +53,11 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
+def percent_change(before: float, after: float) -> str:
+    """Empty if the two are the same once rounded, or the first is zero."""
+    return f"{after / before - 1:+.1%}" if before and round(before) != round(after) else ""
+
+
 def _plain(cell: object) -> object:
     """Bytes and infinities, which SQL can give, have no JSON form."""
     if isinstance(cell, bytes):
