@@ -35,7 +35,9 @@ class Build:
     ptoas: Ptoas
     read_stdin: Callable[[], bytes]
     _stdin: bytes | None = field(default=None, init=False)
+    """What was read of standard input, which a fallback must be given again."""
     _kept: tuple[str, ...] = field(default=(), init=False)
+    """The note that says where PTOC_KEEP's files are, once there are any."""
 
     def run(self) -> Outcome:
         if self.settings.disabled or self.command.stops_before_back_end:
@@ -43,7 +45,7 @@ class Build:
         try:
             return self._optimized_build()
         except OutOfScopeError as reason:
-            return Outcome(self._original_build(), notes=(f"passed through: {reason}",))
+            return Outcome(self._original_build(), (f"passed through: {reason}", *self._kept))
         except Exception as error:  # Not even a bug in ptoc may break a build that worked.
             return self._fall_back(error)
 

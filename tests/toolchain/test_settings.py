@@ -38,6 +38,12 @@ def test_keep(build):
     assert kept.name in done.log
 
 
+def test_the_log_names_the_kept_folder_when_all_kernels_opt_out(build):
+    done = build(kernels.module(kernels.function(attributes="ptoc.skip")), PTOC_KEEP="kept")
+    (kept,) = Path("kept").iterdir()
+    assert kept.name in done.log
+
+
 def test_intermediate_files_are_removed_otherwise(build):
     assert not Path(build().calls[0]["arguments"][-1]).parent.exists()
 
