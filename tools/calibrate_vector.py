@@ -62,9 +62,11 @@ def read_kernels(folder: Path, core: VectorCore) -> list[Kernel]:
         measured, peer = (
             row.number(table.column(key)) for key in ("measured_cycles", "vfsim_cycles")
         )
+        if not name or measured is None or measured <= 0:
+            raise row.error("a row needs a name, and measured cycles above 0")
         scopes = vector_scopes(ptoc.parse(folder / f"{name}.pto"))
-        if len(scopes) != 1 or not measured:
-            raise ptoc.InputError(f"{name} must have one vecscope, and its measured cycles")
+        if len(scopes) != 1:
+            raise row.error(f"{name}.pto must have one vecscope, not {len(scopes)}")
         program = ScopeRuns(core).run(scopes[0], constants_behind(control_values(scopes[0]))).body
         kernels.append(Kernel(name, family, group, measured, peer, program))
     if not kernels:
