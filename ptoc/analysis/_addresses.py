@@ -6,8 +6,8 @@ scf.for %i = %c0 to %c256 step %c64
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import gcd
+from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
@@ -27,8 +27,7 @@ _BLOCK_STRIDED = {"pto.vsldb": 0, "pto.vsstb": 1}
 _PREDICATE = {"pto.plds": 0, "pto.psts": 1}
 
 
-@dataclass(frozen=True)
-class Footprint:
+class Footprint(NamedTuple):
     """The bytes from `start` up to `start + size`. Not every one of them need be touched."""
 
     start: Affine

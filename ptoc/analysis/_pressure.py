@@ -11,6 +11,7 @@ count is of the code that it will make.
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -19,8 +20,7 @@ from ptoc.analysis._structure import LOOPS, blocks_of
 from ptoc.dialects._types import MaskType, VRegType
 
 
-@dataclass(frozen=True)
-class Pressure:
+class Pressure(NamedTuple):
     vectors: int
     masks: int
 

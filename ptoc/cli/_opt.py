@@ -67,6 +67,8 @@ def _run(argv: list[str]) -> int:
         failures += done.failed
     if failures and len(jobs) > 1:
         print(f"error: {failures} of {len(jobs)} files failed", file=sys.stderr)
+    # Python would search all the modules' objects for garbage at exit, several times.
+    gc.freeze()
     return int(failures > 0)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count, pairwise
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -32,8 +33,7 @@ _BOTH = ("load", "store")
 _MOST_PARTS = 64
 
 
-@dataclass(frozen=True)
-class Lowered:
+class Lowered(NamedTuple):
     body: Body
     origins: tuple[Operation, ...]
     """The op behind each node, by the node's `origin`."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from statistics import linear_regression
+from typing import NamedTuple
 
 from ptoc.cost_model._core import finish_times
 from ptoc.cost_model._program import Body
@@ -13,8 +14,7 @@ from ptoc.cost_model._stream import Run, Stream
 from ptoc.cost_model._tables import VectorCore
 
 
-@dataclass(frozen=True)
-class Timed:
+class Timed(NamedTuple):
     cycles: float
     rates: Mapping[int, float]
     """Cycles per iteration, by the loop's origin."""

@@ -1,6 +1,6 @@
 """What an op does besides computing its results, and which pipe runs it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation
@@ -29,8 +29,7 @@ _CONTROL_FLOW = ("scf.for", "scf.if", "scf.while", "scf.yield", "scf.condition",
 _NOT_INSTRUCTIONS = ("pto.vbitcast", "pto.vecscope", "pto.vote_", "pto.vmi.")
 
 
-@dataclass(frozen=True)
-class Effects:
+class Effects(NamedTuple):
     """Names of memories ("gm", "ub", ...) and of machine state (`STATE`)."""
 
     reads: frozenset[str] = frozenset()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -11,12 +12,22 @@ from ptoc.passes._pass import Remarks
 from ptoc.passes._rewrite import Inserter, detach, is_removable, is_unused
 
 
+@dataclass
+class _Condition:
+    holds: Callable[[], bool]
+    checks_left: int
+
+    def check(self) -> bool:
+        self.checks_left -= 1
+        return self.checks_left >= 0 and self.holds()
+
+
 class Editor:
     """Makes edits at once, and keeps what it needs to undo them until `finish`."""
 
     def __init__(self, before_first_edit: Callable[[], None] | None = None) -> None:
         self._before_first_edit = before_first_edit
-        self._conditions: list[Callable[[], bool]] = []
+        self._conditions: list[_Condition] = []
         self._undo: list[Callable[[], object]] = []
         self._remarks: list[tuple[Operation, str]] = []
 
@@ -30,19 +41,27 @@ class Editor:
 
     def keep(self, mark: int) -> bool:
         """Ends the step that began at `mark`. Undoes it, and says no, if a condition fails."""
-        if all(holds() for holds in reversed(self._conditions)):
+        if all(condition.check() for condition in reversed(self._conditions)):
             return True
         self.undo(mark)
         return False
 
     @contextmanager
-    def requiring(self, condition: Callable[[], bool]) -> Iterator[None]:
-        """Meanwhile, `keep` takes back each step after which `condition` is false."""
-        self._conditions.append(condition)
+    def requiring(self, holds: Callable[[], bool], checks: int) -> Iterator[None]:
+        """Meanwhile, `keep` takes back each step after which `holds` is false.
+
+        Such a check is costly, so it takes back all the steps after the first `checks` unasked.
+        """
+        self._conditions.append(_Condition(holds, checks))
         try:
             yield
         finally:
             self._conditions.pop()
+
+    @property
+    def is_out_of_checks(self) -> bool:
+        """Whether `keep` is sure to say no."""
+        return any(condition.checks_left <= 0 for condition in self._conditions)
 
     def finish(self, remarks: Remarks | None = None) -> None:
         if remarks is not None:

@@ -5,7 +5,6 @@ dependence that kept a store behind a load of the same bytes.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
@@ -34,34 +33,18 @@ def rewrite_safely(unit: Operation, rewrite: Rewrite, *, minds_order: bool = Tru
         return editor
     was_overloaded = not guard.fits()
     editor.undo()
-    each_step = Rationed(guard.holds, _OPS_TO_CHECK // len(walk(unit)))
-    with editor.requiring(each_step):
+    with editor.requiring(guard.holds, checks=_OPS_TO_CHECK // len(walk(unit))):
         rewrite(unit, editor)
-    if guard.holds() and not (was_overloaded and each_step.is_spent):
+        stopped_part_way = editor.is_out_of_checks
+    if guard.holds() and not (was_overloaded and stopped_part_way):
         return editor
     # Stopping part-way would leave work for a second run, so take only the steps that are free.
     editor.undo()
-    with editor.requiring(lambda: False):
+    with editor.requiring(guard.holds, checks=0):
         rewrite(unit, editor)
     if not guard.holds():
         editor.undo()
     return editor
-
-
-@dataclass
-class Rationed:
-    """A costly condition, which fails unasked once it has been asked `allowed` times."""
-
-    condition: Callable[[], bool]
-    allowed: int
-
-    def __call__(self) -> bool:
-        self.allowed -= 1
-        return not self.is_spent and self.condition()
-
-    @property
-    def is_spent(self) -> bool:
-        return self.allowed < 0
 
 
 class _Guard:

@@ -13,7 +13,7 @@ from ptoc.analysis._knowledge import Knowledge
 from ptoc.analysis._structure import vector_scopes, walk
 from ptoc.cost_model._scope import scope_cycles
 from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import Rationed, rewrite_safely
+from ptoc.passes._guarded import rewrite_safely
 from ptoc.passes._limits import Load
 from ptoc.passes._pass import Pass, Remarks
 from ptoc.passes._prices import LEAST_GAIN, Prices, by_count, by_port_time
@@ -156,5 +156,5 @@ class _ScopeLayout:
 
 def _edit_by_edit(step: _Step, goal: float, survey: _Survey, editor: Editor) -> None:
     checks = _OPS_TO_MODEL // len(walk(survey.scope))
-    with editor.requiring(Rationed(lambda: scope_cycles(survey.scope) <= goal, checks)):
+    with editor.requiring(lambda: scope_cycles(survey.scope) <= goal, checks):
         step(survey, editor)

@@ -1,6 +1,6 @@
 """What no rewrite may make worse: register pressure, and reductions that `ptoas` would merge."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
@@ -37,8 +37,7 @@ def _combinable_reductions(scope: Operation) -> int:
     return total
 
 
-@dataclass(frozen=True)
-class Load:
+class Load(NamedTuple):
     """What a vecscope asks of the back end."""
 
     settled: Pressure = LIMITS

@@ -5,8 +5,8 @@ the f32 halves of two f16 registers takes two `vabs` and one `vmax`, not four an
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import IndexType, i16
 from xdsl.ir import Operation, SSAValue
@@ -39,8 +39,7 @@ _MAGNITUDE_BITS = 0x7FFF
 _MOST_LEAVES = 32
 
 
-@dataclass(frozen=True)
-class _Leaf:
+class _Leaf(NamedTuple):
     cast: Operation
     magnitude: Operation | None
 

@@ -1,9 +1,9 @@
 """The one instruction, if there is one, that rearranges registers as a store and a load would."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType
@@ -15,8 +15,7 @@ from ptoc.passes._shuffles import WIDTHS, Shuffle, broadcast, compressions, expa
 from ptoc.semantics._kinds import CELLS, NOWHERE, CellMap
 
 
-@dataclass(frozen=True)
-class RegisterMove:
+class RegisterMove(NamedTuple):
     """`shuffle` of `inputs`; with no shuffle, the one input as it is."""
 
     inputs: tuple[SSAValue, ...]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation
 
@@ -62,8 +63,7 @@ def reorder_best(
     return best[0]
 
 
-@dataclass(frozen=True)
-class _Run:
+class _Run(NamedTuple):
     ops: list[Operation]
     reference: list[Node]
     limits: tuple[int, int]

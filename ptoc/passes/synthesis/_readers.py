@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -11,8 +11,7 @@ from ptoc.analysis._flow import Slot
 from ptoc.passes._editor import Editor
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(NamedTuple):
     goal: Ids
     type: Attribute
     at: Operation
@@ -20,8 +19,7 @@ class Need:
     """The value that meets it now, if it is unchanged."""
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     needs: Sequence[Need]
     install: Callable[[Sequence[SSAValue], Editor], None]
     """Makes the reader use values that meet the needs."""

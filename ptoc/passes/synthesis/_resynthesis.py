@@ -2,8 +2,8 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 from xdsl.ir import Operation
 
@@ -29,15 +29,13 @@ _NOISE = 30
 """A search that could save no more than a predicate op is not worth its time."""
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     prices: Prices = by_count
     fewer_instructions: bool = False
     """Every rewrite must leave fewer vector instructions to run, even in a loop that runs never."""
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(NamedTuple):
     option: Option
     plans: list[Plan]
     needs: Needs
@@ -80,7 +78,7 @@ class Resynthesis:
 
     def improve(self, readers: Sequence[Reader], doomed: dict[Operation, int]) -> bool:
         """`readers` stand in one block, in program order. True if they are now served for less."""
-        if self._refusals >= _MOST_REFUSALS:
+        if self._refusals >= _MOST_REFUSALS or self._editor.is_out_of_checks:
             return False
         hoists = not self._policy.fewer_instructions and _is_in_loop(readers[0].anchor)
         self._facts.goals.trim()
