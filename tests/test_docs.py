@@ -138,7 +138,7 @@ def test_every_environment_variable_is_documented():
 
 
 def test_the_architecture_has_the_layers_that_are_enforced():
-    (contract,) = tomllib.loads(read(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"]
+    contract, *_ = tomllib.loads(read(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"]
     names = [name for layer in reversed(contract["layers"]) for name in layer.split(" | ")]
     cells = [row[0] for row in table_rows(DOCS / "architecture.md") if row[0].startswith("`ptoc/")]
     assert cells == [f"`ptoc/{name}/`" for name in names if not name.startswith("_")]

@@ -10,6 +10,7 @@ from ptoc.cli._expectations import expects_remarks, unmet_expectations
 from ptoc.cli._guard import internal_error
 from ptoc.dialects._api import decode_source, parse_text, print_module, read_source
 from ptoc.passes._manager import Outcome, PassManager, Settings
+from ptoc.passes._sequence import run_passes
 from ptoc.support._diagnostics import Diagnostic, Location
 from ptoc.support._errors import Error, InputError
 from ptoc.support._files import write_atomically
@@ -123,5 +124,5 @@ def _optimize(text: str, name: str, line: int, options: Options, done: Done) -> 
 
             done.stderr += [format_analysis(module, s.removeprefix(PRINT_PREFIX)) for s in steps]
         else:
-            outcome = manager.run(steps)
+            outcome = run_passes(manager, steps)
     return print_module(module, options.generic), outcome

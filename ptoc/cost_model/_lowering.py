@@ -23,7 +23,9 @@ from ptoc.cost_model._tables import VectorCore
 from ptoc.cost_model._timing import OVERWRITTEN_OPERAND, RETYPING, op_timing, timing_key
 from ptoc.dialects._build import text_of
 from ptoc.dialects._effects import is_pure, pipe_of
+from ptoc.dialects._location import location_of
 from ptoc.dialects._names import name_of
+from ptoc.support._errors import InputError
 
 # A barrier's kind has two halves, as in VST_VLD. Scalar accesses (LD, ST) are not simulated.
 _ACCESSES = {"VLD": ("load",), "VST": ("store",), "LD": (), "ST": ()}
@@ -31,6 +33,8 @@ _BOTH = ("load", "store")
 
 # A loop whose iterations differ is lowered in at most this many parts; nested ones share them.
 _MOST_PARTS = 64
+# Counts of work must stay within what a float holds.
+_MOST_RUNS = 1 << 512
 
 
 class Lowered(NamedTuple):
@@ -62,6 +66,8 @@ class _Level:
 
     parts: int
     """How many parts a loop at this level may be lowered in."""
+    runs: int = 1
+    """How often its body runs, in one run of the scope."""
     nodes: list[Node] = field(default_factory=list)
     computed: dict[Hashable, tuple[Value, ...]] = field(default_factory=dict)
     """The results of the pure ops that were hoisted to this level."""
@@ -211,7 +217,11 @@ class _Lowering:
         self._known[counter] = trips.counter(iterations.start + length // 2, counter)
         self._carry_numbers(arguments, op.results, exact=length == 1)
 
-        self.levels.append(_Level(parts_left))
+        if (runs := self.levels[-1].runs * length) > _MOST_RUNS:
+            raise InputError(
+                "these loops run too often to model: over 2**512 times", location_of(op)
+            )
+        self.levels.append(_Level(parts_left, runs))
         nexts = self._block(block)
         next_values = [self._value(value) for value in nexts]
         body = tuple(self.levels.pop().nodes)

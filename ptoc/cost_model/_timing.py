@@ -13,13 +13,14 @@ from ptoc.cost_model._program import FILES
 from ptoc.cost_model._tables import OpTiming, VectorCore
 from ptoc.dialects._build import text_of
 from ptoc.dialects._types import VRegType, element_bits, element_name
+from ptoc.semantics._arithmetic import MERGED_OPERAND
 
 RETYPING = frozenset({*VIEWS, "builtin.unrealized_conversion_cast"})
 """Ops that only give a register another type."""
 
 OVERWRITTEN_OPERAND = {
-    **dict.fromkeys(("pto.vmula", "pto.vmadd", "pto.vusqz", "pto.dhistv2", "pto.chistv2"), 0),
-    "pto.vaxpy": 1,
+    **{f"pto.{name}": position for name, position in MERGED_OPERAND.items()},
+    **dict.fromkeys(("pto.vusqz", "pto.dhistv2", "pto.chistv2"), 0),
 }
 """The ops whose result takes an input's register: the merging forms, and the histograms."""
 

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ptoc.dialects._api import Source, parse, parse_text, print_module, read_source
 from ptoc.passes._manager import ALL_OPTIMIZATIONS, Outcome, PassLike, PassManager, Settings
 from ptoc.passes._scores import Score
+from ptoc.passes._sequence import run_passes
 from ptoc.support._diagnostics import Diagnostic
 
 
@@ -63,9 +64,9 @@ def optimize(
     steps += settings.implied_passes(steps)
     fresh_copy = _copier(source)
     module = fresh_copy()
-    PassManager(module, settings).run(steps)
+    run_passes(PassManager(module, settings), steps)
     detailed = replace(settings, verify=False, remarks=True, scores=True)
-    return Optimized(module, lambda: PassManager(fresh_copy(), detailed).run(steps))
+    return Optimized(module, lambda: run_passes(PassManager(fresh_copy(), detailed), steps))
 
 
 def _copier(source: Source) -> Callable[[], ModuleOp]:

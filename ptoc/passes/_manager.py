@@ -1,4 +1,4 @@
-"""Runs passes in order, and checks and scores each one if asked."""
+"""Runs one pass at a time, and checks and scores it if asked."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -62,10 +62,6 @@ def make_pass(wanted: PassLike, settings: Settings) -> ModulePass:
     return PASSES[wanted.lstrip("-")]()
 
 
-def is_all_optimizations(wanted: PassLike) -> bool:
-    return isinstance(wanted, str) and wanted.lstrip("-") == ALL_OPTIMIZATIONS
-
-
 class PassManager:
     """Changes `module` in place. `after_each` is told the name of every pass that is reported."""
 
@@ -79,22 +75,19 @@ class PassManager:
         self._state = _fingerprint(module)
         self._changed = False
 
-    def run(self, passes: Iterable[PassLike]) -> Outcome:
-        steps = [None if is_all_optimizations(p) else make_pass(p, self.settings) for p in passes]
-        for step in steps:
-            if step is None:
-                from ptoc.passes._pipeline import optimize_fully
+    def run(self, step: ModulePass) -> None:
+        """Runs a pass that was asked for by name, and so is reported even if it finds nothing."""
+        if not self.apply(step):
+            self.report(step.name, changed=False)
+        self._remark_if_slower()
 
-                optimize_fully(self)
-            else:
-                self.apply(step, always_reported=True)
-                self._remark_if_slower()
+    def finish(self) -> Outcome:
         if self._changed:
             check_valid(self.module, "the passes")
         self._outcome.remarks[:] = dict.fromkeys(self._outcome.remarks)
         return self._outcome
 
-    def apply(self, step: ModulePass, *, always_reported: bool = False) -> bool:
+    def apply(self, step: ModulePass) -> bool:
         """Runs one pass, and says whether it changed anything."""
         before = self.module.clone() if self.settings.verify else None
         if isinstance(step, Pass):
@@ -111,7 +104,7 @@ class PassManager:
         if changed and before:
             may_round = self.settings.fast_math and step.name == "peephole"
             check_same(before, self.module, step.name, may_round=may_round)
-        if changed or always_reported:
+        if changed:
             self.report(step.name, changed)
         return changed
 

@@ -36,7 +36,8 @@ def respond(profile: "Profile", request: Request, question: str) -> Answer:
     answer: Answer = getattr(profile, request.topic)(**options)
     shown = {**options, **request.places}
     said = ", ".join(f"{k}={' '.join(v) if isinstance(v, list) else v}" for k, v in shown.items())
-    passed_over = [f"passed over the word(s) {', '.join(request.ignored)}"] * bool(request.ignored)
+    ignored = ", ".join(request.ignored)
+    passed_over = [f"passed over the word(s) {ignored}"] if ignored else []
     return replace(
         answer,
         question=f"{question.strip()} [{request.topic}{': ' if said else ''}{said}]",

@@ -150,7 +150,8 @@ _VECTOR_FORM_OF = {
     **{f"{name}s": name for name in ("vadd", "vmul", "vmax", "vmin", "vshl", "vshr")},
     "vlrelu": "vprelu",
 }
-_OVERWRITTEN_OPERAND = {"vmula": 0, "vmadd": 0, "vaxpy": 1}
+MERGED_OPERAND = {"vmula": 0, "vmadd": 0, "vaxpy": 1}
+"""The operand that each merging form overwrites."""
 _COMPARISONS: dict[str, Function] = {
     "eq": np.equal,
     "ne": np.not_equal,
@@ -173,7 +174,7 @@ def _masked(form: Form, function: Function | None, *key: object) -> Lanewise | N
         (dense if isinstance(type_, VRegType) else mask_lanes)(position, element.width)
         for position, type_ in enumerate(form.results)
     )
-    merges = _OVERWRITTEN_OPERAND.get(form.name)
+    merges = MERGED_OPERAND.get(form.name)
     return Lanewise(
         function,
         (form.name, element.name, *key),

@@ -21,6 +21,7 @@ from tests.cost_model.kernels import (
     scope_op,
     store,
 )
+from tests.passes import vector_code
 
 ADD = [load("a"), load("b"), compute("sum", "vadd", "a", "b"), store("sum")]
 BUFFER_OPS = {"vbitsort", "vmrgsort4", "copy_ubuf_to_ubuf", "mte_ub_ub"}
@@ -277,3 +278,12 @@ def test_every_register_op_has_a_row():
     missing = {n for n in names if n not in rows and n.rpartition("_")[0] not in rows}
     assert len(names) > 80
     assert missing <= {"vbitcast", "pbitcast", "init_align", "mem_bar"} | BUFFER_OPS
+
+
+def test_loops_that_run_beyond_any_float_are_refused():
+    body = vector_code.load("x", "%p[%c0]") + vector_code.store("x", "%q[%c0]")
+    for depth in range(18):
+        body = f"scf.for %i{depth} = %c0 to %c{2**62} step %c1 {{ {body} }}"
+    for command in (ptoc.cost, ptoc.optimize):
+        with pytest.raises(ptoc.InputError, match="run too often to model"):
+            command(vector_code.kernel(body))
