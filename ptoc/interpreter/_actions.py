@@ -20,12 +20,15 @@ Running = Generator[Operation | None, bool, Sequence[Any]]
 It is sent True if every core is blocked, and returns the op's results.
 """
 
+Start = Callable[[Core, Frame, Sequence[Any]], Running]
+"""Takes the core, the frame and the op's operands."""
+
 
 @dataclass(frozen=True)
 class Resumable:
     """An op that may have to wait for another core, or that holds such ops."""
 
-    start: Callable[[Core, Frame, Sequence[Any]], Running]
+    start: Start
 
 
 Handler = Callable[[Operation], Action | Resumable]

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from ptoc.interpreter._actions import Action, Frame, Resumable, Running
+from ptoc.interpreter._dependence import register_keys
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._registry import cube_handler_for, handler_for
@@ -20,7 +21,15 @@ from ptoc.semantics._kinds import Lanewise
 from ptoc.semantics._scalars import scalar_executor
 
 Fetch = Callable[[Frame], Sequence[Any]]
-Step = tuple[Operation, Action | Resumable, Fetch, tuple[int, ...]]
+
+
+class _Step(NamedTuple):
+    op: Operation
+    action: Action | Resumable
+    fetch: Fetch
+    result_keys: tuple[int, ...]
+    registers_in: tuple[int, ...]
+    registers_out: tuple[int, ...]
 
 
 class Body:
@@ -32,31 +41,48 @@ class Body:
         self._arguments = [id(argument) for argument in block.args]
         ends = bool(self.ops) and self.ops[-1].has_trait(IsTerminator, value_if_unregistered=False)
         self._work = self.ops[:-1] if ends else self.ops
-        self._results = _fetch(self.ops[-1].operands if ends else ())
+        results = self.ops[-1].operands if ends else ()
+        self._results = _fetch(results)
+        self._registers_in, self._registers_out = register_keys(block.args), register_keys(results)
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def _steps(self) -> list[_Step]:
         return [
-            (op, self._structured(op) or prepare(op), _fetch(op.operands), (*map(id, op.results),))
+            _Step(
+                op,
+                self._structured(op) or prepare(op),
+                _fetch(op.operands),
+                tuple(map(id, op.results)),
+                register_keys(op.operands),
+                register_keys(op.results),
+            )
             for op in self._work
         ]
 
     def run(self, core: Core, frame: Frame, arguments: Sequence[Any] = ()) -> Running:
         """Returns the operands of the terminator."""
-        launch = core.launch
+        launch, dependences = core.launch, core.scope.dependences
         observer = launch.observer
         launch.runs[self] += 1
         launch.steps += len(self.ops)
         if launch.steps > launch.step_limit:
             raise self._over_limit(launch.step_limit)
         frame.update(zip(self._arguments, arguments, strict=True))
+        if self._registers_in:
+            dependences.receive(self._registers_in)
         if observer:
             observer.entered(self.block, arguments)
-        for op, action, fetch, keys in self._steps:
+        for op, action, fetch, keys, registers_in, registers_out in self._steps:
             operands = fetch(frame)
             results: Any
             if isinstance(action, Resumable):
+                dependences.pass_on(registers_in)
                 results = yield from action.start(core, frame, operands)
+                dependences.receive(registers_out)
+            elif registers_in or registers_out:
+                dependences.begin_op(registers_in)
+                results = action(core, *operands)
+                dependences.end_op(registers_out)
             else:
                 results = action(core, *operands)
             if observer:
@@ -65,6 +91,8 @@ class Body:
                 frame[keys[0]] = results[0]
             elif keys:
                 frame.update(zip(keys, results, strict=True))
+        if self._registers_out:
+            dependences.pass_on(self._registers_out)
         return self._results(frame)
 
     def _over_limit(self, limit: int) -> Fault:

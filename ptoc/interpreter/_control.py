@@ -8,20 +8,17 @@ from xdsl.ir import Operation, Region
 from xdsl.traits import SymbolTable
 
 from ptoc.dialects._verifier import is_vecscope
-from ptoc.interpreter._actions import Frame, Resumable, Running
+from ptoc.interpreter._actions import Frame, Resumable, Running, Start
 from ptoc.interpreter._body import Body
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._registry import cube_handler_for, handler_for
-from ptoc.interpreter._vector_order import VectorOrder
 from ptoc.semantics._describe import DESCRIBERS
 from ptoc.semantics._elements import bit_width, sign_extend
 from ptoc.semantics._scalars import SCALARS
 
 _DEEPEST_CALL = 64
 _TERMINATORS = ("scf.yield", "scf.condition", "func.return")
-
-Start = Callable[[Core, Frame, Sequence[Any]], Running]
 
 
 class Bodies:
@@ -93,9 +90,9 @@ def _as_vector_scope(inner: Start) -> Start:
     """The accesses of one scope are complete before those of the next begin."""
 
     def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
-        core.scope = VectorOrder(core.launch.time)
+        core.scope.restart(core.launch.time)
         results = yield from inner(core, frame, operands)
-        core.scope = VectorOrder(core.launch.time)
+        core.scope.restart(core.launch.time)
         core.unwritten.clear()
         return results
 

@@ -1,69 +1,80 @@
-"""Which loads a store's data comes from. The hardware runs such a store after them anyway."""
+"""Which loads each register's contents come from, on the path that this run takes.
 
-from collections.abc import Sequence
-from functools import cached_property
+The hardware runs a store after the loads that its operands come from, with no `mem_bar`.
+"""
 
-from xdsl.ir import BlockArgument, Operation, OpResult, Region, SSAValue
+from collections.abc import Iterable, Sequence
+
+from xdsl.ir import SSAValue
 
 from ptoc.dialects._types import AlignType, MaskType, VRegType
 
 _REGISTERS = frozenset((VRegType, MaskType, AlignType))
+_WINDOW = 1 << 14
+"""A load that this many others have followed may be taken as finished. It bounds a set's size."""
 
 
-class DataSources:
-    """The ops behind the register operands of `store`. Both arms of a branch count."""
-
-    def __init__(self, store: Operation) -> None:
-        self._store = store
-
-    def include(self, load: Operation, is_latest_run: bool) -> bool:
-        """An earlier run of a load can only reach the store around a loop."""
-        ops = self._ops
-        return (
-            ops is None or (id(load), True) in ops or (is_latest_run and (id(load), False) in ops)
-        )
-
-    @cached_property
-    def _ops(self) -> set[tuple[int, bool]] | None:
-        """Each op's id, and whether it is reached around a loop. None if a call hides them."""
-        ops, visited = set(), set()
-        pending = [(value, False) for value in self._store.operands]
-        while pending:
-            value, carried = pending.pop()
-            if type(value.type) not in _REGISTERS or (id(value), carried) in visited:
-                continue
-            visited.add((id(value), carried))
-            ops.add((id(value.owner), carried))
-            sources = _sources(value)
-            if sources is None:
-                return None
-            pending += [(source, carried) for source in sources[0]]
-            pending += [(source, True) for source in sources[1]]
-        return ops
+def register_keys(values: Iterable[SSAValue]) -> tuple[int, ...]:
+    """The ids of those values that are registers, which is how `Dependences` knows them."""
+    return tuple(id(value) for value in values if type(value.type) in _REGISTERS)
 
 
-def _sources(value: SSAValue) -> tuple[Sequence[SSAValue], Sequence[SSAValue]] | None:
-    """What `value` is made from: in this iteration, and in the one before."""
-    if isinstance(value, OpResult):
-        op = value.op
-        if not op.regions:
-            return None if op.name == "func.call" else (op.operands, ())
-        regions = op.regions[:1] if op.name == "scf.while" else op.regions
-        return [_passed_on(region)[value.index] for region in regions], ()
-    assert isinstance(value, BlockArgument)
-    parent, index = value.block.parent_op(), value.index
-    assert parent is not None
-    if parent.name == "scf.for":
-        return [parent.operands[index + 2]], [_passed_on(parent.regions[0])[index - 1]]
-    if parent.name != "scf.while":
-        return None
-    before, after = parent.regions
-    if value.block.parent is before:
-        return [parent.operands[index]], [_passed_on(after)[index]]
-    return [_passed_on(before)[index]], ()
+class Dependences:
+    """Loads are numbered as they run. A set of them is an int, with bit 0 for number `_oldest`."""
 
+    def __init__(self) -> None:
+        self._next = 0
+        self.forget()
 
-def _passed_on(region: Region) -> list[SSAValue]:
-    last = region.block.last_op
-    assert last is not None
-    return list(last.operands)[last.name == "scf.condition" :]
+    def forget(self) -> None:
+        """Takes every load so far as finished."""
+        self._oldest = self._next
+        self._behind: dict[int, int] = {}
+        self._running = 0
+        """The loads behind the op that is running."""
+        self._stored = self._fenced = 0
+        """The loads behind the stores so far, and behind those that later loads wait for."""
+        self._passed: list[int] = []
+
+    def begin_op(self, operands: Sequence[int]) -> None:
+        behind = self._behind
+        for key in operands:
+            self._running |= behind.get(key, 0)
+
+    def end_op(self, results: Sequence[int]) -> None:
+        for key in results:
+            self._behind[key] = self._running
+        self._running = 0
+
+    def pass_on(self, registers: Sequence[int]) -> None:
+        """Control flow takes these into a block or out of one, where `receive` renames them."""
+        self._passed = [self._behind.get(key, 0) for key in registers]
+
+    def receive(self, registers: Sequence[int]) -> None:
+        self._behind.update(zip(registers, self._passed, strict=False))
+
+    def note_load(self) -> int:
+        """The running op loads. Gives that load's number."""
+        number, self._next = self._next, self._next + 1
+        if number - self._oldest == 2 * _WINDOW:
+            self._slide_window()
+        self._running |= self._fenced | 1 << (number - self._oldest)
+        return number
+
+    def note_store(self) -> None:
+        self._stored |= self._running
+
+    def fence_stores(self) -> None:
+        """Later loads wait for the stores so far, and so for the loads behind those."""
+        self._fenced = self._stored
+
+    def waits_for(self, load: int) -> bool:
+        """Whether the running op cannot start until the load of that number is finished."""
+        return load < self._oldest or bool(self._running >> (load - self._oldest) & 1)
+
+    def _slide_window(self) -> None:
+        self._oldest += _WINDOW
+        self._behind = {key: loads >> _WINDOW for key, loads in self._behind.items()}
+        self._running >>= _WINDOW
+        self._stored >>= _WINDOW
+        self._fenced >>= _WINDOW

@@ -108,7 +108,7 @@ class Core:
         """What the scalar unit has waited for. It issues every op, so all pipes have too."""
         self.pipes = {"S": Pipe("S", self, self.seen)}
         self.signals: defaultdict[object, deque[Clock]] = defaultdict(deque)
-        self.scope = VectorOrder(0)
+        self.scope = VectorOrder()
         self.unwritten: dict[int, Any] = {}
         """The registers that hold bytes which nothing wrote, by id."""
         self.call_depth = 0

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.interpreter._dependence import DataSources
 from ptoc.semantics._floats import Array
 
 if TYPE_CHECKING:
@@ -36,7 +35,6 @@ class Touch:
     """One access: all of bytes low..high, or `length` bytes at each of `starts`."""
 
     op: Operation
-    sources: DataSources
     pipe: "Pipe"
     role: str
     """VLD, VST, LD or ST as `mem_bar` names them, ATOMIC, REPEAT (A2 and A3), or empty."""
@@ -46,6 +44,8 @@ class Touch:
     high: int
     starts: Array | None = None
     length: int = 0
+    load_number: int = 0
+    """For a vector load: its number among its core's."""
 
     def addresses(self) -> Array:
         if self.starts is None:

@@ -1,12 +1,9 @@
 """An op's way into memory. Every access is checked for bounds, alignment and races here."""
 
-from typing import Any
-
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.dialects._types import PtrType
-from ptoc.interpreter._dependence import DataSources
 from ptoc.interpreter._hazards import Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._memory import Memory, Touch
@@ -33,7 +30,6 @@ class Port:
         self.op, self.pipe, self.role, self.alignment = op, pipe, role, alignment
         self.space = pointer.type.space
         self.element = element_of(pointer.type.element)
-        self._sources = DataSources(op)
 
     def read(self, core: Core, address: int, size: int, subblock: int | None = None) -> Array:
         data, missing = self.peek(core, address, size, subblock)
@@ -82,9 +78,8 @@ class Port:
             return np.zeros((len(offsets), length), np.uint8), None
         if _is_one_run(offsets, length):
             data, missing = self.peek(core, address, len(offsets) * length, subblock)
-            return data.reshape(-1, length), None if missing is None else missing.reshape(
-                -1, length
-            )
+            shape = (-1, length)
+            return data.reshape(shape), None if missing is None else missing.reshape(shape)
         memory, touch, inside = self._touch_rows(core, False, address, offsets, length, subblock)
         if not inside:
             return _read_around(memory, touch).reshape(-1, length), None
@@ -153,12 +148,19 @@ class Port:
         return memory, *self._touch(core, memory, is_write, low, high, starts, length)
 
     def _touch(
-        self, core: Core, memory: Memory, is_write: bool, low: int, high: int, *rows: Any
+        self,
+        core: Core,
+        memory: Memory,
+        is_write: bool,
+        low: int,
+        high: int,
+        starts: Array | None = None,
+        length: int = 0,
     ) -> tuple[Touch, bool]:
         """Checks and records an access, and says whether all of it is inside the memory."""
         launch, pipe = core.launch, core.pipe(self.pipe)
         launch.time = pipe.last_access = time = launch.time + 1
-        touch = Touch(self.op, self._sources, pipe, self.role, is_write, time, low, high, *rows)
+        touch = Touch(self.op, pipe, self.role, is_write, time, low, high, starts, length)
         inside = low >= 0 and high <= len(memory.data)
         if not inside:
             self._report_outside(core, memory, touch)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ptoc.interpreter._dependence import Dependences
 from ptoc.interpreter._memory import Touch
 
 _VECTOR_ROLES, _SCALAR_ROLES = ("VLD", "VST"), ("LD", "ST")
@@ -14,43 +15,33 @@ _UNORDERED = {
 
 
 class VectorOrder:
-    def __init__(self, start: int) -> None:
-        """Accesses up to time `start` belong to earlier scopes, and are complete."""
-        self._start = start
+    def __init__(self) -> None:
+        self.dependences = Dependences()
+        self._start = 0
         self._fences: dict[tuple[str, str], int] = {}
-        self._latest: dict[str, dict[int, Touch]] = {"VLD": {}, "VST": {}}
-        """The latest run of each load and store, by the op's id."""
-        self._fenced_stores: list[Touch] = []
+
+    def restart(self, time: int) -> None:
+        """At the edge of a vecscope: the accesses up to `time` are complete."""
+        self._start = time
+        self._fences.clear()
+        self.dependences.forget()
 
     def note(self, touch: Touch) -> None:
-        if touch.role in self._latest:
-            self._latest[touch.role][id(touch.op)] = touch
+        if touch.role == "VLD":
+            touch.load_number = self.dependences.note_load()
+        elif touch.role == "VST":
+            self.dependences.note_store()
 
     def fence(self, pairs: Iterable[tuple[str, str]], time: int) -> None:
         """A `mem_bar` between each pair's earlier and later role."""
         for pair in pairs:
             self._fences[pair] = time
             if pair == ("VST", "VLD"):
-                self._fenced_stores = list(self._latest["VST"].values())
+                self.dependences.fence_stores()
 
     def keeps(self, earlier: Touch, later: Touch) -> bool:
+        """Whether the two stay in order. `later` is the access that is being made."""
         roles = (earlier.role, later.role)
         if roles not in _UNORDERED or earlier.time <= self._fences.get(roles, self._start):
             return True
-        if roles != ("VLD", "VST"):
-            return False
-        is_latest_run = self._latest["VLD"][id(earlier.op)] is earlier
-        return later.sources.include(earlier.op, is_latest_run) or self._through_memory(
-            earlier, later
-        )
-
-    def _through_memory(self, load: Touch, store: Touch) -> bool:
-        """The load feeds a store, which a barrier puts before another load that feeds `store`."""
-        barrier = self._fences.get(("VST", "VLD"), 0)
-        return any(
-            fenced.time > load.time and fenced.sources.include(load.op, True)
-            for fenced in self._fenced_stores
-        ) and any(
-            reload.time > barrier and store.sources.include(reload.op, True)
-            for reload in self._latest["VLD"].values()
-        )
+        return roles == ("VLD", "VST") and self.dependences.waits_for(earlier.load_number)

@@ -146,6 +146,24 @@ def test_a_lost_barrier_is_a_new_hazard():
     assert verdict.cause == "hazard" and "[mem-bar]" in str(verdict)
 
 
+def test_a_dependence_that_one_branch_loses_is_a_new_hazard():
+    def overwriting(otherwise):
+        body = f"""%none = pto.pset_b32 "PAT_ALLF" : ?32
+            %s = arith.constant 0.0 : f32
+            %y = scf.if %on -> ($f32) {{
+              scf.yield %x : $f32
+            }} else {{
+              %z = {otherwise}
+              scf.yield %z : $f32
+            }}
+            pto.vsts %y, %src[%c0], %all : $f32, *f32, ?32
+            store %y"""
+        return kernel(body, arguments=", %on: i1")
+
+    masked = overwriting("pto.vabs %x, %none : $f32, ?32 -> $f32")
+    assert ptoc.verify(masked, overwriting("pto.vbr %s : f32 -> $f32")).cause == "hazard"
+
+
 def test_reading_further_into_gm_is_a_new_hazard():
     further = COPY.replace("%one, %rows,", "%one, %more,").replace(
         "  %false =", "  %more = arith.constant 544 : i64\n  %false ="

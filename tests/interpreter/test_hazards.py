@@ -154,6 +154,71 @@ def test_a_sum_over_a_loop_depends_on_every_load():
     assert not hazards(READY, scope(ZERO, total, store("%sum")))
 
 
+@pytest.mark.parametrize(
+    "choice",
+    [
+        f"%w = scf.if %loaded -> ({V}) {{ scf.yield %v : {V} }} else {{ scf.yield %z : {V} }}",
+        lines(
+            "%trips = arith.select %loaded, %c1, %c0 : index",
+            f"%w = scf.for %i = %c0 to %trips step %c1 iter_args(%old = %z) -> ({V}) {{",
+            f"scf.yield %v : {V}\n}}",
+        ),
+        lines(
+            "%no = arith.constant false",
+            f"%w = scf.while (%again = %loaded, %old = %z) : (i1, {V}) -> ({V}) {{",
+            f"scf.condition(%again) %old : {V}\n}} do {{\n^bb0(%unused: {V}):",
+            f"scf.yield %no, %v : i1, {V}\n}}",
+        ),
+        lines(
+            f"%w = scf.if %loaded -> ({V}) {{",
+            f"%a = func.call @first(%v, %z) : ({V}, {V}) -> {V}\nscf.yield %a : {V}\n}} else {{",
+            f"%b = func.call @first(%z, %v) : ({V}, {V}) -> {V}\nscf.yield %b : {V}\n}}",
+        ),
+    ],
+    ids=["if", "for", "while", "call"],
+)
+@pytest.mark.parametrize("loaded", ["true", "false"])
+def test_a_dependence_counts_only_on_the_path_that_is_taken(choice, loaded):
+    helper = f"func.func @first(%a: {V}, %b: {V}) -> {V} {{\n return %a : {V}\n}}"
+    body = scope(ZERO, f"%loaded = arith.constant {loaded}", load("%v"), choice, store("%w"))
+    buffer = np.zeros(256, np.float32)
+    found = ptoc.run(lines(helper, kernel(lines(READY, body))), buffer, buffer).hazards
+    assert [hazard.kind for hazard in found] == ["mem-bar"] * (loaded == "false")
+
+
+def test_a_carried_value_does_not_stand_for_every_earlier_load():
+    late = lines(
+        f"%last = scf.for %i = %c64 to %c256 step %c64 iter_args(%old = %z) -> ({V}) {{",
+        load("%v", offset="%i"),
+        "%back = arith.subi %i, %c{behind} : index\n%at = arith.maxsi %back, %c0 : index",
+        store("%old", offset="%at"),
+        f"scf.yield %v : {V}\n}}",
+    )
+    assert not hazards(READY, scope(ZERO, late.replace("{behind}", "64")))
+    assert kinds(READY, scope(ZERO, late.replace("{behind}", "128"))) == ["mem-bar"]
+
+
+def test_a_dependence_passes_through_any_number_of_fenced_stores():
+    hops = [
+        lines(
+            store(f"%v{k}", f"%ub{256 * k + 256}"),
+            bar("VST_VLD"),
+            load(f"%v{k + 1}", f"%ub{256 * k + 256}"),
+        )
+        for k in range(3)
+    ]
+    assert not hazards(READY, scope(load("%v0"), *hops, store("%v3")))
+
+
+def test_dependences_hold_in_a_scope_of_very_many_loads(monkeypatch):
+    monkeypatch.setattr("ptoc.interpreter._dependence._WINDOW", 2)
+    for trips in range(8):
+        many = loop(trips, load("%other", "%ub256"))
+        assert not hazards(READY, scope(load("%v"), many, store("%v")))
+        assert not hazards(READY, scope(many, load("%v"), load("%w", "%ub512"), store("%v")))
+        assert kinds(READY, scope(many, load("%v"), load("%w", "%ub512"), store("%w")))
+
+
 def test_scopes_follow_each_other():
     assert not hazards(scope(ZERO, store("%z")), scope(load("%v")))
 
