@@ -89,21 +89,26 @@ def _same_value(type_: Any, first: Any, second: Any, tolerance: float) -> bool:
 
 
 def _new_hazards(expected: Run, actual: Run) -> tuple[Diagnostic, ...]:
-    """Ops move and multiply under a pass, so a hazard is known by its kind and its bytes."""
-    known = expected.result.hazards
     return tuple(
-        hazard.diagnostic
-        for hazard in actual.result.hazards
-        if not _is_among(hazard, [old for old in known if old.kind == hazard.kind])
+        hazard.diagnostic for hazard in actual.result.hazards if not _is_known(hazard, expected)
     )
 
 
-def _is_among(hazard: Hazard, known: list[Hazard]) -> bool:
-    ranges = set().union(*(old.ranges for old in known))
-    return bool(known) and all(
-        any(name == other and low < end and start < high for other, start, end in ranges)
-        for name, low, high in hazard.ranges - ranges
-    )
+def _is_known(hazard: Hazard, expected: Run) -> bool:
+    """Ops move and multiply under a pass, so a hazard is known by its kind, pipes and bytes."""
+    alike = [
+        old
+        for old in expected.result.hazards
+        if (old.kind, old.pipes) == (hazard.kind, hazard.pipes)
+    ]
+    if not hazard.ranges:
+        return bool(alike)
+    known = set().union(*(old.ranges for old in alike))
+    if hazard.kind == "unwritten" and hazard.other is None:
+        # A pass may narrow a load until only its unwritten part is left, which a run reports at
+        # once. If AFTER lets those bytes matter, the noise in UB shows it.
+        known |= expected.result.unwritten_tails
+    return all(any(map(span.overlaps, known)) for span in hazard.ranges - known)
 
 
 @dataclass

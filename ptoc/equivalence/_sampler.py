@@ -154,7 +154,7 @@ class Sampler:
         """Overrunning a pinned buffer is the user's choice. Overrunning ours is our bad guess."""
         pinned = {f"argument {position}" for position in self.inputs.pins}
         for hazard in run.result.hazards:
-            strays = any(name not in pinned for name, _, _ in hazard.ranges)
+            strays = any(span.memory not in pinned for span in hazard.ranges)
             if hazard.kind == "undefined" or (hazard.kind == "out-of-bounds" and strays):
                 raise _DiscardError(hazard.kind, hazard.diagnostic)
         return run

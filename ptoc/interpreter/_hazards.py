@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from xdsl.ir import Operation
 
@@ -18,6 +18,17 @@ def note(op: Operation, message: str) -> Diagnostic:
     return Diagnostic("note", message, location_of(op))
 
 
+class ByteRange(NamedTuple):
+    memory: str
+    """Its name."""
+    low: int
+    high: int
+    """One past the last byte."""
+
+    def overlaps(self, other: "ByteRange") -> bool:
+        return self.memory == other.memory and self.low < other.high and other.low < self.high
+
+
 @dataclass(eq=False)
 class Hazard:
     """Something that may go differently on a device than in this run. It prints as a warning."""
@@ -27,8 +38,10 @@ class Hazard:
     op: Operation = field(repr=False)
     other: Operation | None = field(repr=False)
     """The second op involved, if there is one."""
-    ranges: set[tuple[str, int, int]] = field(default_factory=set, repr=False)
-    """For every occurrence: the memory's name, and the first byte and the one past the last."""
+    pipes: frozenset[str] = field(default=frozenset(), repr=False)
+    """Those that the two ops run on."""
+    ranges: set[ByteRange] = field(default_factory=set, repr=False)
+    """One for every occurrence."""
 
     def __str__(self) -> str:
         return str(self.diagnostic)
@@ -39,6 +52,8 @@ class HazardLog:
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, int, int], Hazard] = {}
+        self.unwritten_tails: set[ByteRange] = set()
+        """The unwritten bytes of loads that also read written ones. They are no hazard as such."""
 
     def report(
         self,
@@ -46,14 +61,15 @@ class HazardLog:
         op: Operation,
         message: str,
         other: tuple[Operation, str] | None = None,
-        place: tuple[str, int, int] | None = None,
+        place: ByteRange | None = None,
+        pipes: Iterable[str] = (),
     ) -> None:
         other_op = other[0] if other else None
         key = (kind, id(op), id(other_op))
         if key not in self._found:
             notes = (note(*other),) if other else ()
             warning = Diagnostic("warning", f"{message} [{kind}]", location_of(op), notes)
-            self._found[key] = Hazard(kind, warning, op, other_op)
+            self._found[key] = Hazard(kind, warning, op, other_op, frozenset(pipes))
         if place:
             self._found[key].ranges.add(place)
 

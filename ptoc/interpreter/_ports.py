@@ -4,7 +4,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.dialects._types import PtrType
-from ptoc.interpreter._hazards import Fault, UnsupportedError
+from ptoc.interpreter._hazards import ByteRange, Fault, UnsupportedError
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._memory import Memory, Touch
 from ptoc.interpreter._races import record
@@ -114,14 +114,18 @@ class Port:
             message = f"'{self.op.name}' needs {alignment}-byte alignment, but is given {where}"
             raise Fault("misaligned", self.op, f"{message}{number}, {address % alignment} past it")
 
+    def span(self, addresses: Array) -> ByteRange:
+        """The smallest range on chip that holds them all."""
+        return ByteRange(self.space.upper(), int(addresses.min()), int(addresses.max()) + 1)
+
     def report_unwritten(self, core: Core, addresses: Array, user: Operation | None = None) -> None:
-        low, high = int(addresses.min()), int(addresses.max()) + 1
+        memory, low, high = span = self.span(addresses)
         core.launch.log.report(
             "unwritten",
             self.op,
-            f"'{self.op.name}' reads bytes {low}..{high - 1} of UB, which nothing wrote",
+            f"'{self.op.name}' reads bytes {low}..{high - 1} of {memory}, which nothing wrote",
             None if user is None else (user, "they reach memory here"),
-            ("UB", low, high),
+            span,
         )
 
     def _locate(self, core: Core, address: int, subblock: int | None) -> tuple[Memory, int]:
@@ -184,7 +188,7 @@ class Port:
         if memory.space != "gm":
             raise Fault("out-of-bounds", self.op, message)
         outcome = "the rest is dropped" if touch.is_write else "the rest reads as zeros"
-        place = (memory.name, touch.low, touch.high)
+        place = ByteRange(memory.name, touch.low, touch.high)
         core.launch.log.report("out-of-bounds", self.op, f"{message}; {outcome}", place=place)
 
 

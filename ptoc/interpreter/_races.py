@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ptoc.interpreter._hazards import ByteRange
 from ptoc.interpreter._memory import Memory, Pages, Touch
 
 _REORDERING_PIPES = ("MTE2", "MTE3")
@@ -62,7 +63,8 @@ def _judge(memory: Memory, earlier: Touch, later: Touch) -> None:
         f"'{later.op.name}' {_verb(later)}s bytes {low}..{high - 1} of {memory.name} while "
         f"an earlier {_verb(earlier)} may be unfinished; it needs {remedy}",
         (earlier.op, f"the earlier {_verb(earlier)}, by '{earlier.op.name}'"),
-        (memory.name, low, high),
+        ByteRange(memory.name, low, high),
+        (earlier.pipe.name, later.pipe.name),
     )
 
 

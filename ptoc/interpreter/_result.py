@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.ir import Operation
 
 from ptoc.dialects._effects import is_vector_instruction
-from ptoc.interpreter._hazards import Hazard
+from ptoc.interpreter._hazards import ByteRange, Hazard
 from ptoc.interpreter._machine import Launch
 from ptoc.semantics._floats import Array
 
@@ -49,7 +49,7 @@ class RunResult:
 
 
 class DetailedResult(RunResult):
-    """What the verifier and the cost model need besides."""
+    """What `verify` needs besides."""
 
     @property
     def executed(self) -> Counter[Operation]:
@@ -63,6 +63,10 @@ class DetailedResult(RunResult):
     def returned(self) -> tuple[Any, ...]:
         """The results of the function on the first core."""
         return self._returned
+
+    @property
+    def unwritten_tails(self) -> set[ByteRange]:
+        return self._launch.log.unwritten_tails
 
     @property
     def reach(self) -> dict[int, int]:

@@ -32,6 +32,7 @@ class _Mark:
 
 
 def mark_loaded(core: Core, register: Array, cells: Array, load: Port, addresses: Array) -> None:
+    core.launch.log.unwritten_tails.add(load.span(addresses))
     _keep(core, _Mark(register, cells, load, addresses))
 
 

@@ -137,6 +137,28 @@ def test_a_second_race_is_new_beside_an_old_one():
     assert ptoc.verify(racy, worse).cause == "hazard"
 
 
+def test_a_race_between_other_pipes_is_new_on_the_same_bytes():
+    in_place = kernel("store %x").replace("constant 4096", "constant 0")
+    racy = "\n".join(line for line in in_place.splitlines() if "<PIPE_MTE2>" not in line)
+    worse = "\n".join(line for line in racy.splitlines() if "_flag" not in line)
+    assert ptoc.verify(racy, worse).cause == "hazard"
+
+
+def test_a_load_may_be_narrowed_to_the_unwritten_bytes_that_it_read():
+    def loading(offset, dist, mask):
+        """The 128 elements from GM end within a whole load at 96."""
+        return kernel(f"""%at = arith.constant {offset} : index
+            %none = pto.pset_b32 "PAT_ALLF" : ?32
+            %y = pto.vlds %src[%at] {{dist = "{dist}"}} : *f32 -> $f32
+            store %x
+            pto.vsts %y, %dst[%c0], {mask} : $f32, *f32, ?32""")
+
+    tail = loading(96, "NORM", "%none")
+    assert ptoc.verify(tail, loading(128, "BRC_B32", "%none"))
+    assert ptoc.verify(tail, loading(128, "BRC_B32", "%all")).cause == "bytes"
+    assert ptoc.verify(tail, loading(160, "BRC_B32", "%none")).cause == "hazard"
+
+
 def test_a_lost_barrier_is_a_new_hazard():
     fenced = kernel("""pto.vsts %x, %dst[%c64], %all : $f32, *f32, ?32
         pto.mem_bar "VST_VLD"
