@@ -17,7 +17,7 @@ _INTEGER_LIMITS = [0, *(sign << bits for bits in (7, 8, 15, 16, 24, 31, 32) for 
 
 @dataclass(frozen=True)
 class DataSource:
-    """Draws elements of one type. Each style is a method that gives their bits."""
+    """Draws elements of one type. Each style is a method that gives their bits or bytes."""
 
     random: np.random.Generator
     element: Element
@@ -28,16 +28,14 @@ class DataSource:
         """`size` bytes."""
         count = min(-(-size // self.element.width), _LONGEST_DRAW)
         is_number = self.element.format or self.element.integer or style is DataSource.zeros
-        bits = style(self, count) if is_number else self.any_bits(count)
-        data = bits.view(np.uint8)
+        data = (style(self, count) if is_number else self.any_bits(count)).view(np.uint8)
         return data[:size] if len(data) >= size else np.resize(data, size)
 
     def zeros(self, count: int) -> Array:
-        return np.zeros(count, self.element.storage)
+        return np.zeros(count * self.element.width, np.uint8)
 
     def any_bits(self, count: int) -> Array:
-        data = self.random.integers(256, size=count * self.element.width, dtype=np.uint8)
-        return data.view(self.element.storage)
+        return self.random.integers(256, size=count * self.element.width, dtype=np.uint8)
 
     def ordinary(self, count: int) -> Array:
         if self.element.format is None:
@@ -86,6 +84,7 @@ class DataSource:
     def extremes(self, count: int) -> Array:
         """Half are the type's own few extremes, so that even a small buffer has them all."""
         others = self.ordinary(count) if self.element.format else self.any_bits(count)
+        others = others.view(self.element.storage)
         picks = self.random.choice(_extremes(self.element), count)
         return np.where(self.random.random(count) < 0.5, picks, others)
 

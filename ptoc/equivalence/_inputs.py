@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from ptoc.dialects._types import PtrType
+from ptoc.equivalence._counts import constants_in, counts_for
 from ptoc.equivalence._data import STYLES, DataSource, Style
 from ptoc.equivalence._index_data import UB, IndexData
 from ptoc.equivalence._steering import COUNT, Steering
@@ -25,38 +26,47 @@ Knob = int | str
 Settings = Mapping[Knob, int]
 
 _FIRST_SIZE = 4096
+_WIDEST_ALIGNMENT = 512
+"""That of a fractal in L0."""
 _BLOCK_QUERIES = ("pto.get_block_idx", "pto.get_block_num")
 
 
 class Inputs:
     def __init__(
         self,
-        subject: Subject,
+        sides: Sequence[Subject],
         pins: Mapping[int, Any],
         blocks: int | None,
         random: np.random.Generator,
-        constants: Sequence[float],
     ) -> None:
+        """They suit the first of `sides`. The others add values at which they may go wrong."""
+        subject, *rivals = sides
         self.pins, self._blocks, self._random = pins, blocks, random
-        self._kernel, ops = subject.kernel, subject.ops
-        steering = Steering(ops)
+        self._kernel = subject.kernel
+        all_ops = [op for side in sides for op in side.ops]
+        self.constants = constants_in(all_ops)
+        steering = Steering(subject.ops)
         self.index_data = IndexData(steering)
-        loaded = [role for op in ops if (role := steering.loaded_by(op))]
+        loaded = [role for op in subject.ops if (role := steering.loaded_by(op))]
         self.loads_steer = bool(loaded)
-        self._constants = constants
-        free = {k: arg for k, arg in enumerate(self._kernel.arguments) if k not in pins}
-        self.sizes = {k: _FIRST_SIZE for k, arg in free.items() if is_buffer(arg.type)}
+        self.sizes = {
+            k: _FIRST_SIZE
+            for k, type_ in enumerate(self._kernel.argument_types)
+            if is_buffer(type_) and k not in pins
+        }
         """Of the buffers that are made up, in bytes. They grow as runs reach further."""
-        self.knobs: list[Knob] = [
-            k
-            for k, arg in free.items()
-            if arg in steering.steps and not isinstance(arg.type, PtrType)
-        ]
-        if blocks is None and any(op.name in _BLOCK_QUERIES for op in ops):
+        self.knobs: list[Knob] = [k for k in _counts_among(subject, steering) if k not in pins]
+        if blocks is None and any(op.name in _BLOCK_QUERIES for op in all_ops):
             self.knobs.append(BLOCKS)
         if any(step == COUNT for _, step in loaded):
             self.knobs.append(LOADED)
-        pointers = (t for op in ops for t in op.result_types if isinstance(t, PtrType))
+        self._rival_counts = {
+            k: counts_for(rival.ops, self.constants, random)
+            for rival in rivals
+            for k in _counts_among(rival, Steering(rival.ops))
+        }
+        """For a scalar that is only data to the first side: the counts that take turns with it."""
+        pointers = (t for op in subject.ops for t in op.result_types if isinstance(t, PtrType))
         self._views = [element_of(type_) for type_ in dict.fromkeys(t.element for t in pointers)]
 
     def draw(self, style: Style, settings: Settings, *, cautious: bool = False) -> Case:
@@ -78,6 +88,8 @@ class Inputs:
             return self.pins[position]
         if position in settings:
             return signed(wrap(settings[position], type_), type_)
+        if position in self._rival_counts and not cautious and self._random.random() < 0.5:
+            return signed(wrap(next(self._rival_counts[position]), type_), type_)
         if not cautious and style in STYLES and self._random.random() < 0.25:
             style = STYLES[self._random.integers(len(STYLES))]
         if not isinstance(type_, PtrType):
@@ -88,7 +100,7 @@ class Inputs:
 
     def _scalar(self, type_: Attribute, style: Style) -> int | float:
         element = element_of(type_)
-        data = DataSource(self._random, element, self._constants).draw(style, element.width)
+        data = DataSource(self._random, element, self.constants).draw(style, element.width)
         number = element.decode(data.view(element.storage))[0].item()
         return float(number) if element.format else signed(wrap(number, type_), type_)
 
@@ -98,7 +110,7 @@ class Inputs:
         if self._views and style in STYLES and self._random.random() < (0.5 if is_bytes else 0.1):
             element = self._views[self._random.integers(len(self._views))]
         size += -size % declared.width
-        data = DataSource(self._random, element, self._constants).draw(style, size)
+        data = DataSource(self._random, element, self.constants).draw(style, size)
         return data.view(numpy_type(declared))
 
     def _on_chip_address(self, position: int, space: str) -> int:
@@ -106,7 +118,7 @@ class Inputs:
         types = self._kernel.argument_types
         peers = [k for k, t in enumerate(types) if isinstance(t, PtrType) and t.space == space]
         spacing = on_chip_sizes(self._kernel.architecture)[space] // (len(peers) + 1)
-        return (peers.index(position) + 1) * (spacing - spacing % 512)
+        return (peers.index(position) + 1) * (spacing - spacing % _WIDEST_ALIGNMENT)
 
     def _noise(self, style: Style) -> Array:
         if style is DataSource.zeros:
@@ -114,3 +126,12 @@ class Inputs:
         noise = self._random.bit_generator.random_raw(UB_BYTES // 8).view(np.uint8)
         # Bytes 0x3C to 0x3F are numbers near 1 in every float format.
         return noise & 3 | 0x3C if style is DataSource.moderate else noise
+
+
+def _counts_among(side: Subject, steering: Steering) -> list[int]:
+    """The positions of the scalar arguments that steer."""
+    return [
+        position
+        for position, argument in enumerate(side.kernel.arguments)
+        if argument in steering.steps and not isinstance(argument.type, PtrType)
+    ]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptoc.equivalence._counts import BLOCK_COUNTS, constants_in, counts_for
+from ptoc.equivalence._counts import BLOCK_COUNTS, counts_for
 from ptoc.equivalence._data import DataSource, Style
 from ptoc.equivalence._inputs import BLOCKS, Inputs, Knob, Settings
 from ptoc.equivalence._subject import Run, Subject, with_buffer
@@ -51,22 +51,21 @@ class Sampler:
         random: np.random.Generator,
         rival: Subject | None = None,
     ) -> None:
-        """The numbers that `rival` names are tried as well: it may go wrong just there."""
-        constants = constants_in([*subject.ops, *(rival.ops if rival else ())])
+        """`rival` is the kernel that `subject` will be compared with."""
         self._subject, self._random = subject, random
-        self.inputs = Inputs(subject, pins, blocks, random, constants)
+        self.inputs = Inputs([subject, rival] if rival else [subject], pins, blocks, random)
         self.discarded: Counter[str] = Counter()
         self.first_failure: Diagnostic | None = None
         self._proposals: dict[Knob, Iterator[int]] = {
             knob: cycle(BLOCK_COUNTS)
             if knob == BLOCKS
-            else counts_for(subject.ops, constants, random)
+            else counts_for(subject.ops, self.inputs.constants, random)
             for knob in self.inputs.knobs
         }
         self._good: Settings | None = None
         self._too_large: dict[Knob, int] = {}
-        guesses_counts = bool(set(self._proposals) - {BLOCKS})
-        self.step_limit = _GUESSED_STEPS if guesses_counts else STEP_LIMIT
+        self._guesses_counts = bool(set(self._proposals) - {BLOCKS})
+        self._step_limit = _GUESSED_STEPS if self._guesses_counts else STEP_LIMIT
         self._size_limit = _LARGEST_BUFFER
 
     def sample(self, style: Style) -> Sample | None:
@@ -112,12 +111,12 @@ class Sampler:
 
     def _first_settings(self) -> Settings | None:
         """Small values, which show how long the kernel runs and how far it reaches."""
-        if not set(self._proposals) - {BLOCKS}:
+        if not self._guesses_counts:
             return dict.fromkeys(self._proposals, 1)
         alike = ({k: 1 if k == BLOCKS else n for k in self._proposals} for n in _FIRST_GUESSES)
         for settings in chain(alike, (self._propose() for _ in range(_RANDOM_GUESSES))):
             if found := self._attempt(DataSource.moderate, settings, cautious=True):
-                self.step_limit = max(_TRIAL_STEPS, _GROWTH * found.run.result.steps)
+                self._step_limit = max(_TRIAL_STEPS, _GROWTH * found.run.result.steps)
                 reach = found.run.result.reach.values()
                 self._size_limit = max(_TRIAL_BUFFER, _GROWTH * max(reach, default=0))
                 return settings
@@ -144,7 +143,7 @@ class Sampler:
 
     def _launch(self, case: Case) -> Run:
         try:
-            return self._subject.run(case, self.step_limit)
+            return self._subject.run(case, self._step_limit)
         except Fault as fault:
             raise _DiscardError(fault.kind, fault.diagnostic) from None
         except UnsupportedError as error:
@@ -166,7 +165,7 @@ class Sampler:
             known, grown = data.extent(), False
             case = self.inputs.draw(DataSource.zeros, settings, cautious=True)
             with suppress(Error):
-                grown = self._grow(self._subject.run(case, self.step_limit, data.watcher()))
+                grown = self._grow(self._subject.run(case, self._step_limit, data.watcher()))
             if data.extent() == known and not grown:
                 return
 

@@ -12,12 +12,13 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.dialects._effects import is_pure
 from ptoc.dialects._types import PtrType, VRegType, element_bytes
+from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._elements import element_of
 
-_BLOCK_BYTES = 32
 _INDEX_OPERAND = {"pto.vgather2": 1, "pto.vgather2_bc": 1, "pto.vgatherb": 1, "pto.vscatter": 2}
-_STORED_SCALAR_OPS = ("pto.store_scalar", "pto.st_dev")
-_STRUCTURE = (scf.YieldOp, scf.WhileOp, func.CallOp, func.ReturnOp)
+_SCALAR_STORES = ("pto.store_scalar", "pto.st_dev", "pto.store")
+_HANDING_ON = ("scf.yield", "scf.while", "func.call", "func.return", "pto.struct_set", "pto.print")
+"""An operand of these steers only if what it becomes does."""
 
 COUNT = 0
 """The `step` of a scalar. An index vector's step is what its lanes must be multiples of."""
@@ -29,11 +30,12 @@ class Steering:
     def __init__(self, ops: Sequence[Operation]) -> None:
         self._calls = [op for op in ops if isinstance(op, func.CallOp)]
         self._returns = [op for op in ops if isinstance(op, func.ReturnOp)]
+        self._field_writes = [op for op in ops if op.name == "pto.struct_set"]
         self.steps: dict[SSAValue, int] = {}
         for op in ops:
             self.add(_steering_scalars(op), COUNT)
             if op.name in _INDEX_OPERAND:
-                step = _BLOCK_BYTES if op.name == "pto.vgatherb" else 1
+                step = BLOCK if op.name == "pto.vgatherb" else 1
                 self.add([op.operands[_INDEX_OPERAND[op.name]]], step)
 
     def add(self, values: Iterable[SSAValue], step: int) -> None:
@@ -61,6 +63,11 @@ class Steering:
         if isinstance(op, func.CallOp):
             ends = [end for end in self._returns if _calls(op, end.parent_op())]
             return [end.operands[value.index] for end in ends]
+        if op.name == "pto.struct_get":
+            path = op.properties["path"]
+            return [
+                set_.operands[1] for set_ in self._field_writes if set_.properties["path"] == path
+            ]
         if op.regions:
             return _carried(op, value.index - len(op.results))
         return op.operands if is_pure(op) else ()
@@ -101,9 +108,9 @@ def _steering_scalars(op: Operation) -> Sequence[SSAValue]:
         return op.operands[:3]
     if isinstance(op, scf.ConditionOp):
         return op.operands[:1]
-    if isinstance(op, _STRUCTURE) or (is_pure(op) and not op.name.startswith("pto.plt")):
+    if op.name in _HANDING_ON or (is_pure(op) and not op.name.startswith("pto.plt")):
         return ()
     scalars = [value for value in op.operands if not isinstance(value.type, VRegType)]
-    if op.name in _STORED_SCALAR_OPS:
+    if op.name in _SCALAR_STORES:
         return [value for value in scalars if isinstance(value.type, PtrType | IndexType)]
     return scalars

@@ -118,6 +118,63 @@ def test_a_mistake_in_a_later_block_is_found():
     assert verdict and "never executed in BEFORE: 1 op, at line 25" in str(verdict)
 
 
+def test_blocks_are_tried_if_only_after_asks_for_its_block():
+    prologue = "%b = pto.get_block_idx\n %first = arith.cmpi eq, %b, %zero : i64"
+    first_only = kernel("scf.if %first {\n store %x\n }", prologue=prologue)
+    assert ptoc.verify(COPY, first_only).case.blocks > 1
+
+
+def test_counts_are_tried_for_a_scalar_that_steers_only_after():
+    prologue = """%full = arith.constant 64 : i32
+        %edge = arith.constant 63 : i32
+        %hit = arith.cmpi eq, %n, %edge : i32
+        %count = arith.select %hit, %n, %full : i32"""
+    whole = kernel("store %x", arguments=", %n: i32")
+    assert (
+        ptoc.verify(whole, kernel(TAIL, arguments=", %n: i32", prologue=prologue)).case.args[2]
+        == 63
+    )
+
+
+FIELD = """%s = pto.declare_struct -> !pto.struct<i32>
+    pto.struct_set %s [0], %y : !pto.struct<i32>, i32
+    %field = pto.struct_get %s [0] : !pto.struct<i32> -> i32"""
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        "pto.store_scalar %y, %out[%c1] : !pto.ptr<i32, gm>, i32",
+        "pto.store %y, %out[%c1] : !pto.ptr<i32, gm>, i32",
+        f"{FIELD}\n pto.store_scalar %field, %out[%c1] : !pto.ptr<i32, gm>, i32",
+    ],
+)
+def test_a_scalar_that_is_only_stored_gets_large_values(keep):
+    def clamping(limit):
+        return f"""func.func @k(%out: !pto.ptr<i32, gm>, %n: i32) {{
+          %c1 = arith.constant 1 : index
+          %limit = arith.constant {limit} : i32
+          %y = arith.minsi %n, %limit : i32
+          {keep}
+          return
+        }}"""
+
+    assert not ptoc.verify(clamping(2**31 - 1), clamping(2**30))
+
+
+def test_a_count_is_followed_through_a_struct():
+    prologue = f"{FIELD}\n %trips = arith.index_cast %field : i32 to index"
+    body = "scf.for %i = %c0 to %trips step %c1 {\n store %x\n }"
+    _, sampler = samples(kernel(body, arguments=", %y: i32", prologue=prologue), 1)
+    assert sampler.inputs.knobs == [2]
+
+
+@pytest.mark.parametrize("element", ["vector<4xf32>", "vector<3xf32>"])
+def test_a_buffer_of_wide_elements_is_made_up(element):
+    text = kernel("store %x", arguments=f", %wide: !pto.ptr<{element}, gm>")
+    assert ptoc.verify(text, text, trials=2)
+
+
 def test_a_branch_on_a_value_that_the_kernel_names_is_reached():
     prologue = "%mode = arith.constant 777 : i32\n %on = arith.cmpi eq, %n, %mode : i32"
     text = kernel("scf.if %on {\n store %x\n }", arguments=", %n: i32", prologue=prologue)
