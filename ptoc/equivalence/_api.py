@@ -127,7 +127,7 @@ def _report(before: Subject, new: Program, pins: dict[int, Any], options: Option
     if _signature(kernel) != _signature(partner):
         types = kernel.function.function_type, partner.function.function_type
         return _mismatch(kernel.name, f"BEFORE is {types[0]}, and AFTER is {types[1]}")
-    if obstacle := _unlaunchable(kernel):
+    if obstacle := _unlaunchable(kernel) or _ambiguous(kernel) or _ambiguous(partner):
         return KernelReport((f"@{kernel.name}: NOT TESTED", str(obstacle)), obstacle=obstacle)
     return Trials(before, Subject(new, partner), pins, options).report()
 
@@ -137,6 +137,12 @@ def _unlaunchable(kernel: Kernel) -> Diagnostic | None:
         if not is_scalar_type(type_):
             return note(kernel.function, f"@{kernel.name} takes {type_}, which no launch can pass")
     return None
+
+
+def _ambiguous(kernel: Kernel) -> Diagnostic | None:
+    if not kernel.shadowed:
+        return None
+    return note(kernel.shadowed[0], f"@{kernel.name} is defined twice for one kind of core")
 
 
 def _mismatch(name: str, reason: str) -> KernelReport:

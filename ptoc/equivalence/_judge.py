@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.dialects._types import VRegType
 from ptoc.equivalence._nans import payload_dependent
 from ptoc.equivalence._origins import Origins
 from ptoc.equivalence._stored import (
@@ -21,7 +20,6 @@ from ptoc.equivalence._stored import (
 from ptoc.equivalence._subject import Place, Run, Subject
 from ptoc.interpreter._case import Case
 from ptoc.interpreter._hazards import Fault, Hazard
-from ptoc.semantics._elements import element_of
 from ptoc.semantics._floats import Array
 from ptoc.support._diagnostics import Diagnostic
 
@@ -59,14 +57,13 @@ class Judge:
             return Difference("fault", case, expected, diagnostics=(fault.diagnostic,))
         hazards = _new_hazards(expected, actual)
         wrong = _Comparison(self, case, expected, actual).wrong_bytes()
-        cause: Cause = "bytes" if wrong else "hazard" if hazards else "result"
-        if cause == "result" and self._return_the_same(expected, actual):
+        if not (wrong or hazards) and self._return_the_same(expected, actual):
             return actual
+        cause: Cause = "bytes" if wrong else "hazard" if hazards else "result"
         return Difference(cause, case, expected, actual, wrong, hazards)
 
     def _return_the_same(self, expected: Run, actual: Run) -> bool:
-        types = self.before.kernel.function.function_type.outputs
-        values = zip(types, expected.result.returned, actual.result.returned, strict=True)
+        values = zip(expected.result.returned, actual.result.returned, strict=True)
         return all(_same_value(*each, self.tolerance) for each in values)
 
 
@@ -80,9 +77,11 @@ def origins_in(subject: Subject, case: Case, expected: Run) -> Origins:
     return origins
 
 
-def _same_value(type_: Any, first: Any, second: Any, tolerance: float) -> bool:
-    if isinstance(type_, VRegType) or element_of(type_).format is None:
+def _same_value(first: Any, second: Any, tolerance: float) -> bool:
+    if isinstance(first, np.ndarray):
         return bool(np.array_equal(first, second))
+    if not isinstance(first, float | np.floating):
+        return bool(first == second)
     if tolerance or np.isnan(first):
         return bool(np.isclose(first, second, tolerance, 0, equal_nan=True))
     return bool(first == second and np.signbit(first) == np.signbit(second))

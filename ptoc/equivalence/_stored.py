@@ -1,11 +1,13 @@
 """What kind of number a store writes, and which two such numbers count as equal."""
 
 import numpy as np
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ptoc.dialects._types import MaskType, PtrType, VRegType, element_type
+from ptoc.semantics._describe import describe
 from ptoc.semantics._elements import Element, element_of
 from ptoc.semantics._floats import UNSIGNED, Array, quietly
+from ptoc.semantics._kinds import Lanewise, Move
 
 BYTE = element_of(element_type("ui8"))
 
@@ -17,23 +19,47 @@ def stored_element(store: Operation) -> Element:
             return element_of(type_.element)
         if isinstance(type_, MaskType):
             return BYTE
-    pointers = [type_ for type_ in store.operand_types if isinstance(type_, PtrType)]
-    element = element_of(pointers[-1].element) if pointers else BYTE
+    # FixPipe also takes pointers to its tables, after the one to its destination.
+    pointers = [t for t in store.operand_types if isinstance(t, PtrType) and t.space != "fb"]
+    return pointee(pointers[-1]) if pointers else BYTE
+
+
+def pointee(type_: Attribute) -> Element:
+    """What a pointer's bytes are read as. Elements too wide for a number are read as bytes."""
+    element = element_of(type_.element) if isinstance(type_, PtrType) else BYTE
     return element if element.width in UNSIGNED else BYTE
 
 
 def stores_floats(store: Operation) -> bool:
     """Not so for an integer in a float's clothes: small negative ones all look like NaNs."""
-    value = next((v for v in store.operands if isinstance(v.type, VRegType)), None)
-    while isinstance(value, OpResult) and value.op.name == "pto.vbitcast":
-        value = value.op.operands[0]
-    element = stored_element(store)
-    return element.format is not None and (value is None or _element(value) is element)
+    element, pending = stored_element(store), _vectors(store)
+    if element.format is None or not pending:
+        return element.format is not None
+    seen = set()
+    while pending:
+        value = pending.pop()
+        while isinstance(value, OpResult) and value.op.name == "pto.vbitcast":
+            value = value.op.operands[0]
+        if value not in seen and _element(value) is element:
+            seen.add(value)
+            if not (isinstance(value, OpResult) and _only_moves_bits(value.op)):
+                return True
+            pending += _vectors(value.op)
+    return False
+
+
+def _only_moves_bits(op: Operation) -> bool:
+    semantics = describe(op)
+    return isinstance(semantics, Move) or (isinstance(semantics, Lanewise) and semantics.bytewise)
+
+
+def _vectors(op: Operation) -> list[SSAValue]:
+    return [value for value in op.operands if isinstance(value.type, VRegType)]
 
 
 def stores_rounded(store: Operation) -> bool:
     """Whether what is stored is a float, or was computed from one."""
-    pending, seen = [value for value in store.operands if isinstance(value.type, VRegType)], set()
+    pending, seen = _vectors(store), set()
     while pending:
         value = pending.pop()
         if value not in seen and (element := _element(value)):

@@ -7,15 +7,14 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ptoc.dialects._names import name_of
-from ptoc.dialects._types import PtrType
 from ptoc.equivalence._judge import Difference, Judge, elements_at, final_bytes, origins_in
 from ptoc.equivalence._origins import Origins
-from ptoc.equivalence._stored import BYTE, stored_element
+from ptoc.equivalence._stored import BYTE, pointee, stored_element
 from ptoc.equivalence._subject import Place, Run, bytes_of
 from ptoc.interpreter._hazards import note
 from ptoc.interpreter._kernels import Kernel
-from ptoc.semantics._elements import Element, element_of
-from ptoc.semantics._floats import UNSIGNED, Array
+from ptoc.semantics._elements import Element
+from ptoc.semantics._floats import Array
 
 _SHOWN_ELEMENTS = 8
 _SHOWN_HAZARDS = 4
@@ -46,18 +45,13 @@ def _input(difference: Difference, kernel: Kernel) -> Iterator[str]:
     case = difference.case
     for argument, value in zip(kernel.arguments, case.args, strict=True):
         if isinstance(value, np.ndarray):
-            yield f"{name_of(argument)}: {_contents(bytes_of(value), _pointee(argument.type))}"
+            yield f"{name_of(argument)}: {_contents(bytes_of(value), pointee(argument.type))}"
         else:
             yield f"{name_of(argument)} = {value}"
     if case.ub is not None:
         yield f"UB: {_contents(case.ub, BYTE)}"
     if case.blocks > 1:
         yield f"{case.blocks} blocks"
-
-
-def _pointee(type_: object) -> Element:
-    element = element_of(type_.element) if isinstance(type_, PtrType) else BYTE
-    return element if element.width in UNSIGNED else BYTE
 
 
 def _contents(data: Array, element: Element) -> str:
@@ -116,6 +110,6 @@ def _memory(place: Place, kernel: Kernel) -> str:
 
 def _position(place: Place, address: int, element: Element, kernel: Kernel) -> str:
     start = address - address % element.width
-    if place[0] == "gm" and _pointee(kernel.argument_types[place[1][0]]).width == element.width:
+    if place[0] == "gm" and pointee(kernel.argument_types[place[1][0]]).width == element.width:
         return f"{_memory(place, kernel)}[{start // element.width}], as {element.name}"
     return f"byte {start} of {_memory(place, kernel)}, as {element.name}"

@@ -1,7 +1,7 @@
 """Finds the kernels of a module, and which cores run each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
@@ -19,6 +19,8 @@ class Kernel:
     name: str
     functions: dict[str, FuncOp]
     """By kind of core. A mixed kernel has both "cube" and "vector"."""
+    shadowed: list[FuncOp] = field(default_factory=list)
+    """Later functions of the same name and kind, in other modules. No launch runs them."""
 
     @property
     def function(self) -> FuncOp:
@@ -43,7 +45,8 @@ def functions_of(module: ModuleOp) -> dict[str, Kernel]:
     for function in _functions(module):
         kernel = found.setdefault(name := function.sym_name.data, Kernel(name, {}))
         for kind in _kinds(function):
-            kernel.functions.setdefault(kind, function)
+            if kernel.functions.setdefault(kind, function) is not function:
+                kernel.shadowed.append(function)
         if function.function_type.inputs.data != kernel.argument_types:
             message = f"the two functions named @{name} take different arguments"
             raise InputError(message, location_of(function))

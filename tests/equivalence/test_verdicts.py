@@ -80,6 +80,27 @@ def test_integers_that_look_like_nans_are_not_excused(target):
     assert not ptoc.verify(constant(-2), constant(-3))
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        "%c, %d = pto.vintlv %b, %b : $f32, $f32 -> $f32, $f32",
+        "%c = pto.vsel %b, %b, %all : $f32, $f32, ?32 -> $f32",
+        "%c = pto.vor %b, %b, %all : $f32, $f32, ?32 -> $f32",
+    ],
+)
+def test_moving_an_integer_as_a_float_does_not_make_it_one(move):
+    def constant(number):
+        return kernel(f"""%s = arith.constant {number} : i32
+            %y = pto.vdup %s, %all : i32, ?32 -> $si32
+            %b = pto.vbitcast %y : $si32 -> $f32
+            {move}
+            store %c""")
+
+    assert not ptoc.verify(constant(-2), constant(-3))
+    moved = kernel(f"{move.replace('%b', '%x')}\n store %c")
+    assert ptoc.verify(moved, with_scalar("vmuls", "1.0", f"{move.replace('%b', '%y')}\n store %c"))
+
+
 def test_integers_may_not_pass_through_float_arithmetic():
     through_floats = kernel(
         """%f = pto.vbitcast %x : $ui32 -> $f32
@@ -205,6 +226,15 @@ def test_returned_values_are_compared():
     assert ptoc.verify(text, text.replace("addi", "muli")).cause == "result"
 
 
+def test_returned_masks_are_compared():
+    text = """func.func @f() -> !pto.mask<b32> {
+      %m = pto.pset_b32 "PAT_ALL" : !pto.mask<b32>
+      return %m : !pto.mask<b32>
+    }"""
+    assert ptoc.verify(text, text)
+    assert ptoc.verify(text, text.replace("PAT_ALL", "PAT_H")).cause == "result"
+
+
 def test_the_failing_input_is_shrunk_and_shows_the_difference():
     after = with_scalar("vmaxs", "-5.0")
     case = ptoc.verify(COPY, after).case
@@ -226,6 +256,15 @@ def test_every_kernel_is_checked():
     assert "only BEFORE has" in str(ptoc.verify(first + good, first, trials=1))
     assert "only AFTER has" in str(ptoc.verify(first, first + good, trials=1))
     assert "calls the kernel @b" in str(ptoc.verify(first, good, trials=1))
+
+
+def test_a_kernel_that_is_defined_twice_is_never_called_the_same():
+    def modules(*kernels):
+        return "module {" + "".join(f"module {{{each}}}" for each in kernels) + "}"
+
+    for before in (modules(COPY), modules(COPY, COPY)):
+        with pytest.raises(ptoc.Error, match="nothing could be tested: @k is defined twice"):
+            ptoc.verify(before, modules(COPY, with_scalar("vadds", "1.0")))
 
 
 def test_other_arguments_are_a_difference():
