@@ -90,7 +90,7 @@ class Memory:
         """For GM, the first argument that is bound to it. On chip, the block and the subblock."""
         self.name = name
         self.data = data
-        self.written = np.zeros(len(data), np.bool_) if space == "ub" else None
+        self.written = np.zeros(len(data), np.bool_) if space in ("ub", "l0c") else None
         self.reach = 0
         """For GM: one past the highest byte that was touched, even beyond the end."""
         self.page_bits = 10 if space == "ub" else 13

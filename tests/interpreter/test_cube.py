@@ -248,6 +248,33 @@ def test_a_unit_flag_orders_fixpipe_after_the_cube(flag, races):
     assert ["from PIPE_M to PIPE_FIX" in str(each) for each in hazards] == [True] * races
 
 
+def test_adding_to_sums_that_nothing_wrote_is_a_hazard():
+    first, adding = (
+        Kernel("f16", "f16", "f32").operands(3, 16, 16).mad(3, 16, 16, name=name).store(16, 16)
+        for name in ("mad", "mad_acc")
+    )
+    a, b, _ = matrices(3, 16, 16)
+    first.run(a, b, np.zeros(256, np.float32))
+    with pytest.raises(ptoc.Error, match=r"reads bytes 0\.\.191 of L0C, which nothing wrote"):
+        adding.run(a, b, np.zeros(256, np.float32))
+    assert ptoc.verify(first.text(), adding.text()).cause == "hazard"
+
+
+def test_verify_reads_what_fixpipe_wrote_in_the_type_of_its_destination():
+    def scaled(by):
+        kernel = Kernel("f16", "f16", "i8", "f32").operands(16, 32, 16).mad(16, 32, 16)
+        kernel.copy(3, 0, 128).add(
+            "pto.mte_l1_fb $l1:f32:0, $fb:f32:65600, $2 nburst($1, $0, $0) "
+            ": !pto.ptr<f32, l1>, !pto.ptr<f32, fb>, i64, i64, i64, i64"
+        )
+        clauses = "pre_quant(%half, mode = qf322b8_pre_scalar), "
+        clauses += "pre_relu($fb:f32:65600, mode = vector_relu), nz2nd"
+        text = kernel.store(16, 32, clauses=clauses, types=", f32, !pto.ptr<f32, fb>").text()
+        return text.replace("0.5", by)
+
+    assert "as i8" in str(ptoc.verify(scaled("0.5"), scaled("0.25")))
+
+
 @pytest.mark.parametrize(
     ("sizes", "message"),
     [((16, 16, 4096), "12 bits for k, which is 4096"), ((1024, 16, 64), "of L0A, which has 65536")],

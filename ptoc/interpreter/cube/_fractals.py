@@ -26,10 +26,21 @@ def ceil_div(dividend: int, divisor: int) -> int:
 
 
 def read_matrix(
-    port: Port, core: Core, address: int, rows: int, columns: int, pitch: int, width: int
+    port: Port,
+    core: Core,
+    address: int,
+    rows: int,
+    columns: int,
+    pitch: int,
+    width: int,
+    needed: bool = False,
 ) -> Array:
-    """uint8[rows, columns * width], from columns of `width`-byte rows, `pitch` bytes apart."""
-    data = port.read_rows(core, address, np.arange(columns) * pitch, rows * width)
+    """uint8[rows, columns * width], from columns of `width`-byte rows, `pitch` bytes apart.
+
+    Bytes that nothing wrote are reported only if all are `needed`: most reads include padding.
+    """
+    where = core, address, np.arange(columns) * pitch, rows * width
+    data = port.read_rows(*where) if needed else port.peek_rows(*where)[0]
     return data.reshape(columns, rows, width).transpose(1, 0, 2).reshape(rows, columns * width)
 
 

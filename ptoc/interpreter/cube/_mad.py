@@ -159,7 +159,10 @@ class _Multiply:
         right = self._right.read(core, addresses[1], n, setting, flat=False)
         total, pitch = left @ right.T, ceil_div(m, ROWS) * ROWS * SUM_ROW_BYTES
         if setting.start == "sums":
-            old = read_matrix(self._sums, core, target, m, ceil_div(n, ROWS), pitch, SUM_ROW_BYTES)
+            columns = ceil_div(n, ROWS)
+            old = read_matrix(
+                self._sums, core, target, m, columns, pitch, SUM_ROW_BYTES, needed=True
+            )
             total += element.decode(np.ascontiguousarray(old).view(np.uint32))[:, :n]
         elif setting.start == "bias" and self._bias:
             total += element.decode(self._bias.read(core, addresses[3], 4 * n).view(np.uint32))
