@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ptoc.dialects._api import decode_source, parse_text, read_source
+from ptoc.cli._kernel_files import read_module, refuse_to_overwrite
 from ptoc.dialects._names import name_of
 from ptoc.dialects._types import PtrType
 from ptoc.interpreter._arguments import check_count, is_buffer
-from ptoc.interpreter._arrays import write_array
+from ptoc.interpreter._arrays import bytes_of, write_array
 from ptoc.interpreter._case import Case, load_case
 from ptoc.interpreter._hazards import HazardError
 from ptoc.interpreter._inputs import BUFFER_SPELLINGS, numpy_type, parse_argument
-from ptoc.interpreter._kernels import Kernel
+from ptoc.interpreter._kernels import Kernel, functions_of
 from ptoc.interpreter._program import STEP_LIMIT, Program
 from ptoc.interpreter._result import RunResult
 from ptoc.interpreter._trace import Tracer
@@ -76,9 +76,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.case and arguments.args:
         arguments.refuse_usage("--case holds the kernel's arguments, so give no others")
-    program = _read_program(arguments.file)
+    program = Program(read_module(arguments.file))
     case = load_case(arguments.case) if arguments.case else _case_of(arguments, program)
-    kernel = program.kernel(arguments.kernel or case.kernel)
+    kernel = program.kernel(arguments.kernel) if arguments.kernel else _kernel_of(case, program)
     targets = _targets(arguments, kernel)
     names = [name for option in arguments.trace for name in option.split(",")]
     tracer = Tracer(program.module, names, arguments.trace_limit, print) if names else None
@@ -118,10 +118,10 @@ def _target(text: str) -> tuple[int, Path]:
     return _natural(position), Path(path)
 
 
-def _read_program(file: str) -> Program:
-    if file == "-":
-        return Program(parse_text(decode_source(sys.stdin.buffer.read(), "<stdin>"), "<stdin>"))
-    return Program(parse_text(read_source(file), file))
+def _kernel_of(case: Case, program: Program) -> Kernel:
+    """`ptoc verify` compares two files of one kernel each whatever the names, so both replay."""
+    is_renamed = len(program.kernels) == 1 and case.kernel not in functions_of(program.module)
+    return program.kernel(None if is_renamed else case.kernel)
 
 
 def _case_of(arguments: argparse.Namespace, program: Program) -> Case:
@@ -153,7 +153,10 @@ def _targets(arguments: argparse.Namespace, kernel: Kernel) -> list[tuple[int, P
     """Checked before the run, so that a typing slip costs no time and leaves no partial output."""
     buffers = [k for k, type_ in enumerate(kernel.argument_types) if is_buffer(type_)]
     folder = Path(arguments.output) if arguments.output else None
+    if folder and folder.exists() and not folder.is_dir():
+        raise OutputError("-o needs a folder, and this is a file", Location(str(folder)))
     for position, path in arguments.save:
+        refuse_to_overwrite([arguments.file], path)
         if position not in buffers:
             listed = ", ".join(map(str, buffers)) or "none"
             raise InputError(f"cannot save argument {position}: the buffers are {listed}")
@@ -175,9 +178,7 @@ def _changes(kernel: Kernel, before: Sequence[Any], after: Sequence[Any]) -> Ite
         zip(kernel.arguments, before, after, strict=True)
     ):
         if is_buffer(argument.type):
-            changed = np.count_nonzero(
-                old.reshape(-1).view(np.uint8) != new.reshape(-1).view(np.uint8)
-            )
+            changed = np.count_nonzero(bytes_of(old) != bytes_of(new))
             state = f"{changed} of {new.nbytes} bytes changed" if changed else "unchanged"
             yield f"argument {position} ({name_of(argument)}): {state}"
 

@@ -2,14 +2,13 @@
 
 import argparse
 import shlex
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import BlockArgument
 
-from ptoc.dialects._api import decode_source, parse_text, read_source
+from ptoc.cli._kernel_files import STDIN, read_module, refuse_to_overwrite
 from ptoc.equivalence._api import ROUNDING_TOLERANCE, kernels_to_test, verify
 from ptoc.equivalence._pins import no_such_argument, position_of
 from ptoc.interpreter._case import Case, save_case
@@ -55,14 +54,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    if arguments.before == arguments.after == "-":
+    if arguments.before == arguments.after == STDIN:
         arguments.refuse_usage("only one of BEFORE and AFTER can come from stdin")
     for name, least in (("blocks", 1), ("trials", 1), ("seed", 0)):
         if (value := getattr(arguments, name)) is not None and value < least:
             arguments.refuse_usage(f"--{name} must be at least {least}")
     if not 0 <= arguments.tolerance < 1:
         arguments.refuse_usage("--tolerance must be at least 0 and less than 1")
-    before, after = _read(arguments.before), _read(arguments.after)
+    refuse_to_overwrite([arguments.before, arguments.after], arguments.save)
+    before, after = read_module(arguments.before), read_module(arguments.after)
     kernels = kernels_to_test(Program(before), arguments.kernel)
     with progress_bar("trials") as progress:
         verdict = verify(
@@ -93,12 +93,6 @@ def _key(text: str) -> int | str:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else text
 
 
-def _read(file: str) -> ModuleOp:
-    if file == "-":
-        return parse_text(decode_source(sys.stdin.buffer.read(), "<stdin>"), "<stdin>")
-    return parse_text(read_source(file), file)
-
-
 def _pinned_values(
     pins: Sequence[tuple[int | str, str]], kernels: Sequence[Kernel], seed: int
 ) -> dict[int | str, Any]:
@@ -106,19 +100,24 @@ def _pinned_values(
     random = np.random.default_rng(seed)
     for key, text in pins:
         if text.startswith("@"):
-            if _key(text[1:]) not in values:
+            meant = _arguments_called(_key(text[1:]), kernels)
+            earlier = [each for each in values if _arguments_called(each, kernels) == meant]
+            if not (meant and earlier):
                 raise InputError(f"'{text}' must name an argument that an earlier --arg pins")
-            values[key] = values[_key(text[1:])]
-            continue
-        positions = ((kernel, position_of(key, kernel)) for kernel in kernels)
-        types = [kernel.argument_types[k] for kernel, k in positions if k is not None]
-        if not types:
+            values[key] = values[earlier[-1]]
+        elif arguments := _arguments_called(key, kernels):
+            values[key] = parse_argument(text, arguments[0].type, random)
+        else:
             raise no_such_argument(key, kernels)
-        values[key] = parse_argument(text, types[0], random)
     return values
+
+
+def _arguments_called(key: int | str, kernels: Sequence[Kernel]) -> list[BlockArgument]:
+    positions = ((kernel, position_of(key, kernel)) for kernel in kernels)
+    return [kernel.arguments[position] for kernel, position in positions if position is not None]
 
 
 def _save(case: Case, arguments: argparse.Namespace) -> None:
     save_case(case, arguments.save)
-    file = "AFTER" if arguments.after == "-" else arguments.after
+    file = "AFTER" if arguments.after == STDIN else arguments.after
     print(f"to replay: {shlex.join(['ptoc', 'run', file, '--case', arguments.save])}")

@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 from ptoc.dialects._types import REGISTER_BYTES, PtrType
 from ptoc.equivalence._origins import Origins, place_of
 from ptoc.equivalence._steering import COUNT, Steering
-from ptoc.equivalence._subject import bytes_of
+from ptoc.interpreter._arrays import bytes_of
 from ptoc.interpreter._memory import Memory
 from ptoc.semantics._floats import Array
 

@@ -10,7 +10,8 @@ from ptoc.dialects._names import name_of
 from ptoc.equivalence._judge import Difference, Judge, elements_at, final_bytes, origins_in
 from ptoc.equivalence._origins import Origins
 from ptoc.equivalence._stored import BYTE, pointee, stored_element
-from ptoc.equivalence._subject import Place, Run, bytes_of
+from ptoc.equivalence._subject import Place, Run
+from ptoc.interpreter._arrays import bytes_of
 from ptoc.interpreter._hazards import note
 from ptoc.interpreter._kernels import Kernel
 from ptoc.semantics._elements import Element

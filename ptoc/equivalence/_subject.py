@@ -9,6 +9,7 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Operation
 
 from ptoc.analysis._structure import walk
+from ptoc.interpreter._arrays import bytes_of
 from ptoc.interpreter._case import Case
 from ptoc.interpreter._kernels import Kernel, functions_of
 from ptoc.interpreter._machine import Observer
@@ -65,10 +66,6 @@ class Subject:
             for position, array in buffers_of(case).items()
         }
         return Run(result, memories | {("ub", core): data for core, data in result.ubs.items()})
-
-
-def bytes_of(array: Array) -> Array:
-    return array.reshape(-1).view(np.uint8)
 
 
 def buffers_of(case: Case) -> dict[int, Array]:

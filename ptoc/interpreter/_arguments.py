@@ -9,6 +9,7 @@ from xdsl.ir import Attribute
 
 from ptoc.dialects._location import location_of
 from ptoc.dialects._types import PtrType
+from ptoc.interpreter._arrays import bytes_of
 from ptoc.interpreter._kernels import Kernel
 from ptoc.interpreter._machine import GM_SPACING_BITS
 from ptoc.interpreter._memory import Memory
@@ -74,7 +75,7 @@ class Binding:
             plain.flags.writeable = array.flags.writeable
             if array.flags.writeable:
                 self._copies.append((array, plain))
-        return plain.reshape(-1).view(np.uint8)
+        return bytes_of(plain)
 
 
 def _same_bytes(a: Array, b: Array) -> bool:

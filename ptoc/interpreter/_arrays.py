@@ -1,4 +1,4 @@
-"""Arrays in files: `.npy`, or raw bytes."""
+"""Arrays as bytes, and in files: `.npy`, or raw."""
 
 import io
 import os
@@ -14,6 +14,11 @@ from ptoc.support._text import read_bytes
 MOST_BYTES = 1 << 31
 
 _NPY_MAGIC = b"\x93NUMPY"
+
+
+def bytes_of(array: Array) -> Array:
+    """A view, if the array is contiguous."""
+    return array.reshape(-1).view(np.uint8)
 
 
 def read_array(path: str) -> Array:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ptoc.interpreter._arrays import MOST_BYTES, decode_npy
+from ptoc.interpreter._arrays import MOST_BYTES, bytes_of, decode_npy
 from ptoc.semantics._floats import Array
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
@@ -64,7 +64,7 @@ def load_case(path: str | os.PathLike[str]) -> Case:
         args = (
             arrays[arg["buffer"]] if "buffer" in arg else arg["scalar"] for arg in header["args"]
         )
-        ub = arrays["ub"].reshape(-1).view(np.uint8) if "ub" in arrays else None
+        ub = bytes_of(arrays["ub"]) if "ub" in arrays else None
         return Case(str(header["kernel"]), header["blocks"], tuple(args), ub)
     except (KeyError, TypeError, ValueError, RecursionError):
         raise _not_a_case(name) from None

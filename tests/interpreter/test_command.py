@@ -87,6 +87,8 @@ def test_a_strict_failure_saves_nothing(command):
         ("x.npy zeros:64 x.npy", "is not a number"),
         ("x.npy zeros:64 1 --save 2=y.npy", "the buffers are 0, 1"),
         ("x.npy zeros:64 1 --save 1=no/y.npy", "its folder does not exist"),
+        ("x.npy zeros:64 1 --save 1=./k.mlir", "it holds the kernel"),
+        ("x.npy zeros:64 1 -o x.npy", "-o needs a folder"),
         ("x.npy zeros:64 1 --trace al", "did you mean %all"),
         ("--case x.npy", "not a case"),
     ],
@@ -118,6 +120,11 @@ def test_replaying_a_case(command):
     assert case.args[0] is case.args[1] and case.ub.sum() == 1024
     assert command("--case case.npz --save 0=y.npy")[0] == 0
     assert (np.load("y.npy") == X / 2).all()
+
+
+def test_a_closed_stdin_is_refused(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", None)
+    assert main(["run", "-"]) == 1 and "there is no input" in capsys.readouterr().err
 
 
 def test_a_newer_case_is_refused(command):
