@@ -1,5 +1,6 @@
 """Runs a case of the reference data: its launches, and then its checks."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -7,6 +8,12 @@ import numpy as np
 
 from ptoc.dialects._api import load
 from ptoc.interpreter._program import Program
+
+
+def read_table(path):
+    """The rows of one of the reference data's CSV files, by their first column."""
+    with Path(path).open(newline="") as file:
+        return {next(iter(row.values())): row for row in csv.DictReader(file)}
 
 
 def read_case(folder):

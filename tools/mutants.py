@@ -27,6 +27,9 @@ from ptoc.semantics._elements import signed, wrap
 from tests.cases import check_case
 from tests.shared_data import SHARED
 
+_LEAST_SHARE_CAUGHT = 0.95
+"""Below this, the exit status is 1."""
+
 _CHOICES = {
     "part": ("P0 P1 P2 P3", "EVEN ODD", "LOWER HIGHER"),
     "sat": ("SAT NOSAT",),
@@ -191,7 +194,7 @@ def main(argv: list[str] | None = None) -> int:
         f"caught {caught.total()} of {exposed.total()} exposed mutants, of {tried} in "
         f"{len(folders)} cases; {time.process_time() - started:.0f} CPU seconds"
     )
-    return 0 if exposed and caught.total() >= 0.95 * exposed.total() else 1
+    return 0 if exposed and caught.total() >= _LEAST_SHARE_CAUGHT * exposed.total() else 1
 
 
 if __name__ == "__main__":

@@ -23,12 +23,14 @@ from ptoc.support._errors import Error
 _FIRST_GUESSES = (2, 1, 32, 64, 0, 8, 128, 256)
 _RANDOM_GUESSES = 40
 _GUESSED_STEPS = 200_000
+"""The step limit until a first input has worked, as a bad guess may loop for very long."""
 _TRIAL_STEPS = 20_000
 _LARGEST_BUFFER = 1 << 28
 _TRIAL_BUFFER = 1 << 22
 _GROWTH = 8
 """How much longer a trial may run, or further it may reach, than the first input that worked."""
 _ROUNDS = 5
+"""How often an input is drawn again, after its run showed larger buffers or more indices."""
 
 
 class Sample(NamedTuple):

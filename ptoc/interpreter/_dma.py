@@ -1,8 +1,9 @@
 """Copies between GM, UB and L1, and the registers that configure them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation
@@ -10,30 +11,44 @@ from xdsl.ir import Operation
 from ptoc.interpreter._actions import Action, Handler, operand_groups
 from ptoc.interpreter._atomics import GmWriter
 from ptoc.interpreter._hazards import Fault
-from ptoc.interpreter._machine import Core
+from ptoc.interpreter._machine import BYTES_PER_STEP, Core
 from ptoc.interpreter._ports import Port
 from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._elements import element_of, scalar_bits, sign_extend
 from ptoc.semantics._floats import Array
 
-Loop = tuple[int, int, int]
-"""A count, and the source's and the destination's strides in bytes."""
-
 _MOST_BYTES = 1 << 26
 _LONGEST_STRIDE = 1 << 40
-_BYTES_PER_STEP = 1 << 10
 _ONE_ROW = np.zeros(1, np.int64)
+
+
+class Loop(NamedTuple):
+    """One level of a copy. Strides are in bytes."""
+
+    trips: int
+    source_stride: int
+    target_stride: int
+
+
+def gapped(count: int, length: int, source_gap: int, target_gap: int, unit: int = BLOCK) -> Loop:
+    """`count` bursts, whose length and gaps are given in units of so many bytes."""
+    return Loop(count, (length + source_gap) * unit, (length + target_gap) * unit)
+
+
+def loops_of(groups: Iterable[Sequence[int]]) -> list[Loop]:
+    """From a named op's three groups of operands: all trips, then each side's strides."""
+    return [Loop(*loop) for loop in zip(*groups, strict=True)]
 
 
 def row_offsets(core: Core, op: Operation, length: int, loops: Sequence[Loop]) -> list[Array]:
     """Of every burst, in the source and in the destination. `loops` run from inner to outer."""
-    rows = prod(count for count, _, _ in loops)
+    rows = prod(loop.trips for loop in loops)
     if not rows * length:
         return [_ONE_ROW[:0]] * 2
     if rows * length > _MOST_BYTES:
         message = f"'{op.name}' copies {rows} rows of {length} bytes, far more than the chip holds"
         raise Fault("out-of-bounds", op, message)
-    core.launch.steps += rows * length // _BYTES_PER_STEP
+    core.launch.steps += rows * length // BYTES_PER_STEP
     sides = [_ONE_ROW, _ONE_ROW]
     for count, *strides in loops:
         for side, stride in enumerate(strides if count > 1 else ()):
@@ -43,17 +58,39 @@ def row_offsets(core: Core, op: Operation, length: int, loops: Sequence[Loop]) -
     return sides
 
 
-def _check_ub_rows(port: Port, address: int, length: int, loops: Sequence[Loop], side: int) -> None:
-    """Rows in UB start on a block, unless each starts where the last one ended."""
-    for level, loop in enumerate(loops):
-        if loop[0] > 1 and not (level == 0 and loop[side] == length):
-            port.check_alignment(address + loop[side], BLOCK)
+@dataclass(frozen=True)
+class Copier:
+    """Copies bursts of `length` bytes as they are."""
+
+    reader: Port
+    writer: Port
+
+    def copy(
+        self,
+        core: Core,
+        source: int,
+        target: int,
+        length: int,
+        loops: Sequence[Loop],
+        subblock: int | None = None,
+    ) -> None:
+        sources, targets = row_offsets(core, self.reader.op, length, loops)
+        if len(sources):
+            rows = self.reader.read_rows(core, source, sources, length)
+            self.writer.write_rows(core, target, targets, rows, subblock)
+
+
+def _check_ub_rows(ub: Port, address: int, length: int, levels: Sequence[tuple[int, int]]) -> None:
+    """Rows start on a block, unless each starts where the last ended. Takes trips and strides."""
+    for level, (trips, stride) in enumerate(levels):
+        if trips > 1 and not (level == 0 and stride == length):
+            ub.check_alignment(address + stride, BLOCK)
 
 
 def _register_loops(core: Core, direction: str) -> list[Loop]:
     outer, inner = core.state.get(f"loop_size_{direction}", (1, 1))
     return [
-        (count, *core.state.get(f"loop{level}_stride_{direction}", (0, 0)))
+        Loop(count, *core.state.get(f"loop{level}_stride_{direction}", (0, 0)))
         for level, count in ((1, inner), (2, outer))
     ]
 
@@ -69,14 +106,15 @@ def _loader(op: Operation) -> Callable[..., None]:
         sources, targets = row_offsets(core, op, length, loops)
         if not len(sources):
             return
-        _check_ub_rows(ub, target, length, loops, 2)
+        _check_ub_rows(ub, target, length, [(loop.trips, loop.target_stride) for loop in loops])
         rows = gm.read_rows(core, source, sources, length)
         ub.write_rows(core, target, targets + left, rows)
         if not pad:
             return
-        if loops[0][2] == length and loops[0][0] > 1:
+        bursts = loops[0]
+        if bursts.target_stride == length and bursts.trips > 1:
             # Packed rows are padded once, after the last.
-            targets, length = targets[:: loops[0][0]], length * loops[0][0]
+            targets, length = targets[:: bursts.trips], length * bursts.trips
         end = left + length
         fill = core.state.get("pad", np.zeros(1, np.uint8))
         for first, last in ((0, left), (end, end + right + -(end + right) % BLOCK)):
@@ -92,7 +130,7 @@ def _storer(op: Operation) -> Callable[..., None]:
     def store(core: Core, source: int, target: int, length: int, loops: list[Loop]) -> None:
         sources, targets = row_offsets(core, op, length, loops)
         if len(sources):
-            _check_ub_rows(ub, source, length, loops, 1)
+            _check_ub_rows(ub, source, length, [(loop.trips, loop.source_stride) for loop in loops])
             gm.write_rows(core, target, targets, ub.read_rows(core, source, sources, length))
 
     return store
@@ -103,7 +141,7 @@ def _raw_load(op: Operation) -> Action:
 
     def copy(core: Core, source: int, target: int, *values: int) -> None:
         _, count, length, left, right, pads, _, gm_stride, ub_stride = values
-        loops = [(count, gm_stride, ub_stride), *_register_loops(core, "outtoub")]
+        loops = [Loop(count, gm_stride, ub_stride), *_register_loops(core, "outtoub")]
         load(core, source, target, length, loops, (left, right) if pads else ())
 
     return copy
@@ -114,7 +152,7 @@ def _raw_store(op: Operation) -> Action:
 
     def copy(core: Core, source: int, target: int, *values: int) -> None:
         _, count, length, _, gm_stride, ub_stride = values
-        loops = [(count, ub_stride, gm_stride), *_register_loops(core, "ubtoout")]
+        loops = [Loop(count, ub_stride, gm_stride), *_register_loops(core, "ubtoout")]
         store(core, source, target, length, loops)
 
     return copy
@@ -122,12 +160,12 @@ def _raw_store(op: Operation) -> Action:
 
 def _grouped_loops(
     core: Core, direction: str, burst: Sequence[int], groups: Sequence[Sequence[int]]
-) -> list[Any]:
+) -> list[Loop]:
     """PTOAS sets the loop registers only for an op that has loops, and resets them after it."""
-    loops = list(zip(*groups, strict=True))
+    loops = loops_of(groups)
     if loops:
         core.state.pop(f"loop_size_{direction}", None)
-    return [tuple(burst), *(loops or _register_loops(core, direction))]
+    return [Loop(*burst), *(loops or _register_loops(core, direction))]
 
 
 def _grouped_load(op: Operation) -> Action:
@@ -161,18 +199,14 @@ def _on_chip_copy(pipe: str) -> Handler:
     """Lengths and gaps are in blocks."""
 
     def handler(op: Operation) -> Action:
-        reader, writer = (Port(op, each, pipe, alignment=BLOCK) for each in op.operands[:2])
+        copier = Copier(*(Port(op, each, pipe, alignment=BLOCK) for each in op.operands[:2]))
         names_subblock = op.name == "pto.copy_cbuf_to_ubuf"
 
         def copy(core: Core, source: int, target: int, *values: int) -> None:
             count, blocks, source_gap, target_gap = values[-4:]
-            loop = (count, (blocks + source_gap) * BLOCK, (blocks + target_gap) * BLOCK)
-            sources, targets = row_offsets(core, op, blocks * BLOCK, [loop])
-            if len(sources):
-                rows = reader.read_rows(core, source, sources, blocks * BLOCK)
-                writer.write_rows(
-                    core, target, targets, rows, values[0] & 1 if names_subblock else None
-                )
+            bursts = gapped(count, blocks, source_gap, target_gap)
+            subblock = values[0] & 1 if names_subblock else None
+            copier.copy(core, source, target, blocks * BLOCK, [bursts], subblock)
 
         return copy
 

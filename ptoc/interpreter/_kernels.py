@@ -27,6 +27,12 @@ class Kernel:
         return next(iter(self.functions.values()))
 
     @property
+    def cores_per_block(self) -> dict[str, int]:
+        """By kind. A block of a mixed kernel is a cube core and two vector cores."""
+        is_mixed = len(self.functions) > 1
+        return {kind: 2 if is_mixed and kind == "vector" else 1 for kind in self.functions}
+
+    @property
     def arguments(self) -> tuple[BlockArgument, ...]:
         return self.function.body.blocks[0].args
 

@@ -19,6 +19,9 @@ Clock = dict["Pipe", int]
 _CUBE_CTRL = 1 << 48
 """A cube core starts with saturation off."""
 
+BYTES_PER_STEP = 1 << 10
+"""A copy counts one step for so many bytes."""
+
 GM_SPACING_BITS = 48
 """Argument k's buffer starts at address (k + 1) << 48, so a stray pointer never reaches another."""
 

@@ -71,14 +71,10 @@ class Program:
         binding = Binding(chosen, arguments)
         sizes = on_chip_sizes(chosen.architecture)
         launch = Launch(int(blocks), sizes, step_limit, ub, observer, binding.buffers)
-        # A block of a mixed kernel is a cube core and two vector cores.
-        counts = {
-            kind: len(chosen.functions) if kind == "vector" else 1 for kind in chosen.functions
-        }
         launch.cores = [
             Core(launch, kind, block, subblock, count)
             for block in range(blocks)
-            for kind, count in counts.items()
+            for kind, count in chosen.cores_per_block.items()
             for subblock in range(count)
         ]
         streams = {core: self._stream(core, chosen, binding.values) for core in launch.cores}

@@ -19,7 +19,7 @@ from ptoc.semantics._floats import Array
 from ptoc.semantics._kinds import CELLS
 
 _COUNT_MODE = 1 << 56
-_FIELD = 0xFF
+_REPEATS_FIELD, _BLOCK_STRIDE_FIELD, _REPEAT_STRIDE_FIELD = 0xFF, 0xFFFF, 0xFFF
 _ALL_LANES = (1 << 128) - 1
 _MOST_ELEMENTS = 1 << 20
 
@@ -48,7 +48,7 @@ def _active_lanes(core: Core, op: Operation, repeats: int, lanes: int) -> Iterat
     mask = core.state.get("MASK", _ALL_LANES)
     if not core.ctrl & _COUNT_MODE:
         active = np.array([lane for lane in range(lanes) if mask >> lane & 1], np.int64)
-        yield from [active] * (repeats & _FIELD)
+        yield from [active] * (repeats & _REPEATS_FIELD)
         return
     count = mask & 0xFFFFFFFF
     if count > _MOST_ELEMENTS:
@@ -72,12 +72,12 @@ def _repeated(op: Operation) -> Action:
     def run(core: Core, *values: Any) -> None:
         scalars = [scalar_bits(values[count], raw)] if name in _WITH_SCALAR else []
         repeats, *strides = values[count + len(scalars) :]
+        block_strides = [stride & _BLOCK_STRIDE_FIELD for stride in strides[:count]]
+        repeat_strides = [stride & _REPEAT_STRIDE_FIELD for stride in strides[len(strides) // 2 :]]
         for repeat, lanes in enumerate(_active_lanes(core, op, repeats, CELLS // width)):
             block, byte = np.divmod(lanes * width, BLOCK)
             target, *sources = (
-                (block * (strides[k] & 0xFFFF) + repeat * (strides[len(strides) // 2 + k] & 0xFFF))
-                * BLOCK
-                + byte
+                (block * block_strides[k] + repeat * repeat_strides[k]) * BLOCK + byte
                 for k in range(count)
             )
             inputs = [

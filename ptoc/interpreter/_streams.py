@@ -89,6 +89,7 @@ def _store_mask(op: Operation) -> Action:
     port = _stream_port(op, 2, "VST")
 
     def store(core: Core, align: Align, mask: Array, pointer: int) -> tuple[Align, int]:
+        check_stored(core, op, mask, CELL % port.element.width == 0)
         data = np.packbits(mask[:: port.element.width], bitorder="little")
         return _append(core, port, align, pointer, data), pointer + len(data)
 

@@ -10,6 +10,10 @@ from tests.equivalence.kernels import COPY, kernel, with_scalar
 AS_BITS = "%b = pto.vbitcast %y : $f32 -> $ui32\n store %b"
 
 
+def without(word, text):
+    return "\n".join(line for line in text.splitlines() if word not in line)
+
+
 def test_a_kernel_agrees_with_itself_and_the_verdict_claims_no_proof():
     verdict = ptoc.verify(COPY, COPY)
     assert verdict.same and verdict.trials == 32 and verdict.case is None
@@ -144,7 +148,7 @@ def test_storing_zeros_over_unwritten_ub_is_found():
 
 
 def test_a_lost_flag_is_a_new_hazard_and_an_old_one_is_not():
-    racy = "\n".join(line for line in COPY.splitlines() if "<PIPE_MTE2>" not in line)
+    racy = without("<PIPE_MTE2>", COPY)
     assert ptoc.verify(COPY, racy).cause == "hazard"
     assert ptoc.verify(racy, COPY)
     assert "hazards of its own (race)" in str(ptoc.verify(racy, racy, trials=1))
@@ -153,15 +157,15 @@ def test_a_lost_flag_is_a_new_hazard_and_an_old_one_is_not():
 
 
 def test_a_second_race_is_new_beside_an_old_one():
-    racy = "\n".join(line for line in COPY.splitlines() if "<PIPE_MTE2>" not in line)
-    worse = "\n".join(line for line in racy.splitlines() if "_flag" not in line)
+    racy = without("<PIPE_MTE2>", COPY)
+    worse = without("_flag", racy)
     assert ptoc.verify(racy, worse).cause == "hazard"
 
 
 def test_a_race_between_other_pipes_is_new_on_the_same_bytes():
     in_place = kernel("store %x").replace("constant 4096", "constant 0")
-    racy = "\n".join(line for line in in_place.splitlines() if "<PIPE_MTE2>" not in line)
-    worse = "\n".join(line for line in racy.splitlines() if "_flag" not in line)
+    racy = without("<PIPE_MTE2>", in_place)
+    worse = without("_flag", racy)
     assert ptoc.verify(racy, worse).cause == "hazard"
 
 

@@ -66,6 +66,12 @@ def store(name, pointer="%ub0", offset="%c0", mask="%all"):
     return f"pto.vsts {name}, {pointer}[{offset}], {mask} : {V}, {UB}, {M}"
 
 
+def in_place(*body):
+    """Copies `%in` to UB, loads it as `%v`, runs `body`, and copies the `%w` that it makes out."""
+    work = scope(load("%v"), *body, store("%w"))
+    return lines(copy_in(), sync("MTE2", "V"), work, sync("V", "MTE3"), copy_out())
+
+
 def run(*body, size=1024, **options):
     """Runs a kernel on `%in`, which holds 0, 1, 2 ..., and gives `%out` and the result."""
     out = np.zeros(size, np.float32)

@@ -15,25 +15,15 @@ from tests.interpreter.kernels import (
     V,
     copy_in,
     copy_out,
+    in_place,
     kernel,
     lines,
-    load,
     run,
-    scope,
-    store,
     sync,
 )
 
 COPY = kernel(lines(copy_in(), sync("MTE2", "MTE3"), copy_out()))
-DOUBLE = kernel(
-    lines(
-        copy_in(),
-        sync("MTE2", "V"),
-        scope(load("%v"), f"%w = pto.vadd %v, %v, %all : {V}, {V}, {M} -> {V}", store("%w")),
-        sync("V", "MTE3"),
-        copy_out(),
-    )
-)
+DOUBLE = kernel(in_place(f"%w = pto.vadd %v, %v, %all : {V}, {V}, {M} -> {V}"))
 INTS = "!pto.ptr<i32, gm>"
 KEEP = f"pto.store_scalar %r, %out[%c0] : {INTS}, i32"
 

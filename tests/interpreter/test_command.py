@@ -9,29 +9,16 @@ import pytest
 
 from ptoc.cli._main import main
 from ptoc.interpreter._case import Case, load_case, save_case
-from tests.interpreter.kernels import (
-    GM,
-    M,
-    V,
-    copy_in,
-    copy_out,
-    kernel,
-    lines,
-    load,
-    scope,
-    store,
-    sync,
-)
+from tests.interpreter.kernels import GM, M, V, in_place, kernel
 
-SCALED = f"%w = pto.vmuls %v, %by, %all : {V}, f32, {M} -> {V}"
-BODY = [copy_in(), sync("MTE2", "V"), scope(load("%v"), SCALED, store("%w")), sync("V", "MTE3")]
+SCALE = in_place(f"%w = pto.vmuls %v, %by, %all : {V}, f32, {M} -> {V}")
 X = np.arange(64, dtype=np.float32).reshape(8, 8)
 
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("k.mlir").write_text(kernel(lines(*BODY, copy_out()), f"%in: {GM}, %out: {GM}, %by: f32"))
+    Path("k.mlir").write_text(kernel(SCALE, f"%in: {GM}, %out: {GM}, %by: f32"))
     np.save("x.npy", X)
 
     def call(line):

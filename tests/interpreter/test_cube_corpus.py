@@ -1,19 +1,17 @@
 """Upstream's cube and mixed kernels, through the interpreter, -O, verify and cost."""
 
-import csv
-
 import pytest
 
 import ptoc
-from tests.cases import check_case
+from tests.cases import check_case, read_table
 from tests.shared_data import SHARED, needs_shared
 
 
 def cube_cases():
     if not SHARED.is_dir():
         return [pytest.param(None, marks=needs_shared, id="absent")]
-    with open(SHARED / "corpus" / "index.csv", newline="") as index:
-        names = [row["name"] for row in csv.DictReader(index) if row["cube"] == "yes"]
+    index = read_table(SHARED / "corpus/index.csv")
+    names = [name for name, row in index.items() if row["cube"] == "yes"]
     assert names
     return [pytest.param(SHARED / "corpus" / name, id=name) for name in names]
 

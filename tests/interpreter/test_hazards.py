@@ -251,6 +251,17 @@ def test_a_tail_load_is_reported_only_if_its_extra_lanes_are_stored(use, reporte
     assert [source_lines(hazard) for hazard in found] == [[load("%v"), body[-1]]] * reported
 
 
+def test_unwritten_bits_of_a_mask_are_followed_into_a_stream():
+    words = "!pto.ptr<ui32, ub>"
+    body = scope(
+        f'%m = pto.plds %ub0[%c0], "NORM" : {UB}, index -> {M}',
+        f"%p = pto.castptr %c512_i64 : i64 -> {words}",
+        "%a = pto.init_align : !pto.align",
+        f"%b, %q = pto.pstu %a, %m, %p : !pto.align, {M}, {words} -> !pto.align, {words}",
+    )
+    assert kinds(copy_in(size=16), sync("MTE2", "V"), body) == ["unwritten"]
+
+
 def test_past_the_end_of_gm_reads_zeros_and_drops_writes():
     backing = np.full(64, -1, np.float32)
     text = kernel(lines(copy_in(), sync("MTE2", "MTE3"), copy_out()))

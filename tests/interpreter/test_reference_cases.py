@@ -1,16 +1,9 @@
 """The cases of the reference data, apart from those with cube ops."""
 
-import csv
-
 import pytest
 
-from tests.cases import check_case
+from tests.cases import check_case, read_table
 from tests.shared_data import SHARED, needs_shared, shared_paths
-
-
-def table(path):
-    with (SHARED / path).open(newline="") as file:
-        return {next(iter(row.values())): row for row in csv.DictReader(file)}
 
 
 def corpus(file):
@@ -20,7 +13,7 @@ def corpus(file):
         return paths
     wanted = {
         name
-        for name, row in table("corpus/index.csv").items()
+        for name, row in read_table(SHARED / "corpus/index.csv").items()
         if row["cube"] == "no" and (file != "kernel.pto" or row["vmi"] == "no")
     }
     return [path for path in paths if path.values[0].parent.name in wanted]
@@ -35,7 +28,7 @@ def test_corpus(source):
 @pytest.mark.parametrize("source", shared_paths("dead-parts/*/lowered.mlir"))
 def test_dead_parts_run_as_measured_and_without_hazards(source):
     (result,) = check_case(source.parent)
-    measured = table("dead-parts/targets.csv")[source.parent.name]["ptoas"]
+    measured = read_table(SHARED / "dead-parts/targets.csv")[source.parent.name]["ptoas"]
     assert result.vector_instructions == int(measured) and not result.hazards
 
 

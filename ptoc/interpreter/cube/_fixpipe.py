@@ -11,7 +11,7 @@ from ptoc.dialects._build import text_of
 from ptoc.interpreter._actions import Handler
 from ptoc.interpreter._atomics import GmWriter, atomic_ctrl
 from ptoc.interpreter._hazards import UnsupportedError
-from ptoc.interpreter._machine import Core
+from ptoc.interpreter._machine import BYTES_PER_STEP, Core
 from ptoc.interpreter._ports import Port
 from ptoc.interpreter.cube._conversion import QUANT_MODES, RELU_MODES, Conversion
 from ptoc.interpreter.cube._fractals import (
@@ -43,7 +43,6 @@ _SAT_BITS = {
 }
 _DESTINATIONS = ("single", "split_m", "split_n")
 _SCALE_ROW_BYTES, _SLOPE_ROW_BYTES = 128, 64
-_BYTES_PER_STEP = 1 << 10
 
 
 @dataclass(frozen=True)
@@ -170,7 +169,7 @@ class _Drain:
         conversion, result = self._conversion(core, setting), self._target.element
         repeats = 1 if setting.layout == "nz2nz" else register(core, "loop3_para", 1)
         for step in range(bits(repeats, 0, 16)):
-            core.launch.steps += 1 + 4 * setting.m * setting.n // _BYTES_PER_STEP
+            core.launch.steps += 1 + 4 * setting.m * setting.n // BYTES_PER_STEP
             sums = self._read(core, source + step * bits(repeats, 16, 16) * SUM_ROW_BYTES, setting)
             address = target + step * bits(repeats, 32, 32) * result.width
             for subblock, part in _parts(conversion.apply(sums, result), setting).items():

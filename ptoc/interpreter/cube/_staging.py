@@ -1,14 +1,11 @@
 """Copies into L1, as bytes or as fractals, fills of it, and copies from it to UB."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-
 import numpy as np
 from xdsl.ir import Operation
 
 from ptoc.dialects._build import int_of, text_of
 from ptoc.interpreter._actions import Action, Handler, operand_groups
-from ptoc.interpreter._dma import Loop, row_offsets
+from ptoc.interpreter._dma import Copier, Loop, gapped, loops_of, row_offsets
 from ptoc.interpreter._hazards import Fault
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._ports import Port
@@ -17,65 +14,59 @@ from ptoc.interpreter.cube._operands import bits, by_name, check_fields, registe
 from ptoc.semantics._floats import Array
 
 _ONE_BY_ONE = 1 << 21 | 1
+"""The loop sizes at launch: two fields of 21 bits."""
 _SMALL_C0 = 4
 
 
-def _copier(op: Operation, pipe: str) -> Callable[[Core, int, int, int, Sequence[Loop]], None]:
-    reader = Port(op, op.operands[0], pipe)
-    writer = Port(op, op.operands[1], pipe, alignment=ROW_BYTES)
-
-    def copy(core: Core, source: int, target: int, length: int, loops: Sequence[Loop]) -> None:
-        sources, targets = row_offsets(core, op, length, loops)
-        if len(sources):
-            writer.write_rows(
-                core, target, targets, reader.read_rows(core, source, sources, length)
-            )
-
-    return copy
+def _copier(op: Operation, pipe: str) -> Copier:
+    return Copier(
+        Port(op, op.operands[0], pipe), Port(op, op.operands[1], pipe, alignment=ROW_BYTES)
+    )
 
 
 def _register_loops(core: Core) -> list[Loop]:
     sizes = register(core, "loop_size_outtol1", _ONE_BY_ONE)
     strides = [register(core, f"loop{level}_stride_outtol1") for level in (1, 2)]
     return [
-        (bits(sizes, 21 * level, 21), bits(stride, 0, 40), bits(stride, 40, 21))
+        Loop(bits(sizes, 21 * level, 21), bits(stride, 0, 40), bits(stride, 40, 21))
         for level, stride in enumerate(strides)
     ]
 
 
 def _raw_load(op: Operation) -> Action:
-    copy = _copier(op, "MTE2")
+    copier = _copier(op, "MTE2")
 
     def load(core: Core, source: int, target: int, count: int, length: int, *strides: int) -> None:
-        copy(
-            core, source, target, length, [(count, strides[0], strides[1]), *_register_loops(core)]
-        )
+        bursts = Loop(count, strides[0], strides[1])
+        copier.copy(core, source, target, length, [bursts, *_register_loops(core)])
 
     return load
 
 
 def _grouped_load(op: Operation) -> Action:
-    copy, groups = _copier(op, "MTE2"), operand_groups(op)[-3:]
+    copier, groups = _copier(op, "MTE2"), operand_groups(op)[-3:]
 
     def load(core: Core, *values: int) -> None:
-        loops = list(zip(*(values[group] for group in groups), strict=True))
+        source, target, length, *bursts = values[:6]
+        loops = loops_of(values[group] for group in groups)
         if loops:
             core.state.pop("loop_size_outtol1", None)
-        burst = values[3], values[4], values[5]
-        copy(core, values[0], values[1], values[2], [burst, *(loops or _register_loops(core))])
+        copier.copy(
+            core, source, target, length, [Loop(*bursts), *(loops or _register_loops(core))]
+        )
 
     return load
 
 
 def _to_ub(op: Operation) -> Action:
     """The manual counts in bytes, but PTOAS passes on 32-byte blocks, and gaps between bursts."""
-    copy, groups = _copier(op, "MTE1"), operand_groups(op)[-3:]
+    copier, groups = _copier(op, "MTE1"), operand_groups(op)[-3:]
 
     def store(core: Core, *values: int) -> None:
         source, target, blocks, count, source_gap, target_gap = values[:6]
-        burst = count, (blocks + source_gap) * ROW_BYTES, (blocks + target_gap) * ROW_BYTES
-        loops = zip(*(values[group] for group in groups), strict=True)
-        copy(core, source, target, blocks * ROW_BYTES, [burst, *loops])
+        bursts = gapped(count, blocks, source_gap, target_gap)
+        loops = loops_of(values[group] for group in groups)
+        copier.copy(core, source, target, blocks * ROW_BYTES, [bursts, *loops])
 
     return store
 
@@ -104,7 +95,7 @@ class _FractalLoad:
         groups, row_step, column_step, group_step = (bits(layout, 16 * k, 16) for k in range(4))
         n, d, element = given["n_value"], given["d_value"], self._gm.element
         rows, length = (d, n * element.width) if self._transposed else (n, d * element.width)
-        loops = [(rows, row_stride, 0), (groups, group_stride, 0)]
+        loops = [Loop(rows, row_stride, 0), Loop(groups, group_stride, 0)]
         sources, _ = row_offsets(core, self._op, length, loops)
         if not len(sources):
             return
@@ -136,10 +127,6 @@ class _FractalLoad:
         self._l1.write(core, target, as_columns(packed, ROW_BYTES).ravel())
 
 
-def _raw_fractal_load(op: Operation, transposed: bool) -> Action:
-    return _FractalLoad(op, transposed).raw
-
-
 def _fill(op: Operation) -> Action:
     l1, named = Port(op, op.operands[0], "MTE2", alignment=ROW_BYTES), by_name(op)
     word = np.dtype(f"u{(int_of(op, 'fill_word_bits') or 16) // 8}")
@@ -147,7 +134,7 @@ def _fill(op: Operation) -> Action:
     def fill(core: Core, *values: int) -> None:
         given = named(values)
         length, gap = given["block_num_32b"] * ROW_BYTES, given["dst_gap_32b"] * ROW_BYTES
-        _, targets = row_offsets(core, op, length, [(given["repeat_times"], 0, length + gap)])
+        _, targets = row_offsets(core, op, length, [Loop(given["repeat_times"], 0, length + gap)])
         if len(targets):
             pattern = bits(given["raw_value"], 0, 8 * word.itemsize)
             rows = np.full((len(targets), length // word.itemsize), pattern, word).view(np.uint8)
@@ -159,8 +146,8 @@ def _fill(op: Operation) -> Action:
 HANDLERS: dict[str, Handler] = {
     "pto.copy_gm_to_cbuf": _raw_load,
     "pto.mte_gm_l1": _grouped_load,
-    "pto.copy_gm_to_cbuf_multi_nd2nz": partial(_raw_fractal_load, transposed=False),
-    "pto.copy_gm_to_cbuf_multi_dn2nz": partial(_raw_fractal_load, transposed=True),
+    "pto.copy_gm_to_cbuf_multi_nd2nz": lambda op: _FractalLoad(op, transposed=False).raw,
+    "pto.copy_gm_to_cbuf_multi_dn2nz": lambda op: _FractalLoad(op, transposed=True).raw,
     "pto.mte_gm_l1_frac": lambda op: _FractalLoad(op, text_of(op, "mode") == "dn2nz").grouped,
     "pto.mte_l1_ub": _to_ub,
     "pto.raw_fill_l1": _fill,

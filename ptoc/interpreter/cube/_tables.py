@@ -4,7 +4,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.interpreter._actions import Action, Handler
-from ptoc.interpreter._dma import row_offsets
+from ptoc.interpreter._dma import Loop, gapped, row_offsets
 from ptoc.interpreter._machine import Core
 from ptoc.interpreter._ports import Port
 from ptoc.interpreter.cube._fractals import ROW_BYTES, SidePort
@@ -54,7 +54,9 @@ def _load_bias(op: Operation) -> Action:
     def load(core: Core, *values: int) -> None:
         given = named(values)
         count, blocks, source_gap, target_gap = _bursts(given)
-        loop = count, (blocks + source_gap) * ROW_BYTES, (growth * blocks + target_gap) * ROW_BYTES
+        loop = Loop(
+            count, (blocks + source_gap) * ROW_BYTES, (growth * blocks + target_gap) * ROW_BYTES
+        )
         sources, targets = row_offsets(core, op, blocks * ROW_BYTES, [loop])
         if not len(sources):
             return
@@ -78,7 +80,7 @@ def _load_parameters(op: Operation) -> Action:
         given = named(values)
         count, units, source_gap, target_gap = _bursts(given)
         length = units * _PARAMETER_UNIT
-        loop = count, length + source_gap * _PARAMETER_UNIT, length + target_gap * _PARAMETER_UNIT
+        loop = gapped(count, units, source_gap, target_gap, _PARAMETER_UNIT)
         sources, targets = row_offsets(core, op, length, [loop])
         if len(sources):
             rows = l1.read_rows(core, given["source"], sources, length)

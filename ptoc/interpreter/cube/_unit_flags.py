@@ -1,6 +1,7 @@
 """Unit flags: the matrix unit and FixPipe hand L0C to each other without `set_flag`."""
 
 from ptoc.interpreter._machine import Clock, Core
+from ptoc.interpreter._signals import merge
 
 CHECK_ONLY, CHECK_AND_CHANGE = 2, 3
 MODES = {
@@ -13,9 +14,7 @@ MODES = {
 def wait_for_unit(core: Core, mode: int, pipe: str, other: str, address: int) -> None:
     """Before an access: `pipe` learns all that `other` had done when it passed this tile on."""
     if mode >= CHECK_ONLY:
-        seen = core.pipe(pipe).seen
-        for known, time in _handovers(core, other).get(address, {}).items():
-            seen[known] = max(seen.get(known, 0), time)
+        merge(core.pipe(pipe).seen, _handovers(core, other).get(address, {}))
 
 
 def pass_unit_on(core: Core, mode: int, pipe: str, address: int) -> None:
