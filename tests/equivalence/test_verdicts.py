@@ -184,6 +184,40 @@ def test_a_load_may_be_narrowed_to_the_unwritten_bytes_that_it_read():
     assert ptoc.verify(tail, loading(160, "BRC_B32", "%none")).cause == "hazard"
 
 
+def test_unwritten_tails_that_are_stored_together_may_change_places():
+    def storing(first, second):
+        return kernel(
+            f"""%c96 = arith.constant 96 : index
+            %c256 = arith.constant 256 : index
+            %half = pto.pset_b32 "PAT_H" : ?32
+            pto.vsts %x, %src[%c256], %half : $i32, *i32, ?32
+            pto.mem_bar "VST_VLD"
+            %a = pto.vlds %src[%c96] : *i32 -> $i32
+            %b = pto.vlds %src[%c256] : *i32 -> $i32
+            %y = pto.vadd {first}, {second}, %all : $i32, $i32, ?32 -> $i32
+            store %y""",
+            "i32",
+            "i32",
+        )
+
+    assert ptoc.verify(storing("%a", "%b"), storing("%b", "%a"))
+    assert ptoc.verify(storing("%a", "%b"), storing("%b", "%b")).cause == "bytes"
+
+
+def test_a_tail_that_only_after_lets_reach_a_store_is_a_new_hazard():
+    def zeros_from(operand):
+        return kernel(
+            f"""%c96 = arith.constant 96 : index
+            %tail = pto.vlds %src[%c96] : *i32 -> $i32
+            %y = pto.vsub {operand}, {operand}, %all : $i32, $i32, ?32 -> $i32
+            store %y""",
+            "i32",
+            "i32",
+        )
+
+    assert ptoc.verify(zeros_from("%x"), zeros_from("%tail")).cause == "hazard"
+
+
 def test_a_lost_barrier_is_a_new_hazard():
     fenced = kernel("""pto.vsts %x, %dst[%c64], %all : $f32, *f32, ?32
         pto.mem_bar "VST_VLD"
