@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.dialects._types import VRegType
 from ptoc.equivalence._nans import payload_dependent
 from ptoc.equivalence._origins import Origins
 from ptoc.equivalence._stored import (
@@ -21,7 +20,6 @@ from ptoc.equivalence._stored import (
 from ptoc.equivalence._subject import Place, Run, Subject
 from ptoc.interpreter._case import Case
 from ptoc.interpreter._hazards import Fault, Hazard
-from ptoc.semantics._elements import element_of
 from ptoc.semantics._floats import Array
 from ptoc.support._diagnostics import Diagnostic
 
@@ -59,14 +57,13 @@ class Judge:
             return Difference("fault", case, expected, diagnostics=(fault.diagnostic,))
         hazards = _new_hazards(expected, actual)
         wrong = _Comparison(self, case, expected, actual).wrong_bytes()
-        cause: Cause = "bytes" if wrong else "hazard" if hazards else "result"
-        if cause == "result" and self._return_the_same(expected, actual):
+        if not (wrong or hazards) and self._return_the_same(expected, actual):
             return actual
+        cause: Cause = "bytes" if wrong else "hazard" if hazards else "result"
         return Difference(cause, case, expected, actual, wrong, hazards)
 
     def _return_the_same(self, expected: Run, actual: Run) -> bool:
-        types = self.before.kernel.function.function_type.outputs
-        values = zip(types, expected.result.returned, actual.result.returned, strict=True)
+        values = zip(expected.result.returned, actual.result.returned, strict=True)
         return all(_same_value(*each, self.tolerance) for each in values)
 
 
@@ -80,30 +77,38 @@ def origins_in(subject: Subject, case: Case, expected: Run) -> Origins:
     return origins
 
 
-def _same_value(type_: Any, first: Any, second: Any, tolerance: float) -> bool:
-    if isinstance(type_, VRegType) or element_of(type_).format is None:
+def _same_value(first: Any, second: Any, tolerance: float) -> bool:
+    if isinstance(first, np.ndarray):
         return bool(np.array_equal(first, second))
+    if not isinstance(first, float | np.floating):
+        return bool(first == second)
     if tolerance or np.isnan(first):
         return bool(np.isclose(first, second, tolerance, 0, equal_nan=True))
     return bool(first == second and np.signbit(first) == np.signbit(second))
 
 
 def _new_hazards(expected: Run, actual: Run) -> tuple[Diagnostic, ...]:
-    """Ops move and multiply under a pass, so a hazard is known by its kind and its bytes."""
-    known = expected.result.hazards
     return tuple(
-        hazard.diagnostic
-        for hazard in actual.result.hazards
-        if not _is_among(hazard, [old for old in known if old.kind == hazard.kind])
+        hazard.diagnostic for hazard in actual.result.hazards if not _is_known(hazard, expected)
     )
 
 
-def _is_among(hazard: Hazard, known: list[Hazard]) -> bool:
-    ranges = set().union(*(old.ranges for old in known))
-    return bool(known) and all(
-        any(name == other and low < end and start < high for other, start, end in ranges)
-        for name, low, high in hazard.ranges - ranges
-    )
+def _is_known(hazard: Hazard, expected: Run) -> bool:
+    """Ops move and multiply under a pass, so a hazard is known by its kind, pipes and bytes."""
+    alike = [
+        old
+        for old in expected.result.hazards
+        if (old.kind, old.pipes) == (hazard.kind, hazard.pipes)
+    ]
+    if not hazard.ranges:
+        return bool(alike)
+    known = set().union(*(old.ranges for old in alike))
+    # Two kinds of unwritten bytes that BEFORE loaded go unreported there, and may be in AFTER: a
+    # load's tail, once a pass narrows the load to it; and a tail that is stored mixed with
+    # another, as a run names only one. If AFTER makes more of them, the noise in UB shows it.
+    if hazard.kind == "unwritten" and (hazard.other is None or any(old.other for old in alike)):
+        known |= expected.result.unwritten_tails
+    return all(any(map(span.overlaps, known)) for span in hazard.ranges - known)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Finds the kernels of a module, and which cores run each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
@@ -19,10 +19,18 @@ class Kernel:
     name: str
     functions: dict[str, FuncOp]
     """By kind of core. A mixed kernel has both "cube" and "vector"."""
+    shadowed: list[FuncOp] = field(default_factory=list)
+    """Later functions of the same name and kind, in other modules. No launch runs them."""
 
     @property
     def function(self) -> FuncOp:
         return next(iter(self.functions.values()))
+
+    @property
+    def cores_per_block(self) -> dict[str, int]:
+        """By kind. A block of a mixed kernel is a cube core and two vector cores."""
+        is_mixed = len(self.functions) > 1
+        return {kind: 2 if is_mixed and kind == "vector" else 1 for kind in self.functions}
 
     @property
     def arguments(self) -> tuple[BlockArgument, ...]:
@@ -43,7 +51,8 @@ def functions_of(module: ModuleOp) -> dict[str, Kernel]:
     for function in _functions(module):
         kernel = found.setdefault(name := function.sym_name.data, Kernel(name, {}))
         for kind in _kinds(function):
-            kernel.functions.setdefault(kind, function)
+            if kernel.functions.setdefault(kind, function) is not function:
+                kernel.shadowed.append(function)
         if function.function_type.inputs.data != kernel.argument_types:
             message = f"the two functions named @{name} take different arguments"
             raise InputError(message, location_of(function))

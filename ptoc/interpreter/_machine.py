@@ -19,6 +19,9 @@ Clock = dict["Pipe", int]
 _CUBE_CTRL = 1 << 48
 """A cube core starts with saturation off."""
 
+BYTES_PER_STEP = 1 << 10
+"""A copy counts one step for so many bytes."""
+
 GM_SPACING_BITS = 48
 """Argument k's buffer starts at address (k + 1) << 48, so a stray pointer never reaches another."""
 
@@ -108,7 +111,7 @@ class Core:
         """What the scalar unit has waited for. It issues every op, so all pipes have too."""
         self.pipes = {"S": Pipe("S", self, self.seen)}
         self.signals: defaultdict[object, deque[Clock]] = defaultdict(deque)
-        self.scope = VectorOrder(0)
+        self.scope = VectorOrder()
         self.unwritten: dict[int, Any] = {}
         """The registers that hold bytes which nothing wrote, by id."""
         self.call_depth = 0

@@ -10,6 +10,10 @@ from tests.equivalence.kernels import COPY, kernel, with_scalar
 AS_BITS = "%b = pto.vbitcast %y : $f32 -> $ui32\n store %b"
 
 
+def without(word, text):
+    return "\n".join(line for line in text.splitlines() if word not in line)
+
+
 def test_a_kernel_agrees_with_itself_and_the_verdict_claims_no_proof():
     verdict = ptoc.verify(COPY, COPY)
     assert verdict.same and verdict.trials == 32 and verdict.case is None
@@ -80,6 +84,27 @@ def test_integers_that_look_like_nans_are_not_excused(target):
     assert not ptoc.verify(constant(-2), constant(-3))
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        "%c, %d = pto.vintlv %b, %b : $f32, $f32 -> $f32, $f32",
+        "%c = pto.vsel %b, %b, %all : $f32, $f32, ?32 -> $f32",
+        "%c = pto.vor %b, %b, %all : $f32, $f32, ?32 -> $f32",
+    ],
+)
+def test_moving_an_integer_as_a_float_does_not_make_it_one(move):
+    def constant(number):
+        return kernel(f"""%s = arith.constant {number} : i32
+            %y = pto.vdup %s, %all : i32, ?32 -> $si32
+            %b = pto.vbitcast %y : $si32 -> $f32
+            {move}
+            store %c""")
+
+    assert not ptoc.verify(constant(-2), constant(-3))
+    moved = kernel(f"{move.replace('%b', '%x')}\n store %c")
+    assert ptoc.verify(moved, with_scalar("vmuls", "1.0", f"{move.replace('%b', '%y')}\n store %c"))
+
+
 def test_integers_may_not_pass_through_float_arithmetic():
     through_floats = kernel(
         """%f = pto.vbitcast %x : $ui32 -> $f32
@@ -123,7 +148,7 @@ def test_storing_zeros_over_unwritten_ub_is_found():
 
 
 def test_a_lost_flag_is_a_new_hazard_and_an_old_one_is_not():
-    racy = "\n".join(line for line in COPY.splitlines() if "<PIPE_MTE2>" not in line)
+    racy = without("<PIPE_MTE2>", COPY)
     assert ptoc.verify(COPY, racy).cause == "hazard"
     assert ptoc.verify(racy, COPY)
     assert "hazards of its own (race)" in str(ptoc.verify(racy, racy, trials=1))
@@ -132,9 +157,65 @@ def test_a_lost_flag_is_a_new_hazard_and_an_old_one_is_not():
 
 
 def test_a_second_race_is_new_beside_an_old_one():
-    racy = "\n".join(line for line in COPY.splitlines() if "<PIPE_MTE2>" not in line)
-    worse = "\n".join(line for line in racy.splitlines() if "_flag" not in line)
+    racy = without("<PIPE_MTE2>", COPY)
+    worse = without("_flag", racy)
     assert ptoc.verify(racy, worse).cause == "hazard"
+
+
+def test_a_race_between_other_pipes_is_new_on_the_same_bytes():
+    in_place = kernel("store %x").replace("constant 4096", "constant 0")
+    racy = without("<PIPE_MTE2>", in_place)
+    worse = without("_flag", racy)
+    assert ptoc.verify(racy, worse).cause == "hazard"
+
+
+def test_a_load_may_be_narrowed_to_the_unwritten_bytes_that_it_read():
+    def loading(offset, dist, mask):
+        """The 128 elements from GM end within a whole load at 96."""
+        return kernel(f"""%at = arith.constant {offset} : index
+            %none = pto.pset_b32 "PAT_ALLF" : ?32
+            %y = pto.vlds %src[%at] {{dist = "{dist}"}} : *f32 -> $f32
+            store %x
+            pto.vsts %y, %dst[%c0], {mask} : $f32, *f32, ?32""")
+
+    tail = loading(96, "NORM", "%none")
+    assert ptoc.verify(tail, loading(128, "BRC_B32", "%none"))
+    assert ptoc.verify(tail, loading(128, "BRC_B32", "%all")).cause == "bytes"
+    assert ptoc.verify(tail, loading(160, "BRC_B32", "%none")).cause == "hazard"
+
+
+def test_unwritten_tails_that_are_stored_together_may_change_places():
+    def storing(first, second):
+        return kernel(
+            f"""%c96 = arith.constant 96 : index
+            %c256 = arith.constant 256 : index
+            %half = pto.pset_b32 "PAT_H" : ?32
+            pto.vsts %x, %src[%c256], %half : $i32, *i32, ?32
+            pto.mem_bar "VST_VLD"
+            %a = pto.vlds %src[%c96] : *i32 -> $i32
+            %b = pto.vlds %src[%c256] : *i32 -> $i32
+            %y = pto.vadd {first}, {second}, %all : $i32, $i32, ?32 -> $i32
+            store %y""",
+            "i32",
+            "i32",
+        )
+
+    assert ptoc.verify(storing("%a", "%b"), storing("%b", "%a"))
+    assert ptoc.verify(storing("%a", "%b"), storing("%b", "%b")).cause == "bytes"
+
+
+def test_a_tail_that_only_after_lets_reach_a_store_is_a_new_hazard():
+    def zeros_from(operand):
+        return kernel(
+            f"""%c96 = arith.constant 96 : index
+            %tail = pto.vlds %src[%c96] : *i32 -> $i32
+            %y = pto.vsub {operand}, {operand}, %all : $i32, $i32, ?32 -> $i32
+            store %y""",
+            "i32",
+            "i32",
+        )
+
+    assert ptoc.verify(zeros_from("%x"), zeros_from("%tail")).cause == "hazard"
 
 
 def test_a_lost_barrier_is_a_new_hazard():
@@ -144,6 +225,24 @@ def test_a_lost_barrier_is_a_new_hazard():
         store %y""")
     verdict = ptoc.verify(fenced, fenced.replace('pto.mem_bar "VST_VLD"', ""))
     assert verdict.cause == "hazard" and "[mem-bar]" in str(verdict)
+
+
+def test_a_dependence_that_one_branch_loses_is_a_new_hazard():
+    def overwriting(otherwise):
+        body = f"""%none = pto.pset_b32 "PAT_ALLF" : ?32
+            %s = arith.constant 0.0 : f32
+            %y = scf.if %on -> ($f32) {{
+              scf.yield %x : $f32
+            }} else {{
+              %z = {otherwise}
+              scf.yield %z : $f32
+            }}
+            pto.vsts %y, %src[%c0], %all : $f32, *f32, ?32
+            store %y"""
+        return kernel(body, arguments=", %on: i1")
+
+    masked = overwriting("pto.vabs %x, %none : $f32, ?32 -> $f32")
+    assert ptoc.verify(masked, overwriting("pto.vbr %s : f32 -> $f32")).cause == "hazard"
 
 
 def test_reading_further_into_gm_is_a_new_hazard():
@@ -163,6 +262,15 @@ def test_returned_values_are_compared():
     text = "func.func @f(%a: i32) -> i32 {\n %b = arith.addi %a, %a : i32\n return %b : i32\n}"
     assert ptoc.verify(text, text)
     assert ptoc.verify(text, text.replace("addi", "muli")).cause == "result"
+
+
+def test_returned_masks_are_compared():
+    text = """func.func @f() -> !pto.mask<b32> {
+      %m = pto.pset_b32 "PAT_ALL" : !pto.mask<b32>
+      return %m : !pto.mask<b32>
+    }"""
+    assert ptoc.verify(text, text)
+    assert ptoc.verify(text, text.replace("PAT_ALL", "PAT_H")).cause == "result"
 
 
 def test_the_failing_input_is_shrunk_and_shows_the_difference():
@@ -186,6 +294,15 @@ def test_every_kernel_is_checked():
     assert "only BEFORE has" in str(ptoc.verify(first + good, first, trials=1))
     assert "only AFTER has" in str(ptoc.verify(first, first + good, trials=1))
     assert "calls the kernel @b" in str(ptoc.verify(first, good, trials=1))
+
+
+def test_a_kernel_that_is_defined_twice_is_never_called_the_same():
+    def modules(*kernels):
+        return "module {" + "".join(f"module {{{each}}}" for each in kernels) + "}"
+
+    for before in (modules(COPY), modules(COPY, COPY)):
+        with pytest.raises(ptoc.Error, match="nothing could be tested: @k is defined twice"):
+            ptoc.verify(before, modules(COPY, with_scalar("vadds", "1.0")))
 
 
 def test_other_arguments_are_a_difference():

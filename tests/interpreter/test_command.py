@@ -9,29 +9,16 @@ import pytest
 
 from ptoc.cli._main import main
 from ptoc.interpreter._case import Case, load_case, save_case
-from tests.interpreter.kernels import (
-    GM,
-    M,
-    V,
-    copy_in,
-    copy_out,
-    kernel,
-    lines,
-    load,
-    scope,
-    store,
-    sync,
-)
+from tests.interpreter.kernels import GM, M, V, in_place, kernel
 
-SCALED = f"%w = pto.vmuls %v, %by, %all : {V}, f32, {M} -> {V}"
-BODY = [copy_in(), sync("MTE2", "V"), scope(load("%v"), SCALED, store("%w")), sync("V", "MTE3")]
+SCALE = in_place(f"%w = pto.vmuls %v, %by, %all : {V}, f32, {M} -> {V}")
 X = np.arange(64, dtype=np.float32).reshape(8, 8)
 
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("k.mlir").write_text(kernel(lines(*BODY, copy_out()), f"%in: {GM}, %out: {GM}, %by: f32"))
+    Path("k.mlir").write_text(kernel(SCALE, f"%in: {GM}, %out: {GM}, %by: f32"))
     np.save("x.npy", X)
 
     def call(line):
@@ -87,6 +74,8 @@ def test_a_strict_failure_saves_nothing(command):
         ("x.npy zeros:64 x.npy", "is not a number"),
         ("x.npy zeros:64 1 --save 2=y.npy", "the buffers are 0, 1"),
         ("x.npy zeros:64 1 --save 1=no/y.npy", "its folder does not exist"),
+        ("x.npy zeros:64 1 --save 1=./k.mlir", "it holds the kernel"),
+        ("x.npy zeros:64 1 -o x.npy", "-o needs a folder"),
         ("x.npy zeros:64 1 --trace al", "did you mean %all"),
         ("--case x.npy", "not a case"),
     ],
@@ -118,6 +107,11 @@ def test_replaying_a_case(command):
     assert case.args[0] is case.args[1] and case.ub.sum() == 1024
     assert command("--case case.npz --save 0=y.npy")[0] == 0
     assert (np.load("y.npy") == X / 2).all()
+
+
+def test_a_closed_stdin_is_refused(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", None)
+    assert main(["run", "-"]) == 1 and "there is no input" in capsys.readouterr().err
 
 
 def test_a_newer_case_is_refused(command):
