@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 
 from ptoc.dialects._types import MaskType, VRegType, element_bytes
 from ptoc.semantics._elements import Element, element_of
-from ptoc.semantics._kinds import CELLS, Lanes
+from ptoc.semantics._kinds import CELLS
 
 Flags = NDArray[np.bool_]
 Ids = NDArray[np.int64]
@@ -51,14 +51,6 @@ def to_flags(cells: int) -> Flags:
 def lane_bits(width: int) -> int:
     """The mask bits that govern lanes of `width` bytes."""
     return sum(1 << cell for cell in range(0, CELLS, width))
-
-
-@cache
-def lane_cells(lanes: Lanes, count: int) -> NDArray[np.intp]:
-    """A row for each lane, holding its cells."""
-    cells = lanes.offset + lanes.stride * np.arange(count)[:, None] + np.arange(lanes.width)
-    cells.flags.writeable = False
-    return cells
 
 
 def format_cells(cells: int) -> str:

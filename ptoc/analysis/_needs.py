@@ -6,9 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ptoc.analysis._cells import Flags, lane_cells, to_flags, to_set
+from ptoc.analysis._cells import Flags, to_flags, to_set
 from ptoc.analysis._control import Ctrl
 from ptoc.analysis._masks import MaskBits
+from ptoc.semantics._form import lane_cells
 from ptoc.semantics._kinds import (
     ALL_CELLS,
     CELLS,

@@ -12,15 +12,7 @@ import numpy as np
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._cells import (
-    Ids,
-    is_mask,
-    is_register,
-    lane_cells,
-    lane_width,
-    to_flags,
-    vector_element,
-)
+from ptoc.analysis._cells import Ids, is_mask, is_register, lane_width, to_flags, vector_element
 from ptoc.analysis._constants import constant_lane, constant_scalar
 from ptoc.analysis._control import Ctrl
 from ptoc.analysis._flow import arguments_of
@@ -35,7 +27,7 @@ from ptoc.dialects._types import VRegType
 from ptoc.semantics._accesses import BLOCK
 from ptoc.semantics._describe import describe, properties_of
 from ptoc.semantics._evaluate import evaluate
-from ptoc.semantics._form import CELL, dense, lane_starts, mask_lanes
+from ptoc.semantics._form import CELL, dense, lane_cells, lane_starts, mask_lanes
 from ptoc.semantics._kinds import CELLS, NOWHERE, Access, Lanewise, Move, Reduction, Whole
 
 LoadedCells = Callable[[Operation, Access, Origins], Sequence[Ids] | None]

@@ -2,26 +2,22 @@
 
 import argparse
 import json
-import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from ptoc.cli._kernel_files import STDIN, read_file
 from ptoc.cost_model._api import cost
 from ptoc.cost_model._chips import CHIP_NAMES, DEFAULT_CHIP
 from ptoc.cost_model._results import JSON_VERSION, Cost
 from ptoc.cost_model._roofline import Thresholds
-from ptoc.dialects._api import decode_source, parse_text, read_source
+from ptoc.dialects._api import parse_text
 from ptoc.report._cost_html import comparison_page, cost_page
 from ptoc.report._cost_text import comparison_text, cost_text
 from ptoc.report._trace import trace_json
 from ptoc.support._diagnostics import Location
 from ptoc.support._errors import InputError
-from ptoc.support._files import write_atomically
-from ptoc.support._text import MAX_TEXT_BYTES
-
-_STDIN = "-"
+from ptoc.support._files import would_overwrite, write_atomically
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -70,13 +66,14 @@ def add_arg_option(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     paths = [path for path in (arguments.file, arguments.after) if path is not None]
-    if paths.count(_STDIN) > 1:
+    if paths.count(STDIN) > 1:
         raise InputError("only one of FILE and AFTER can come from standard input")
     _check_outputs([*paths, arguments.chip], [arguments.html, arguments.trace])
-    sources = [_read(path) for path in paths]
+    files = [read_file(path) for path in paths]
+    sources = [file.text for file in files]
     costs = [
         cost(
-            parse_text(source, "<stdin>" if path == _STDIN else path),
+            parse_text(*file),
             chip=arguments.chip,
             args=dict(arguments.arg),
             kernel=arguments.kernel,
@@ -85,7 +82,7 @@ def execute(arguments: argparse.Namespace) -> int:
             utilization_threshold=arguments.utilization_threshold,
             ratio_threshold=arguments.ratio_threshold,
         )
-        for path, source in zip(paths, sources, strict=True)
+        for file in files
     ]
     alone = len(costs) == 1
     if arguments.html is not None:
@@ -110,22 +107,16 @@ def _comparison_json(before: Cost, after: Cost) -> dict[str, object]:
     }
 
 
-def _read(path: str) -> str:
-    if path != _STDIN:
-        return read_source(path)
-    if sys.stdin is None:
-        raise InputError("there is no input: give a file", Location("<stdin>"))
-    return decode_source(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "<stdin>")
-
-
 def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
     """`ptoc cost --html before.mlir after.mlir` must not replace a kernel with a report."""
-    taken = {os.path.realpath(path) for path in inputs}
+    taken = list(inputs)
     for path in outputs:
         if path is not None:
-            if os.path.realpath(path) in taken or path.endswith((".mlir", ".pto")):
+            if any(would_overwrite(path, other) for other in taken) or path.endswith(
+                (".mlir", ".pto")
+            ):
                 raise InputError("give this report a file of its own", Location(path))
-            taken.add(os.path.realpath(path))
+            taken.append(path)
 
 
 def _argument(text: str) -> tuple[int | str, int | float]:

@@ -1,23 +1,22 @@
 """What `ptoc-opt` does with one input."""
 
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from ptoc.cli._expectations import expects_remarks, unmet_expectations
 from ptoc.cli._guard import internal_error
-from ptoc.dialects._api import decode_source, parse_text, print_module, read_source
+from ptoc.cli._kernel_files import read_file
+from ptoc.dialects._api import parse_text, print_module
 from ptoc.passes._manager import Outcome, PassManager, Settings
 from ptoc.passes._sequence import run_passes
-from ptoc.support._diagnostics import Diagnostic, Location
-from ptoc.support._errors import Error, InputError
+from ptoc.support._diagnostics import Diagnostic
+from ptoc.support._errors import Error
 from ptoc.support._files import write_atomically
-from ptoc.support._text import MAX_TEXT_BYTES
 
-STANDARD_STREAM = "-"
-PRINT_PREFIX = "print-"
+_STDOUT = "-"
+_PRINT_PREFIX = "print-"
 
 _SEPARATOR = "// -----\n"
 _SEPARATOR_LINE = re.compile(r"^[ \t]*// -----[ \t]*(?:\n|\Z)", re.MULTILINE)
@@ -46,11 +45,11 @@ def run_job(source: str, target: str, options: Options) -> Done:
     """Writes `target` only if every part of `source` was accepted."""
     done = Done()
     try:
-        name, text = _read(source)
+        text, name = read_file(source)
         parts = _split(text) if options.split else [(text, 1)]
         outputs = [_run_part(part, name, line, options, done) for part, line in parts]
         output = _SEPARATOR.join(outputs) if any(outputs) else ""
-        if target == STANDARD_STREAM:
+        if target == _STDOUT:
             done.stdout = output
         elif not done.failed:
             write_atomically(target, output)
@@ -66,14 +65,6 @@ def run_job_of_many(options: Options, job: tuple[str, str]) -> Done:
         return run_job(*job, options)
     except Exception as error:
         return Done(failed=True, stderr=[f"{job[0]}: {internal_error(error)}\n"])
-
-
-def _read(source: str) -> tuple[str, str]:
-    if source != STANDARD_STREAM:
-        return source, read_source(source)
-    if sys.stdin is None:
-        raise InputError("there is no input: give a file", Location("<stdin>"))
-    return "<stdin>", decode_source(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "<stdin>")
 
 
 def _split(text: str) -> Iterator[tuple[str, int]]:
@@ -118,11 +109,11 @@ def _optimize(text: str, name: str, line: int, options: Options, done: Done) -> 
 
     manager = PassManager(module, options.settings, dump if options.print_after_all else None)
     outcome = Outcome()
-    for prints, steps in groupby(options.steps, lambda step: step.startswith(PRINT_PREFIX)):
+    for prints, steps in groupby(options.steps, lambda step: step.startswith(_PRINT_PREFIX)):
         if prints:
             from ptoc.report._analyses import format_analysis
 
-            done.stderr += [format_analysis(module, s.removeprefix(PRINT_PREFIX)) for s in steps]
+            done.stderr += [format_analysis(module, s.removeprefix(_PRINT_PREFIX)) for s in steps]
         else:
             outcome = run_passes(manager, steps)
     return print_module(module, options.generic), outcome

@@ -7,10 +7,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, BlockArgument, Operation
 
+from ptoc.dialects._isa._scalar import KERNEL_MARKS
 from ptoc.dialects._location import location_of
 from ptoc.support._errors import InputError
 
-_ENTRY_MARKS = ("pto.kernel", "pto.aicore", "pto.entry")
 _KINDS = ("cube", "vector")
 
 
@@ -64,7 +64,7 @@ def entry_points(module: ModuleOp, functions: dict[str, Kernel]) -> dict[str, Ke
     marked = {
         name: kernel
         for name, kernel in functions.items()
-        if any(mark in kernel.function.attributes for mark in _ENTRY_MARKS)
+        if any(mark in kernel.function.attributes for mark in KERNEL_MARKS)
     }
     if marked or len(functions) == 1:
         return marked or functions

@@ -16,6 +16,7 @@ from ptoc.interpreter._machine import Core
 from ptoc.interpreter._ports import Port
 from ptoc.semantics._execute import gatherer
 from ptoc.semantics._floats import Array
+from ptoc.semantics._form import lane_cells
 from ptoc.semantics._kinds import CELLS, Lanes, Lanewise, Move, Reduction, Semantics, Whole
 
 _MOST_REGISTERS = 1 << 14
@@ -82,14 +83,10 @@ def _through_move(op: Move, operands: Sequence[Any], cells: list[Array]) -> list
     return [np.where(active, each, otherwise) | unsure for each in moved]
 
 
-def _lane_cells(lanes: Lanes, count: int) -> Array:
-    return lanes.offset + lanes.stride * np.arange(count)[:, None] + np.arange(lanes.width)
-
-
 def _any_in_lane(registers: Sequence[Any], places: Sequence[Lanes], count: int) -> Array:
     found = np.zeros(count, np.bool_)
     for lanes in places:
-        found |= registers[lanes.position][_lane_cells(lanes, count)].any(axis=1)
+        found |= registers[lanes.position][lane_cells(lanes, count)].any(axis=1)
     return found
 
 
@@ -100,7 +97,7 @@ def _through_lanes(op: Lanewise, operands: Sequence[Any], cells: list[Array]) ->
         reached |= _any_in_lane(cells, op.masks, op.count)
     results = [np.zeros(CELLS, np.bool_) for _ in op.outputs]
     for result, lanes in zip(results, op.outputs, strict=True):
-        result[_lane_cells(lanes, op.count)[reached]] = True
+        result[lane_cells(lanes, op.count)[reached]] = True
     return results
 
 

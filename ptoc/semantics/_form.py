@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -67,3 +68,9 @@ def dense(position: int, width: int) -> Lanes:
 
 def mask_lanes(position: int, stride: int, offset: int = 0) -> Lanes:
     return Lanes(position, 1, stride, offset)
+
+
+@cache
+def lane_cells(lanes: Lanes, count: int) -> CellMap:
+    """A row for each lane, holding its cells."""
+    return frozen(lanes.offset + lanes.stride * np.arange(count)[:, None] + np.arange(lanes.width))

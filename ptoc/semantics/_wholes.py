@@ -96,7 +96,9 @@ def _count_before(form: Form) -> Whole:
 def _copy(form: Form) -> Whole:
     """`vmov` is there to take a register, so it is no move that a pass could see through."""
     bits = lane_starts(form.lane_width)
-    return Whole(lambda vector, mask=None: (vector if mask is None else vector * mask[bits],))
+    return Whole(
+        lambda vector, mask=None: (vector if mask is None else vector * mask[bits],), permutes=True
+    )
 
 
 def _unpack(form: Form) -> Semantics:
@@ -105,7 +107,7 @@ def _unpack(form: Form) -> Semantics:
     if form.get("part") is not None:
         return make(width, form.get("part") & 1)
     halves = [executor(make(width, half), form) for half in (0, 1)]
-    return Whole(lambda vector, half: halves[half & 1](vector, half))
+    return Whole(lambda vector, half: halves[half & 1](vector, half), permutes=make is zero_unpack)
 
 
 def _sized(name: str, describer: Describer) -> dict[str, Describer]:

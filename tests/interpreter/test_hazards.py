@@ -242,6 +242,8 @@ def test_reading_what_nothing_wrote():
         (f"%w = pto.vcadd %v, %all : {V}, {M} -> {V}", True),
         (f"%w = pto.vsqz %v, %half : {V}, {M} -> {V}", False),
         (f"%w = pto.vsqz %v, %all : {V}, {M} -> {V}", True),
+        (f"%w = pto.vmov %v, %half : {V}, {M} -> {V}", False),
+        (f"%w = pto.vmov %v, %all : {V}, {M} -> {V}", True),
     ],
 )
 def test_a_tail_load_is_reported_only_if_its_extra_lanes_are_stored(use, reported):

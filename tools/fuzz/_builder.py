@@ -27,6 +27,8 @@ class Counter(NamedTuple):
 
     value: Value
     unit: int = 1
+    most: int = 8
+    """The units that it may reach."""
 
 
 @dataclass

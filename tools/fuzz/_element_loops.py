@@ -13,8 +13,9 @@ def element_loop(b: Builder) -> None:
     source = memory.input_area(b, element)
     target = source if b.chance(0.15) else memory.output_area(b)
     lower, step = b.pick((0, 0, 0, 1)), b.pick((1, 1, 1, 2))
-    bounds = [b.constant(n) for n in (lower, b.pick((8, 20, 63, 64, 65, 70)), step)]
-    counter = Counter(b.fresh("index"))
+    upper = b.pick((8, 20, 63, 64, 65, 70))
+    bounds = [b.constant(n) for n in (lower, upper, step)]
+    counter = Counter(b.fresh("index"), most=upper)
     opening = f"scf.for {counter.value} = {bounds[0]} to {bounds[1]} step {bounds[2]}"
     with b.region(opening, counter=counter):
         read = b.pick((_broadcast, _column, _row))

@@ -103,7 +103,9 @@ def place_in(b: Builder, base: int, span: int, alignment: int = _BLOCK) -> Place
         return Place(base, offset)
     stride = span if b.chance(0.8) else b.pick((alignment, 128, 256, 512))
     if base != SCRATCH and b.chance(0.05):
-        return Place(base + 8 * stride, offset, -stride, b.pick(b.counters))
+        counter = b.pick(b.counters)
+        if counter.most * stride <= _INPUT_SPACING:
+            return Place(base + counter.most * stride, offset, -stride, counter)
     return Place(base, offset, stride, b.pick(b.counters))
 
 

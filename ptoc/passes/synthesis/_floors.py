@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.analysis._cells import is_mask, lane_cells, to_flags
+from ptoc.analysis._cells import is_mask, to_flags
 from ptoc.analysis._origins import Computed, Page, latest
 from ptoc.passes._prices import Prices
 from ptoc.passes.synthesis._facts import Facts
 from ptoc.passes.synthesis._readers import Option
 from ptoc.semantics._describe import describe
+from ptoc.semantics._form import lane_cells
 from ptoc.semantics._kinds import CELLS, Access, Lanewise, Move
 
 

@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 from xdsl.ir import Attribute
 
-from ptoc.analysis._cells import Ids, lane_cells
+from ptoc.analysis._cells import Ids
 from ptoc.analysis._origins import Computed, Function, Origins, Page, origin_numbers
 from ptoc.passes.synthesis._goals import ANY, all_true, anything
 from ptoc.passes.synthesis._spacing import at_home
 from ptoc.semantics._describe import describe_form
-from ptoc.semantics._form import Properties
+from ptoc.semantics._form import Properties, lane_cells
 from ptoc.semantics._kinds import CELLS, Lanewise
 
 _PART_FAMILIES = (("EVEN", "ODD"), ("P0", "P1", "P2", "P3"))
