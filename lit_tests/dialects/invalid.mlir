@@ -301,6 +301,14 @@ func.func @overflow_flags(%x: i32) {
 
 // -----
 
+func.func @number_for_an_element_type(%p: !llvm.ptr) {
+  // expected-error @+1 {{needs a type as its elem_type}}
+  %q = "llvm.getelementptr"(%p) <{elem_type = 32, rawConstantIndices = array<i32: 1>}> : (!llvm.ptr) -> !llvm.ptr
+  return
+}
+
+// -----
+
 func.func @successor_on_a_form_seen_before() {
   pto.trap
   // expected-error @+1 {{Expected 0 successors}}

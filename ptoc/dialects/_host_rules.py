@@ -1,10 +1,11 @@
 """What MLIR and PTOAS ask of the ops of MLIR's own dialects, and xDSL leaves unchecked."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS, CMPI_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, VectorType, i1, i32
-from xdsl.ir import Attribute, Operation, Region
+from xdsl.ir import Attribute, Operation, Region, TypeAttribute
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects._host_forms import MAY_OVERFLOW
@@ -90,12 +91,19 @@ def _check_overflow_flags(op: Operation) -> None:
     require(known, "has overflow flags other than nsw and nuw")
 
 
+def _check_type_property(name: str, op: Operation) -> None:
+    require(isinstance(op.properties.get(name), TypeAttribute), f"needs a type as its {name}")
+
+
 HOST_RULES: dict[str, Callable[[Operation], None]] = {
     "arith.cmpf": _check_comparison,
     "arith.cmpi": _check_comparison,
     "arith.constant": _check_constant,
     "func.func": _check_function,
     **dict.fromkeys(MAY_OVERFLOW, _check_overflow_flags),
+    "llvm.alloca": partial(_check_type_property, "elem_type"),
+    "llvm.getelementptr": partial(_check_type_property, "elem_type"),
+    "llvm.mlir.global": partial(_check_type_property, "global_type"),
     "scf.for": _check_for,
     "scf.if": _check_if,
     "scf.while": _check_while,
