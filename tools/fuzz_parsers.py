@@ -3,7 +3,8 @@
     python -m tools.fuzz_parsers --count 100000 --seed 1 --save findings/
 
 A parser may accept an input or raise `ptoc.Error`. Any other exception is a finding, as are a
-warning and running past `--timeout`. Accepted IR must print as text that reads back the same.
+warning and running past `--timeout`. Accepted IR must print as text that reads back the same,
+and an accepted kernel must come through `-O` with the same results.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from pathlib import Path
 import ptoc
 from ptoc.dialects._api import print_module
 from tools.cpu_limit import OutOfTime, cpu_limit
+from tools.fuzz._program import generate
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -89,6 +91,23 @@ def _read_ir(path: Path) -> None:
         raise AssertionError("printed text reads back as another module")
 
 
+def _kernel_seeds(scratch: Path) -> list[bytes]:
+    return [generate(random.Random(number), size=6).encode() for number in range(200)]
+
+
+def _optimize_kernel(path: Path) -> None:
+    """A mutant that still parses is an odd kernel, such as the generator would never write."""
+    before = ptoc.parse(path)
+    try:
+        after = ptoc.parse(ptoc.optimize(before).text)
+    except ptoc.Error as error:
+        raise AssertionError(f"-O fails on legal input: {error.diagnostic.message}") from None
+    if not after.is_structurally_equivalent(before):
+        verdict = ptoc.verify(before, after, trials=2)
+        if not verdict:
+            raise AssertionError(f"-O changes the kernel: {verdict.cause}")
+
+
 def _rule_seeds(scratch: Path) -> list[bytes]:
     from ptoc.passes.rules._loading import shipped_files
 
@@ -150,6 +169,7 @@ def _read_simulator_log(path: Path) -> None:
 
 TARGETS = {
     "ir": Target("input.mlir", _ir_seeds, _read_ir),
+    "kernels": Target("kernel.mlir", _kernel_seeds, _optimize_kernel),
     "rules": Target("input.rules", _rule_seeds, _read_rules),
     "chips": Target("chip.toml", _chip_seeds, _read_chip),
     "launch-maps": Target("map.json", _launch_map_seeds, _read_launch_map),

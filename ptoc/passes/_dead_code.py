@@ -6,14 +6,14 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ptoc.analysis._flow import STRUCTURED, arguments_of, first_passed_operand, incoming
-from ptoc.analysis._structure import blocks_of, walk
+from ptoc.analysis._structure import SCOPES, blocks_of, walk
 from ptoc.passes._rewrite import detach, is_removable
 
 
 def remove_dead_code(root: Operation) -> bool:
     """True if anything inside `root` went."""
     ops = walk(root)
-    live_ops, live_values = _mark(ops)
+    live_ops, live_values = _mark(ops, [] if root.name in SCOPES else _used_elsewhere(ops))
     dead = [op for op in ops if op not in live_ops]
     for op in dead:
         op.operands = ()
@@ -55,11 +55,18 @@ def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
     return ()
 
 
-def _mark(ops: list[Operation]) -> tuple[set[Operation], set[SSAValue]]:
+def _used_elsewhere(ops: list[Operation]) -> list[SSAValue]:
+    """By the copy of a vecscope that `-O` has set aside, and may put back."""
+    inside = set(ops)
+    values = (value for op in ops for value in (*op.results, *arguments_of(op)))
+    return [value for value in values if any(use.operation not in inside for use in value.uses)]
+
+
+def _mark(ops: list[Operation], needed: list[SSAValue]) -> tuple[set[Operation], set[SSAValue]]:
     inside = set(ops)
     live_ops: set[Operation] = set()
     live_values: set[SSAValue] = set()
-    pending: list[Operation | SSAValue] = [op for op in ops if _has_effect(op)]
+    pending: list[Operation | SSAValue] = [*needed, *filter(_has_effect, ops)]
     while pending:
         item = pending.pop()
         if isinstance(item, Operation):

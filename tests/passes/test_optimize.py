@@ -11,8 +11,8 @@ from xdsl.rewriter import Rewriter
 
 import ptoc
 from ptoc.dialects._api import print_module
-from ptoc.passes import Pass, PassError
-from tests.passes.vector_code import compute, kernel, load, named, store
+from ptoc.passes import Pass, PassError, _trials
+from tests.passes.vector_code import M, compute, kernel, load, named, store
 from tests.shared_data import ROOT
 
 HISTOGRAM = ROOT / "examples/histogram.mlir"
@@ -200,3 +200,14 @@ assert threaded == [ptoc.optimize(*job).text for job in jobs]
 print(len(set(threaded)))
 """
     assert int(python(script, HISTOGRAM)) > 4
+
+
+def test_a_function_with_loose_vector_code_keeps_what_a_rejected_vecscope_needs(monkeypatch):
+    """Dead code goes from the whole function, while the vecscope's original is set aside."""
+    never = f'%none = pto.pset_b32 "PAT_ALLF" : {M}\n'
+    text = kernel(never + load("x", "%p[%c0]") + store("x", "%q[%c0]", "%none"))
+    text = text.replace("pto.vecscope", f'%loose = pto.pset_b32 "PAT_ALL" : {M}\npto.vecscope')
+    monkeypatch.setattr(_trials, "scope_cycles", lambda scope, **_: -len(named(scope, "pto.vsts")))
+    result = ptoc.optimize(text)
+    assert named(result.module, "pto.vsts") and "%loose" not in result.text
+    assert ptoc.verify(text, result.text, trials=1)
