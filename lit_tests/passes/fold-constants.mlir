@@ -571,3 +571,24 @@ func.func @counter_from_another_start() attributes {pto.kernel} {
   }
   return
 }
+
+// A new constant would take the same mask, which is made in the loop, and so be no cheaper.
+// CHECK-LABEL: @constant_that_cannot_leave_its_loop(
+// HAS-DAG: %zero = pto.vdup %c0_i32, %all32
+func.func @constant_that_cannot_leave_its_loop() attributes {pto.kernel} {
+  %c0_i32 = arith.constant 0 : i32
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  %c256 = arith.constant 256 : index
+  %at_q = arith.constant 0 : i64
+  %q = pto.castptr %at_q : i64 -> !ub_i32
+  pto.vecscope {
+    %all16 = pto.pset_b16 "PAT_ALL" : !b16
+    scf.for %i = %c0 to %c256 step %c64 {
+      %all32 = pto.pbitcast %all16 : !b16 -> !b32
+      %zero = pto.vdup %c0_i32, %all32 : i32, !b32 -> !i32
+      pto.vsts %zero, %q[%i], %all32 : !i32, !ub_i32, !b32
+    }
+  }
+  return
+}

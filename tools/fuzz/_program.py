@@ -45,11 +45,18 @@ def _scopes(b: Builder) -> list[Value]:
             _set_ctrl(b)
         if index and b.chance(0.35):
             b.pick((_copy_scratch_out, _refill_scratch))(b)
-        with b.region("pto.vecscope"):
+        with b.region(_scope_opening(b)):
             statements(b, b.pick((1, 1, 1, 2, 2, 3)))
     if b.chance(0.1):
         _copy_scratch_out(b)
     return []
+
+
+def _scope_opening(b: Builder) -> str:
+    """Hand-written code may leave it to PTOAS to draw the vecscope."""
+    if b.chance(0.05):
+        return f"scf.if {b.at_top('arith.constant true', 'i1')}"
+    return "pto.vecscope"
 
 
 def _set_ctrl(b: Builder) -> None:

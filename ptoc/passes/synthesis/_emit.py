@@ -22,6 +22,8 @@ class Emitter:
     def __init__(self, editor: Editor, facts: Facts, hoists_vectors: bool) -> None:
         self._editor, self._facts, self._hoists_vectors = editor, facts, hoists_vectors
         self._emitted: dict[Step, Operation] = {}
+        self.left_in_place: list[Step] = []
+        """The constants whose operands kept them from leaving a loop."""
         self._views: dict[tuple[SSAValue, Attribute], SSAValue] = {}
 
     def value(self, plan: Plan, type_: Attribute, at: Operation) -> SSAValue:
@@ -48,6 +50,8 @@ class Emitter:
             self._hoists_vectors or isinstance(step.result_types[0], MaskType)
         ):
             site = self._outermost_site(list(registers.values()), at)
+            if site is at:
+                self.left_in_place.append(step)
         inserter = self._editor.before(site, at)
         operands = [
             value

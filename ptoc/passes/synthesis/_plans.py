@@ -93,5 +93,9 @@ class Workbench:
             self._price_of[step] = self._prices(name) // (4 if self._hoisted and is_constant else 1)
         return Plan(known[0], result, known[1])
 
+    def discount(self, step: Step) -> int:
+        """What it was taken to save by leaving its loop."""
+        return self._prices(step.name) - self._price_of[step]
+
     def cost(self, needs: Needs) -> int:
         return sum(map(self._price_of.__getitem__, needs - self.paid))

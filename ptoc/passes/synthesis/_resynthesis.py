@@ -92,10 +92,20 @@ class Resynthesis:
         before = [op.name for op in (*doomed, *(op for reader in readers for op in reader.ops))]
         if self._policy.fewer_instructions:
             after = [each.name for each in bench.paid] + [n for c in choices for n in c.option.ops]
-            pays = _instructions(after) < _instructions(before)
+            gain = _instructions(before) - _instructions(after)
         else:
-            pays = sum(choice.cost for choice in choices) < sum(map(self._policy.prices, before))
-        return pays and self._install(readers, choices, hoists)
+            gain = sum(map(self._policy.prices, before)) - sum(choice.cost for choice in choices)
+        if gain <= 0:
+            return False
+        mark, emitter = self._editor.mark(), Emitter(self._editor, self._facts, hoists)
+        is_right = self._install(readers, choices, emitter)
+        # A constant that stays in its loop would otherwise be made anew for ever.
+        if not is_right or gain <= sum(map(bench.discount, emitter.left_in_place)):
+            self._editor.undo(mark)
+            return False
+        kept = self._editor.keep(mark)
+        self._refusals = 0 if kept else self._refusals + 1
+        return kept
 
     def _choose(
         self, reader: Reader, search: Search, bench: Workbench, doomed: dict[Operation, int]
@@ -140,9 +150,8 @@ class Resynthesis:
                 return None
         return _Choice(option, plans, needs, cost)
 
-    def _install(self, readers: Sequence[Reader], choices: list[_Choice], hoists: bool) -> bool:
-        editor, mark = self._editor, self._editor.mark()
-        emitter = Emitter(editor, self._facts, hoists)
+    def _install(self, readers: Sequence[Reader], choices: list[_Choice], emitter: Emitter) -> bool:
+        """False, with the edits half made, if a new register does not meet its goal."""
         feeders = definitions(op.operands[at] for reader in readers for op, at in reader.uses)
         feeders += inputs_of(op for reader in readers for op in reader.ops)
         for choice in choices:
@@ -150,13 +159,10 @@ class Resynthesis:
             for need, plan in zip(choice.option.needs, choice.plans, strict=True):
                 values.append(emitter.value(plan, need.type, need.at))
                 if not is_met(need.goal, self._facts.terms.of(values[-1])):
-                    editor.undo(mark)
                     return False
-            choice.option.install(values, editor)
-        editor.remove_unused(feeders)
-        kept = editor.keep(mark)
-        self._refusals = 0 if kept else self._refusals + 1
-        return kept
+            choice.option.install(values, self._editor)
+        self._editor.remove_unused(feeders)
+        return True
 
     def _may_go(self, op: Operation) -> bool:
         is_load = op.name in ("pto.vlds", "pto.vldsx2")
