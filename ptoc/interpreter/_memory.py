@@ -46,6 +46,8 @@ class Touch:
     length: int = 0
     load_number: int = 0
     """For a vector load: its number among its core's."""
+    was_awaited: bool = False
+    """For a vector load: a store to its bytes has waited for it, and later ones follow that."""
 
     def addresses(self) -> Array:
         if self.starts is None:
@@ -75,8 +77,8 @@ class Touch:
         return np.sort(self.starts), self.length
 
 
-Pages = dict[int, dict[tuple[int, int, int, int], Touch]]
-"""By page: the latest access of each op, pipe and range."""
+Pages = dict[int, dict[tuple[int, ...], Touch]]
+"""By page: the latest access of each op, pipe and range. A vector load has its latest two."""
 
 
 class Memory:

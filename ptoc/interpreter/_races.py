@@ -12,6 +12,7 @@ from ptoc.interpreter._hazards import ByteRange
 from ptoc.interpreter._memory import Memory, Pages, Touch
 
 _REORDERING_PIPES = ("MTE2", "MTE3")
+_RUN_BEFORE = 1
 
 
 def record(memory: Memory, touch: Touch) -> None:
@@ -24,7 +25,11 @@ def record(memory: Memory, touch: Touch) -> None:
     if touch.starts is not None:
         key = (*key[:3], hash((touch.starts.tobytes(), touch.length)))
     for page in pages:
-        own.setdefault(page, {})[key] = touch
+        runs = own.setdefault(page, {})
+        # A store may depend on a load's latest run, and so wait for that but not the one before.
+        if touch.role == "VLD" and key in runs and not runs[key].was_awaited:
+            runs[(*key, _RUN_BEFORE)] = runs[key]
+        runs[key] = touch
 
 
 def _pages(touch: Touch, bits: int) -> Iterable[int]:

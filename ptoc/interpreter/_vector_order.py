@@ -44,4 +44,6 @@ class VectorOrder:
         roles = (earlier.role, later.role)
         if roles not in _UNORDERED or earlier.time <= self._fences.get(roles, self._start):
             return True
-        return roles == ("VLD", "VST") and self.dependences.waits_for(earlier.load_number)
+        waits = roles == ("VLD", "VST") and self.dependences.waits_for(earlier.load_number)
+        earlier.was_awaited |= waits
+        return waits

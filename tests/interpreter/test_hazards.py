@@ -154,6 +154,17 @@ def test_a_sum_over_a_loop_depends_on_every_load():
     assert not hazards(READY, scope(ZERO, total, store("%sum")))
 
 
+@pytest.mark.parametrize(("kept", "expected"), [("%next", []), ("%v", ["mem-bar"])])
+def test_a_store_must_wait_for_every_run_of_a_load_of_the_same_bytes(kept, expected):
+    loop = lines(
+        f"%w = scf.for %i = %c0 to %c256 step %c64 iter_args(%so_far = %z) -> ({V}) {{",
+        load("%v"),
+        f"%next = pto.vadd %so_far, %v, %all : {V}, {V}, {M} -> {V}",
+        f"scf.yield {kept} : {V}\n}}",
+    )
+    assert kinds(READY, scope(ZERO, loop, store("%w"))) == expected
+
+
 @pytest.mark.parametrize(
     "choice",
     [
