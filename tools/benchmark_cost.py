@@ -11,14 +11,14 @@ from statistics import fmean, median
 from xdsl.dialects.builtin import ModuleOp
 
 import ptoc
-from ptoc.cost_model._steady_state import time_program
+from ptoc.cost_model._steady_state import forget_times
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 
 
 def milliseconds(module: ModuleOp, **options: object) -> tuple[float, float]:
     """CPU and wall time, with nothing remembered from earlier calls."""
-    time_program.cache_clear()
+    forget_times()
     cpu, wall = time.process_time(), time.perf_counter()
     ptoc.cost(module, **options)
     return 1000 * (time.process_time() - cpu), 1000 * (time.perf_counter() - wall)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import ptoc
 from tools.startup import SCRIPTS, SHARED, compare
@@ -113,7 +113,10 @@ def scaling(options: argparse.Namespace) -> bool:
         ("1,000 to 10,000 ops", (1, 1_000), (1, 10_000)),
         ("5 to 50 functions", (5, 100), (50, 100)),
     ):
-        (time_1, memory_1), (time_10, memory_10) = _cost_of_O(*small), _cost_of_O(*large)
+        # A short run feels a busy moment more, so it is made on both sides of the long one.
+        runs = [_cost_of_O(*size) for size in (small, small, large, small, small)]
+        time_10, memory_10 = runs.pop(2)
+        time_1, memory_1 = map(mean, zip(*runs, strict=True))
         print(
             f"{title:28} {time_1:.1f} to {time_10:.1f} s CPU ({time_10 / time_1:.1f}x), "
             f"{memory_1:.0f} to {memory_10:.0f} MB ({memory_10 / memory_1:.1f}x)"

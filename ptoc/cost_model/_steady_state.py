@@ -9,9 +9,11 @@ from statistics import linear_regression
 from typing import NamedTuple
 
 from ptoc.cost_model._core import finish_times
-from ptoc.cost_model._program import Body
+from ptoc.cost_model._program import Body, Loop
 from ptoc.cost_model._stream import Run, Stream
 from ptoc.cost_model._tables import VectorCore
+
+_LONG = 500
 
 
 class Timed(NamedTuple):
@@ -26,8 +28,16 @@ class _LoopTotal:
     trips: int = 0
 
 
-@lru_cache(maxsize=512)
 def time_program(body: Body, core: VectorCore) -> Timed:
+    """Passes ask about the same program again and again. Few long ones are kept: they are heavy."""
+    return (_time_long if _length(body) > _LONG else _time_short)(body, core)
+
+
+def _length(body: Body) -> int:
+    return len(body) + sum(_length(node.body) for node in body if type(node) is Loop)
+
+
+def _time(body: Body, core: VectorCore) -> Timed:
     stream = Stream(body)
     finish = finish_times(stream, core)
     totals: defaultdict[int, _LoopTotal] = defaultdict(_LoopTotal)
@@ -35,6 +45,15 @@ def time_program(body: Body, core: VectorCore) -> Timed:
     cycles = max(finish, default=core.first_dispatch) + core.drain + omitted
     rates = {origin: total.cycles / total.trips for origin, total in totals.items()}
     return Timed(round(cycles, 2), rates)
+
+
+_time_short = lru_cache(maxsize=512)(_time)
+_time_long = lru_cache(maxsize=2)(_time)
+
+
+def forget_times() -> None:
+    _time_short.cache_clear()
+    _time_long.cache_clear()
 
 
 def _omitted_cycles(run: Run, finish: Sequence[int], totals: Mapping[int, _LoopTotal]) -> float:

@@ -189,9 +189,9 @@ def test_extrapolation_agrees_with_simulating_every_iteration(monkeypatch, neste
     extrapolated = scope_cost(text).vector_cycles
     for budget in ("_LOOP_BUDGET", "_SCOPE_BUDGET"):
         monkeypatch.setattr(_stream, budget, 10**9)
-    _steady_state.time_program.cache_clear()
+    _steady_state.forget_times()
     exact = scope_cost(text).vector_cycles
-    _steady_state.time_program.cache_clear()
+    _steady_state.forget_times()
     assert extrapolated == pytest.approx(exact, rel=0.02)
 
 
@@ -204,7 +204,7 @@ def test_a_million_iterations_simulate_no_more_than_a_thousand(monkeypatch):
         return simulate(stream, core)
 
     monkeypatch.setattr(_steady_state, "finish_times", counting)
-    _steady_state.time_program.cache_clear()
+    _steady_state.forget_times()
     scope_cost(loop(1000, *ADD))
     assert scope_cost(loop(10**6, *ADD)).vector_cycles == pytest.approx(2e6, rel=0.02)
     assert lengths[0] == lengths[1]
