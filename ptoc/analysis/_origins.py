@@ -16,6 +16,8 @@ from ptoc.semantics._form import CELL, Properties
 from ptoc.semantics._kinds import CELLS, Lanewise
 
 _CELL_BITS = 8
+_FEW_ORIGINS = 1024
+"""Up to here, counting them all is quicker than a set."""
 _UNRELATED = 1 << 32
 """How far apart the homes of two origins lie."""
 
@@ -114,7 +116,10 @@ class Origins:
 
 def origin_numbers(ids: Ids) -> Sequence[int]:
     """The distinct origins of `ids`, in rising order. Number 0 stands for constants."""
-    return list(np.bincount(ids >> _CELL_BITS).nonzero()[0].tolist())
+    numbers = ids >> _CELL_BITS
+    if len(numbers) and latest(numbers) < _FEW_ORIGINS:
+        return list(np.bincount(numbers).nonzero()[0].tolist())
+    return sorted(set(numbers.tolist()))
 
 
 def latest(ids: Ids) -> int:

@@ -48,7 +48,7 @@ def _time(body: Body, core: VectorCore) -> Timed:
 
 
 _time_short = lru_cache(maxsize=512)(_time)
-_time_long = lru_cache(maxsize=2)(_time)
+_time_long = lru_cache(maxsize=4)(_time)
 
 
 def forget_times() -> None:

@@ -1,5 +1,6 @@
 """`ptoc.optimize`, as a DSL would call it."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -211,3 +212,21 @@ def test_a_function_with_loose_vector_code_keeps_what_a_rejected_vecscope_needs(
     result = ptoc.optimize(text)
     assert named(result.module, "pto.vsts") and "%loose" not in result.text
     assert ptoc.verify(text, result.text, trials=1)
+
+
+def test_a_large_module_spaces_out_full_collections_only_while_it_is_optimized():
+    seen, usual = [], gc.get_threshold()
+
+    @dataclass(frozen=True)
+    class Fail(Pass):
+        name = "fail"
+
+        def run(self, module, remarks):
+            seen.append(gc.get_threshold())
+            raise KeyError
+
+    large = kernel("".join(load(f"x{n}", "%p[%c0]") for n in range(2100)))
+    for text in (TWO_MAGNITUDES, large):
+        with pytest.raises(KeyError):
+            ptoc.optimize(text, [Fail()])
+    assert seen[0] == usual == gc.get_threshold() and seen[1] > usual
