@@ -20,7 +20,7 @@ def walk(root: Operation) -> list[Operation]:
 
 
 def _collect(parent: Operation, found: list[Operation]) -> None:
-    for block in blocks_of(parent) if parent.regions else ():
+    for block in blocks_of(parent):
         op = block.first_op
         while op is not None:
             found.append(op)

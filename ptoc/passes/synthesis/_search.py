@@ -64,7 +64,7 @@ class Search:
             self._constants.known.clear()
         self.existing.at = at
         kept = None if current is None else self.existing.keep(current)
-        if kept is not None and not self._bench.cost(kept.needs):
+        if kept is not None and not self._cost(kept):
             return kept
         goal = self._facts.goals.of(cells, type(type_) is MaskType)
         found = self._solve(goal, type_, _Budget(_SHUFFLES_IN_A_ROW, self._levels))
@@ -80,7 +80,7 @@ class Search:
             self._goals_left -= 1
             best, least = None, inf
             for plan in self._plans(goal, mask, budget):
-                if plan is not None and (cost := self._bench.cost(plan.needs)) < least:
+                if plan is not None and (cost := self._cost(plan)) < least:
                     best, least = plan, cost
                     if not cost:
                         break
