@@ -5,11 +5,11 @@ from functools import partial
 from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
-from ptoc.passes._registry import PASSES
+from ptoc.passes.manager.registry import PASSES
 
 
 def _pto() -> Dialect:
-    from ptoc.dialects._ops import pto_dialect
+    from ptoc.dialects.pto.ops import pto_dialect
 
     return pto_dialect()
 

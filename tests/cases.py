@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ptoc.dialects._api import load
-from ptoc.interpreter._program import Program
+from ptoc.dialects.api import load
+from ptoc.interpreter.program import Program
 
 
 def read_table(path):

@@ -3,15 +3,16 @@
 import argparse
 from importlib import import_module
 
-from ptoc.cli import _main, _opt
+from ptoc.cli import main
+from ptoc.cli import opt as _opt
 
 
 def options_by_command():
     """For each command, its options; an option is the list of its spellings."""
     parsers = {"ptoc-opt": _opt._parser(with_help=False)}
-    for name in _main._COMMANDS:
+    for name in main._COMMANDS:
         parsers[f"ptoc {name}"] = argparse.ArgumentParser()
-        import_module(f"ptoc.cli._{name}").configure(parsers[f"ptoc {name}"])
+        import_module(f"ptoc.cli.{name}").configure(parsers[f"ptoc {name}"])
     return {command: list(_options(parser)) for command, parser in parsers.items()}
 
 

@@ -11,7 +11,7 @@ import types
 
 import pytest
 
-from ptoc.passes._registry import PASSES
+from ptoc.passes.manager.registry import PASSES
 from tests.commands import options_by_command
 from tests.manual import PAGES, README, anchors, blocks, links, prose, read, table_rows
 from tests.shared_data import ROOT

@@ -80,7 +80,7 @@ def installed(tmp_path_factory):
 def test_the_wheel_has_every_file_of_the_package_and_no_other(installed):
     files = (path for path in (ROOT / "ptoc").rglob("*") if path.is_file())
     wanted = {path.relative_to(ROOT).as_posix() for path in files if path.suffix != ".pyc"}
-    assert {"ptoc/py.typed", "ptoc/cost_model/chips/a5.toml"} <= wanted
+    assert {"ptoc/py.typed", "ptoc/target/builtin/a5.toml"} <= wanted
     assert {name for name in installed.files if ".dist-info/" not in name} == wanted
     assert any(name.endswith("/LICENSE") for name in installed.files)
 

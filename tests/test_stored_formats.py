@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 import ptoc
-from ptoc.cost_model._chips import load_chip
-from ptoc.interpreter._case import load_case
-from ptoc.passes.rules._loading import load_rules
+from ptoc.interpreter.case import load_case
+from ptoc.rewrite.rules.loading import load_rules
+from ptoc.target.chips import load_chip
 from tests.passes.vector_code import M, V, kernel, load, named, store
 
 STORED = Path(__file__).with_name("version_1")

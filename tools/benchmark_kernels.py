@@ -12,8 +12,8 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 
 import ptoc
-from ptoc.analysis._structure import vector_scopes
-from ptoc.cost_model._scope import memory_bound
+from ptoc.analysis.structure import vector_scopes
+from ptoc.cost_model.vector.scope import memory_bound
 from tests.cases import check_case
 from tools.startup import SHARED
 

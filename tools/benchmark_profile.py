@@ -63,7 +63,7 @@ def generate(path: Path, tasks: int, with_metrics: bool) -> None:
 
 def measure(*arguments: str) -> tuple[float, float, float]:
     """Wall seconds, CPU seconds and peak megabytes. On a terminal, the progress bar shows."""
-    program = "import sys; from ptoc.cli._main import main; sys.exit(main())"
+    program = "import sys; from ptoc.cli.main import main; sys.exit(main())"
     start = time.perf_counter()
     command = [sys.executable, "-c", program, "profile", *arguments]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)

@@ -13,11 +13,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from statistics import median
 
-from ptoc.cli._guard import guarded
+from ptoc.cli.guard import guarded
 from ptoc.matmul._calibration import load_calibration
-from ptoc.matmul._fit import Prediction, cross_validate, fit, predict
 from ptoc.matmul._measurements import Measurement, read_measurements
-from ptoc.support._files import would_overwrite, write_atomically
+from ptoc.matmul.fit import Prediction, cross_validate, fit, predict
+from ptoc.support.files import would_overwrite, write_atomically
 
 FOLDS = 5
 

@@ -16,16 +16,16 @@ from pathlib import Path
 from statistics import fmean
 
 import ptoc
-from ptoc.analysis._structure import vector_scopes
-from ptoc.cli._guard import guarded
-from ptoc.cost_model._chips import load_chip
-from ptoc.cost_model._lowering import control_values
-from ptoc.cost_model._program import Body
-from ptoc.cost_model._scalars import constants_behind
-from ptoc.cost_model._scope_runs import ScopeRuns
-from ptoc.cost_model._steady_state import time_program
-from ptoc.cost_model._tables import VectorCore
-from ptoc.support._csv import read_csv
+from ptoc.analysis.structure import vector_scopes
+from ptoc.cli.guard import guarded
+from ptoc.cost_model.kernel.scope_runs import ScopeRuns
+from ptoc.cost_model.scalars import constants_behind
+from ptoc.cost_model.vector.lowering import control_values
+from ptoc.cost_model.vector.program import Body
+from ptoc.cost_model.vector.steady_state import time_program
+from ptoc.support.csv import read_csv
+from ptoc.target.chips import load_chip
+from ptoc.target.tables import VectorCore
 
 # A search starts from each parameter's first value, so that no fold begins at the answer.
 CHOICES = {

@@ -21,7 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import ptoc
-from ptoc.dialects._api import print_module
+from ptoc.dialects.api import print_module
 from tools.cpu_limit import OutOfTime, cpu_limit
 from tools.fuzz._program import generate
 
@@ -109,7 +109,7 @@ def _optimize_kernel(path: Path) -> None:
 
 
 def _rule_seeds(scratch: Path) -> list[bytes]:
-    from ptoc.passes.rules._loading import shipped_files
+    from ptoc.rewrite.rules.loading import shipped_files
 
     seeds = []
     for file in shipped_files():
@@ -120,7 +120,7 @@ def _rule_seeds(scratch: Path) -> list[bytes]:
 
 
 def _read_rules(path: Path) -> None:
-    from ptoc.passes.rules._loading import load_rules
+    from ptoc.rewrite.rules.loading import load_rules
 
     load_rules([path])
 
@@ -131,7 +131,7 @@ def _chip_seeds(scratch: Path) -> list[bytes]:
 
 
 def _read_chip(path: Path) -> None:
-    from ptoc.cost_model._chips import load_chip
+    from ptoc.target.chips import load_chip
 
     load_chip(path)
 

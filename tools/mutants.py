@@ -17,13 +17,13 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 import ptoc
-from ptoc.analysis._structure import walk
-from ptoc.dialects._api import verify_module
-from ptoc.dialects._build import create, text_of
-from ptoc.dialects._location import location_of
-from ptoc.dialects._types import MaskType
-from ptoc.interpreter._hazards import Fault, UnsupportedError
-from ptoc.semantics._elements import signed, wrap
+from ptoc.analysis.structure import walk
+from ptoc.dialects.api import verify_module
+from ptoc.dialects.build import create, text_of
+from ptoc.dialects.location import location_of
+from ptoc.dialects.pto.types import MaskType
+from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
+from ptoc.semantics.elements import signed, wrap
 from tests.cases import check_case
 from tests.shared_data import SHARED
 

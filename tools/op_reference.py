@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ptoc.cost_model._timing import default_core
-from ptoc.dialects._isa._tables import CHAPTERS, SPECS
-from ptoc.dialects._ops import plain_value
-from ptoc.dialects._spec import Field, OpSpec, Property
+from ptoc.cost_model.vector.timing import default_core
+from ptoc.dialects.pto.isa.tables import CHAPTERS, SPECS
+from ptoc.dialects.pto.ops import plain_value
+from ptoc.dialects.pto.spec import Field, OpSpec, Property
 from ptoc.interpreter._control import can_run
-from ptoc.support._files import write_atomically
+from ptoc.support.files import write_atomically
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "ops.md"
 

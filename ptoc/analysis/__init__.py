@@ -5,22 +5,22 @@ A set of a register's cells is an integer: bit k stands for byte k of a vector, 
 
 from typing import TYPE_CHECKING
 
-from ptoc.support import _lazy
+from ptoc.support import lazy
 
 if TYPE_CHECKING:
-    from ptoc.analysis._demand import DemandedBytes
-    from ptoc.analysis._masks import KnownMasks, MaskBits
-    from ptoc.analysis._provenance import ByteSource, Provenance
+    from ptoc.analysis.registers.demand import DemandedBytes
+    from ptoc.analysis.registers.masks import KnownMasks, MaskBits
+    from ptoc.analysis.registers.provenance import ByteSource, Provenance
 
 __all__ = ["ByteSource", "DemandedBytes", "KnownMasks", "MaskBits", "Provenance"]
 
-__getattr__ = _lazy.lazy_exports(
+__getattr__ = lazy.lazy_exports(
     __name__,
     {
-        "ByteSource": "_provenance",
-        "DemandedBytes": "_demand",
-        "KnownMasks": "_masks",
-        "MaskBits": "_masks",
-        "Provenance": "_provenance",
+        "ByteSource": "registers.provenance",
+        "DemandedBytes": "registers.demand",
+        "KnownMasks": "registers.masks",
+        "MaskBits": "registers.masks",
+        "Provenance": "registers.provenance",
     },
 )

@@ -1,3 +1,1 @@
-"""Private. The commands: arguments in, one API call, a report out."""
-
-__all__: list[str] = []
+"""The commands: arguments in, a call to the library, a report out. Start at `main.py`."""

@@ -1,3 +1,1 @@
-"""Private. Modelled cycles and the component roofline."""
-
-__all__: list[str] = []
+"""Modelled cycles and the component roofline. Start at `api.py`."""

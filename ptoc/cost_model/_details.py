@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation
 
-from ptoc.cost_model._launch import Launch
-from ptoc.cost_model._notes import line_of
-from ptoc.cost_model._program import Instruction
-from ptoc.cost_model._results import Details, LineCost, Span
-from ptoc.cost_model._roofline import SCALAR, TRANSFER, VECTOR
-from ptoc.cost_model._tables import Chip
 from ptoc.cost_model._tally import OpTotal, Tally
+from ptoc.cost_model.kernel.launch import Launch
+from ptoc.cost_model.notes import line_of
+from ptoc.cost_model.results import Details, LineCost, Span
+from ptoc.cost_model.roofline import SCALAR, TRANSFER, VECTOR
+from ptoc.cost_model.vector.program import Instruction
+from ptoc.target.tables import Chip
 
 _PORT_NAMES = {"either": "either port", "port0": "port 0", "load": "load", "store": "store"}
 

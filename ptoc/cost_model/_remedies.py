@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation
 
-from ptoc.cost_model._notes import Note
-from ptoc.cost_model._results import LoopCost, ScopeCost
-from ptoc.cost_model._roofline import CUBE, REMEDIES, SCALAR, TRANSFER, VECTOR, Cause, Diagnosis
 from ptoc.cost_model._tally import OpTotal, Tally
+from ptoc.cost_model.notes import Note
+from ptoc.cost_model.results import LoopCost, ScopeCost
+from ptoc.cost_model.roofline import CUBE, REMEDIES, SCALAR, TRANSFER, VECTOR, Cause, Diagnosis
 
 _FOR_LIMIT = {
     "port": "use fewer or cheaper ops there, or narrower types",

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation
 
-from ptoc.analysis._structure import ancestors
-from ptoc.cost_model._launch import Launch
-from ptoc.cost_model._limits import Limit
-from ptoc.cost_model._loop_limit import loop_limit
-from ptoc.cost_model._notes import line_of
-from ptoc.cost_model._program import Loop, Node
-from ptoc.cost_model._results import LoopCost, ScopeCost
-from ptoc.cost_model._roofline import COMPONENTS, SCALAR, VECTOR, Usage, Work
-from ptoc.cost_model._scope_runs import ScopeRun
-from ptoc.cost_model._tasks import Action, Task, Thread
-from ptoc.dialects._names import name_of
+from ptoc.analysis.structure import ancestors
+from ptoc.cost_model.kernel.launch import Launch
+from ptoc.cost_model.kernel.scope_runs import ScopeRun
+from ptoc.cost_model.kernel.tasks import Action, Task, Thread
+from ptoc.cost_model.notes import line_of
+from ptoc.cost_model.results import LoopCost, ScopeCost
+from ptoc.cost_model.roofline import COMPONENTS, SCALAR, VECTOR, Usage, Work
+from ptoc.cost_model.vector.limits import Limit
+from ptoc.cost_model.vector.loop_limit import loop_limit
+from ptoc.cost_model.vector.program import Loop, Node
+from ptoc.dialects.names import name_of
 
 _LONGEST_NAMED_CHAIN = 6
 

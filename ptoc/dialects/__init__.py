@@ -1,3 +1,1 @@
-"""Private. The syntax and verifiers of the `pto` dialect."""
-
-__all__: list[str] = []
+"""Reads, checks and prints IR. Start at `api.py`; the ops are the tables of `pto/isa/`."""

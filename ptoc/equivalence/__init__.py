@@ -1,3 +1,1 @@
-"""Private. Tests whether two kernels give the same bytes."""
-
-__all__: list[str] = []
+"""Whether two kernels give the same bytes. `testing/` runs both on made-up inputs."""

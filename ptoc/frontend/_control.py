@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ptoc.dialects._location import location_of, set_location
-from ptoc.dialects._verifier import is_vecscope
+from ptoc.dialects.location import location_of, set_location
+from ptoc.dialects.verifier import is_vecscope
 from ptoc.frontend._elements import i1, is_integer
 from ptoc.frontend._emit import emit_op
 from ptoc.frontend._places import here, refusal

@@ -6,9 +6,9 @@ from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.utils.exceptions import ParseError, VerifyException
 
-from ptoc.dialects._attribute_parser import AttributeParser
-from ptoc.dialects._location import SourceText
-from ptoc.dialects._types import PtrType, element_bits, element_type
+from ptoc.dialects.location import SourceText
+from ptoc.dialects.pto.types import PtrType, element_bits, element_type
+from ptoc.dialects.syntax.attribute_parser import AttributeParser
 from ptoc.frontend._places import at_users_line, refusal
 
 Type = Attribute | str

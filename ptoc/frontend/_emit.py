@@ -5,12 +5,12 @@ from numbers import Integral
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.dialects._build import create, infer_result_types
-from ptoc.dialects._constraints import PropertyValue
-from ptoc.dialects._isa._tables import SPECS
-from ptoc.dialects._spec import Field, OpSpec
-from ptoc.dialects._type_queries import is_buffer, is_register_type, pointee_of, vreg_of
-from ptoc.dialects._types import (
+from ptoc.dialects.build import create, infer_result_types
+from ptoc.dialects.pto.constraints import PropertyValue
+from ptoc.dialects.pto.isa.tables import SPECS
+from ptoc.dialects.pto.spec import Field, OpSpec
+from ptoc.dialects.pto.type_queries import is_buffer, is_register_type, pointee_of, vreg_of
+from ptoc.dialects.pto.types import (
     MaskType,
     VRegType,
     element_bits,

@@ -4,7 +4,7 @@ from numbers import Integral
 
 from xdsl.ir import SSAValue
 
-from ptoc.dialects._types import element_bytes
+from ptoc.dialects.pto.types import element_bytes
 from ptoc.frontend._elements import Type, i64, ptr, resolve
 from ptoc.frontend._emit import emit, emit_op
 from ptoc.frontend._places import at_users_line, refusal
@@ -32,7 +32,7 @@ def pointer(element: Type, address: Scalar | int, *, space: str = "ub") -> Point
 
 def alloc(element: Type, count: int, *, space: str = "ub") -> Pointer:
     """A buffer of `count` elements, after those already given out. None is ever given back."""
-    from ptoc.cost_model._chips import load_chip
+    from ptoc.target.chips import load_chip
 
     space = getattr(ptr(element, space), "space", space)
     if space not in _MEMORIES:

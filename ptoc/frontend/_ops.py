@@ -5,16 +5,16 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
-from ptoc.dialects._isa._tables import SPECS
-from ptoc.dialects._spec import Field, OpSpec
+from ptoc.dialects.pto.isa.tables import SPECS
+from ptoc.dialects.pto.spec import Field, OpSpec
 from ptoc.frontend._control import inside
 from ptoc.frontend._elements import Type, resolve
 from ptoc.frontend._emit import add_op
-from ptoc.frontend._kernel import simt_function
 from ptoc.frontend._places import refusal
 from ptoc.frontend._scalars import Operand
 from ptoc.frontend._values import unwrap, wrap
-from ptoc.support._errors import InputError
+from ptoc.frontend.kernels import simt_function
+from ptoc.support.errors import InputError
 
 _SPECS = {
     name.removeprefix("pto.").replace(".", "_"): spec

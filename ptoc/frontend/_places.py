@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from types import FrameType
 
-from ptoc.support._diagnostics import Diagnostic, Location
-from ptoc.support._errors import InputError
+from ptoc.support.diagnostics import Diagnostic, Location
+from ptoc.support.errors import InputError
 
 _BUILDER = os.path.dirname(__file__) + os.sep
-_TRACER = f"{_BUILDER}_kernel.py"
+_TRACER = f"{_BUILDER}kernels.py"
 _MAX_CALLERS = 8
 
 

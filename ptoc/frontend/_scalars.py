@@ -15,9 +15,9 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.dialects._build import create
-from ptoc.dialects._type_queries import is_unsigned
-from ptoc.dialects._types import element_bits, element_name
+from ptoc.dialects.build import create
+from ptoc.dialects.pto.type_queries import is_unsigned
+from ptoc.dialects.pto.types import element_bits, element_name
 from ptoc.frontend._elements import f32, i1, i64, index, is_float, is_integer, signless
 from ptoc.frontend._places import refusal
 from ptoc.frontend._trace import current

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from ptoc.dialects._location import location_of, set_location
-from ptoc.dialects._verifier import form_error
+from ptoc.dialects.location import location_of, set_location
+from ptoc.dialects.verifier import form_error
 from ptoc.frontend._places import here, refusal
-from ptoc.support._diagnostics import Diagnostic, Location
-from ptoc.support._errors import InputError
+from ptoc.support.diagnostics import Diagnostic, Location
+from ptoc.support.errors import InputError
 
 
 @dataclass(eq=False)

@@ -7,8 +7,8 @@ from typing import Any, Generic, NoReturn, Protocol, TypeVar, cast, overload
 
 from xdsl.ir import Attribute, SSAValue
 
-from ptoc.dialects._names import set_name
-from ptoc.dialects._types import MaskType, PtrType, VRegType, element_bits
+from ptoc.dialects.names import set_name
+from ptoc.dialects.pto.types import MaskType, PtrType, VRegType, element_bits
 from ptoc.frontend import _scalars, _vectors
 from ptoc.frontend._elements import Type, i1, ptr, resolve
 from ptoc.frontend._emit import emit, emit_op

@@ -2,9 +2,9 @@
 
 from xdsl.ir import Attribute, SSAValue
 
-from ptoc.dialects._isa._conversion import cast_options
-from ptoc.dialects._type_queries import is_unsigned
-from ptoc.dialects._types import VRegType, element_bits, element_name, element_type
+from ptoc.dialects.pto.isa.conversion import cast_options
+from ptoc.dialects.pto.type_queries import is_unsigned
+from ptoc.dialects.pto.types import VRegType, element_bits, element_name, element_type
 from ptoc.frontend._elements import bf16, is_float, is_integer
 from ptoc.frontend._emit import emit
 from ptoc.frontend._places import refusal

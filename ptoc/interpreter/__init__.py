@@ -1,3 +1,1 @@
-"""Private. Runs kernels: memories, pipes, control flow and hazards."""
-
-__all__: list[str] = []
+"""Runs kernels and finds their hazards. Start at `api.py`, then `program.py`."""

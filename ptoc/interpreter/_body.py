@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from ptoc.interpreter._actions import Action, Frame, Resumable, Running
-from ptoc.interpreter._dependence import register_keys
-from ptoc.interpreter._hazards import Fault, UnsupportedError
-from ptoc.interpreter._machine import Core
 from ptoc.interpreter._registry import cube_handler_for, handler_for
-from ptoc.interpreter._unwritten import follow
-from ptoc.semantics._describe import DESCRIBERS, describe_to_run, form_of
-from ptoc.semantics._evaluate import UndefinedError, form_evaluator
-from ptoc.semantics._execute import Executor
-from ptoc.semantics._kinds import Lanewise
-from ptoc.semantics._scalars import scalar_executor
+from ptoc.interpreter.engine.actions import Action, Frame, Resumable, Running
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.engine.unwritten import follow
+from ptoc.interpreter.hazards.dependence import register_keys
+from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
+from ptoc.semantics.describe import DESCRIBERS, describe_to_run, form_of
+from ptoc.semantics.evaluate import UndefinedError, form_evaluator
+from ptoc.semantics.execute import Executor
+from ptoc.semantics.kinds import Lanewise
+from ptoc.semantics.scalars import scalar_executor
 
 Fetch = Callable[[Frame], Sequence[Any]]
 

@@ -7,15 +7,15 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 from xdsl.traits import SymbolTable
 
-from ptoc.dialects._verifier import is_vecscope
-from ptoc.interpreter._actions import Frame, Resumable, Running, Start
+from ptoc.dialects.verifier import is_vecscope
 from ptoc.interpreter._body import Body
-from ptoc.interpreter._hazards import Fault, UnsupportedError
-from ptoc.interpreter._machine import Core
 from ptoc.interpreter._registry import cube_handler_for, handler_for
-from ptoc.semantics._describe import DESCRIBERS
-from ptoc.semantics._elements import bit_width, sign_extend
-from ptoc.semantics._scalars import SCALARS
+from ptoc.interpreter.engine.actions import Frame, Resumable, Running, Start
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
+from ptoc.semantics.describe import DESCRIBERS
+from ptoc.semantics.elements import bit_width, sign_extend
+from ptoc.semantics.scalars import SCALARS
 
 _DEEPEST_CALL = 64
 _TERMINATORS = ("scf.yield", "scf.condition", "func.return")

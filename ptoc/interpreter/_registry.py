@@ -2,31 +2,31 @@
 
 from importlib import import_module
 
-from ptoc.interpreter import (
-    _atomics,
-    _dma,
-    _indexed,
-    _registers,
-    _repeats,
-    _sorting,
-    _streams,
-    _sync,
-    _system,
+from ptoc.interpreter.engine.actions import Handler
+from ptoc.interpreter.ops import (
+    atomics,
+    dma,
+    indexed,
+    registers,
+    repeats,
+    sorting,
+    streams,
+    sync,
+    system,
 )
-from ptoc.interpreter._actions import Handler
 
 _HANDLERS: dict[str, Handler] = {
     name: handler
     for module in (
-        _atomics,
-        _dma,
-        _indexed,
-        _registers,
-        _repeats,
-        _sorting,
-        _streams,
-        _sync,
-        _system,
+        atomics,
+        dma,
+        indexed,
+        registers,
+        repeats,
+        sorting,
+        streams,
+        sync,
+        system,
     )
     for name, handler in module.HANDLERS.items()
 }
@@ -38,5 +38,5 @@ def handler_for(name: str) -> Handler | None:
 
 def cube_handler_for(name: str) -> Handler | None:
     """Imported on first use: vector kernels do not pay for it."""
-    handlers: dict[str, Handler] = import_module("ptoc.interpreter.cube._ops").HANDLERS
+    handlers: dict[str, Handler] = import_module("ptoc.interpreter.cube.ops").HANDLERS
     return handlers.get(name)

@@ -5,8 +5,8 @@ plan.template, plan.time_us
 """
 
 from ptoc.matmul._launch_map import Dispatch, LaunchMap
-from ptoc.matmul._plan import Plan, plan
 from ptoc.matmul._problem import Shape
-from ptoc.matmul._shapes import read_shapes
+from ptoc.matmul.plans import Plan, plan
+from ptoc.matmul.shapes import read_shapes
 
 __all__ = ["Dispatch", "LaunchMap", "Plan", "Shape", "plan", "read_shapes"]

@@ -10,9 +10,9 @@ from ptoc.matmul._machine import Machine
 from ptoc.matmul._planner import rank
 from ptoc.matmul._problem import Problem
 from ptoc.matmul._search import Pins
-from ptoc.matmul._tiling import encode_key
-from ptoc.support._errors import Error
-from ptoc.support._progress import Progress
+from ptoc.matmul.tiling import encode_key
+from ptoc.support.errors import Error
+from ptoc.support.progress import Progress
 
 _CHUNK = 128
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ptoc.matmul._documents import read_document
-from ptoc.support._diagnostics import Location
-from ptoc.support._errors import InputError
+from ptoc.support.diagnostics import Location
+from ptoc.support.errors import InputError
 
 _FORMAT = "ptoc-matmul-calibration"
 _VERSION = 1

@@ -4,9 +4,9 @@ import json
 import os
 from typing import Any
 
-from ptoc.support._diagnostics import Location
-from ptoc.support._errors import InputError
-from ptoc.support._text import read_text
+from ptoc.support.diagnostics import Location
+from ptoc.support.errors import InputError
+from ptoc.support.text import read_text
 
 MAX_DOCUMENT_BYTES = 512 << 20
 

@@ -7,17 +7,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
 from ptoc import frontend as pto
-from ptoc.cost_model._chips import load_chip
-from ptoc.dialects._api import print_module
-from ptoc.dialects._names import set_name
+from ptoc.dialects.api import print_module
+from ptoc.dialects.names import set_name
 from ptoc.matmul._cube_kernel import CubeKernel
 from ptoc.matmul._finish_kernel import emit_finish
 from ptoc.matmul._kernel_plan import IR_TYPES, KernelPlan
 from ptoc.matmul._machine import Machine
 from ptoc.matmul._problem import Problem
 from ptoc.matmul._tidy import tidy
-from ptoc.matmul._tiling import encode_key
-from ptoc.support._errors import InputError
+from ptoc.matmul.tiling import encode_key
+from ptoc.support.errors import InputError
+from ptoc.target.chips import load_chip
 
 KERNEL, FINISH_KERNEL = "matmul", "matmul_finish"
 _SIZES = "m", "n", "k"

@@ -1,7 +1,7 @@
 """The fractal, which is the cube's unit of data, and the sizes of tiles that it allows."""
 
-from ptoc.cost_model._tables import CUBE_EDGE
 from ptoc.matmul._problem import Form
+from ptoc.target.tables import CUBE_EDGE
 
 FRACTAL_ROWS = CUBE_EDGE
 FRACTAL_BYTES = 32

@@ -10,9 +10,9 @@ import numpy as np
 from ptoc.matmul._arrays import Array
 from ptoc.matmul._fractal import depth_step
 from ptoc.matmul._machine import Machine
-from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._problem import ACCUMULATOR_BYTES, Problem
 from ptoc.matmul._work import Candidates, Work, fits_l0c, template_work
+from ptoc.matmul.optimizations import OPTIMIZATIONS
 
 # No published time isolates this, so it is assumed and not fitted.
 _CONFLICT_COST = 0.05

@@ -15,15 +15,15 @@ from ptoc.matmul._calibration import load_calibration
 from ptoc.matmul._documents import read_document
 from ptoc.matmul._latency import legal_cycles
 from ptoc.matmul._machine import Machine
-from ptoc.matmul._plan import Plan
 from ptoc.matmul._planner import default_tiling, make_pins
 from ptoc.matmul._problem import Form, Problem, Shape, positive_integer
 from ptoc.matmul._search import Pins, as_candidates
-from ptoc.matmul._tiling import decode_key, encode_key
-from ptoc.support._diagnostics import Location
-from ptoc.support._errors import InputError
-from ptoc.support._files import write_atomically
-from ptoc.support._progress import Progress
+from ptoc.matmul.plans import Plan
+from ptoc.matmul.tiling import decode_key, encode_key
+from ptoc.support.diagnostics import Location
+from ptoc.support.errors import InputError
+from ptoc.support.files import write_atomically
+from ptoc.support.progress import Progress
 
 _FORMAT = "ptoc-launch-map"
 _VERSION = 1

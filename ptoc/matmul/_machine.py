@@ -3,12 +3,12 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ptoc.cost_model._chips import ChipLike, load_chip
-from ptoc.cost_model._tables import CUBE_EDGE
 from ptoc.matmul._calibration import Calibration
 from ptoc.matmul._problem import ACCUMULATOR_BYTES, OUTPUT_TYPES, Form, positive_integer
-from ptoc.support._diagnostics import Location
-from ptoc.support._errors import InputError
+from ptoc.support.diagnostics import Location
+from ptoc.support.errors import InputError
+from ptoc.target.chips import ChipLike, load_chip
+from ptoc.target.tables import CUBE_EDGE
 
 _PATHS = ("gm_to_l1", "l2_to_l1", "l1_to_l0a", "l1_to_l0b", "l0c_to_gm")
 _SMALLEST, _LARGEST = 1e-12, 1e15

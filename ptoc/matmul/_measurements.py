@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 from ptoc.matmul._calibration import Calibration
 from ptoc.matmul._machine import Machine
-from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._planner import make_pins, parse_tile, rank
 from ptoc.matmul._problem import Problem
 from ptoc.matmul._search import Pins
-from ptoc.matmul._shapes import ShapeColumns, blamed_on
-from ptoc.matmul._tiling import Tiling
-from ptoc.support._csv import CsvRow, read_csv
-from ptoc.support._diagnostics import Location
-from ptoc.support._errors import InputError
+from ptoc.matmul.optimizations import OPTIMIZATIONS
+from ptoc.matmul.shapes import ShapeColumns, blamed_on
+from ptoc.matmul.tiling import Tiling
+from ptoc.support.csv import CsvRow, read_csv
+from ptoc.support.diagnostics import Location
+from ptoc.support.errors import InputError
 
 _TIME = ("time_us", "time (us)", "duration (us)")
 _TILE = re.compile(

@@ -9,11 +9,11 @@ import numpy as np
 from ptoc.matmul._fractal import depth_step, side_steps
 from ptoc.matmul._latency import optimized_work, requirements
 from ptoc.matmul._machine import Machine
-from ptoc.matmul._optimizations import OPTIMIZATIONS
 from ptoc.matmul._problem import Form, Problem, positive_integer
 from ptoc.matmul._search import Pins, Ranking, search
-from ptoc.matmul._tiling import MAX_SPLITS, MAX_TILE_DEPTH, MAX_TILE_SIDE, Template, Tiling
-from ptoc.support._errors import InputError
+from ptoc.matmul.optimizations import OPTIMIZATIONS
+from ptoc.matmul.tiling import MAX_SPLITS, MAX_TILE_DEPTH, MAX_TILE_SIDE, Template, Tiling
+from ptoc.support.errors import InputError
 
 _DEFAULT_SIDES = 128, 256
 _DEFAULT_DEPTH_BYTES = 512

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, SupportsIndex
 
-from ptoc.support._errors import InputError
+from ptoc.support.errors import InputError
 
 MAX_SIZE = 2**31 - 1
 MAX_MATRIX_BYTES = 1 << 40

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ptoc import frontend as pto
 from ptoc.matmul._fractal import depth_step
 from ptoc.matmul._problem import Form
-from ptoc.matmul._tiling import Tiling
 from ptoc.matmul._traced import Integer, Span, ceil_div, part, smaller
+from ptoc.matmul.tiling import Tiling
 
 
 def share_depth(k: Integer, tiling: Tiling, form: Form) -> Integer:

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ptoc.analysis._purity import expression_key
-from ptoc.analysis._structure import constant_int, walk
-from ptoc.dialects._names import set_name
-from ptoc.passes._rewrite import erase, erase_unused
+from ptoc.analysis.purity import expression_key
+from ptoc.analysis.structure import constant_int, walk
+from ptoc.dialects.names import set_name
+from ptoc.rewrite.edits import erase, erase_unused
 
 # The constant that leaves the other operand as it is, and the positions that it may have.
 _NEUTRAL = {

@@ -2,23 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from ptoc.support import _lazy
+from ptoc.support import lazy
 
 if TYPE_CHECKING:
-    from ptoc.passes._api import Optimized
-    from ptoc.passes._checks import PassError
-    from ptoc.passes._pass import Pass, Remarks
-    from ptoc.passes._scores import Score
+    from ptoc.passes.manager.api import Optimized
+    from ptoc.passes.manager.checks import PassError
+    from ptoc.passes.manager.scores import Score
+    from ptoc.rewrite.passes import Pass, Remarks
 
 __all__ = ["Optimized", "Pass", "PassError", "Remarks", "Score"]
 
-__getattr__ = _lazy.lazy_exports(
+__getattr__ = lazy.lazy_exports(
     __name__,
     {
-        "Optimized": "_api",
-        "Pass": "_pass",
-        "PassError": "_checks",
-        "Remarks": "_pass",
-        "Score": "_scores",
+        "Optimized": "manager.api",
+        "Pass": "..rewrite.passes",
+        "PassError": "manager.checks",
+        "Remarks": "..rewrite.passes",
+        "Score": "manager.scores",
     },
 )

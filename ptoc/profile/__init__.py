@@ -5,8 +5,8 @@ with ptoc.profile.open("ascend_pytorch_profiler_0.db") as profile:
         print(row["name"], row["total_ns"])
 """
 
-from ptoc.profile._answer import Answer, Table
-from ptoc.profile._api import Profile, open
-from ptoc.profile._shapes import MatmulShape
+from ptoc.profile.answer import Answer, Table
+from ptoc.profile.api import Profile, open
+from ptoc.profile.shapes import MatmulShape
 
 __all__ = ["Answer", "MatmulShape", "Profile", "Table", "open"]

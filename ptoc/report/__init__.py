@@ -1,3 +1,1 @@
-"""Private. Text, JSON, HTML and trace output."""
-
-__all__: list[str] = []
+"""Results as text, JSON, HTML and traces, a file for each report."""

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from ptoc.cost_model._results import Details, Span
-from ptoc.cost_model._roofline import COMPONENTS
+from ptoc.cost_model.results import Details, Span
+from ptoc.cost_model.roofline import COMPONENTS
 from ptoc.report._html import COLOURS, INK, Html, join, tag
 
 _WIDTH, _LABELS, _MARGIN, _ROW, _BAR = 1100, 150, 36, 26, 18

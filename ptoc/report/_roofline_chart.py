@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ptoc.cost_model._roofline import COMPUTE, CUBE, FIXPIPE, MTE_L1, MTE_UB, Usage
+from ptoc.cost_model.roofline import COMPUTE, CUBE, FIXPIPE, MTE_L1, MTE_UB, Usage
 from ptoc.report._html import COLOURS, INK, Html, tag
 
 _WIDTH, _HEIGHT = 540, 340

@@ -1,3 +1,1 @@
-"""Private. What each op does to bytes, said once."""
-
-__all__: list[str] = []
+"""What each op does to bytes, said once. Start at `kinds.py` and `describe.py`."""

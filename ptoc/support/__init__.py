@@ -1,3 +1,1 @@
-"""Private. Errors, diagnostics, text decoding and atomic writes."""
-
-__all__: list[str] = []
+"""Errors, diagnostics and files, which every layer uses. Start at `errors.py`."""

@@ -1,3 +1,1 @@
-"""Private. Runs ptoc between two runs of the vendor's `ptoas`."""
-
-__all__: list[str] = []
+"""`ptoc-ptoas`: the two runs of `ptoas` around the optimizer. Start at `build.py`."""

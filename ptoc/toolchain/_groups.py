@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region
 
-from ptoc.analysis._structure import walk
+from ptoc.analysis.structure import walk
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ptoc.dialects._api import parse_text, print_module
-from ptoc.passes._api import optimize
-from ptoc.passes._scores import Score, Scorer
-from ptoc.support._errors import Error
+from ptoc.dialects.api import parse_text, print_module
+from ptoc.passes.manager.api import optimize
+from ptoc.passes.manager.scores import Score, Scorer
+from ptoc.support.errors import Error
 from ptoc.toolchain._groups import groups_of
-from ptoc.toolchain._reason import reason_for
-from ptoc.toolchain._settings import Settings
+from ptoc.toolchain.reason import reason_for
+from ptoc.toolchain.settings import Settings
 
 OPT_OUT = "ptoc.skip"
 
@@ -46,7 +46,7 @@ def _optimize(module: ModuleOp, settings: Settings, check_sync: bool) -> tuple[M
     remarks = _check_synchronized(module) if check_sync else []
     optimized = optimize(module, settings.passes).module
     if settings.verify:
-        from ptoc.equivalence._api import verify
+        from ptoc.equivalence.testing.api import verify
 
         if not (verdict := verify(module, optimized)):
             raise Error(f"the optimized kernel differs from the original\n{verdict}")
@@ -57,7 +57,7 @@ def _optimize(module: ModuleOp, settings: Settings, check_sync: bool) -> tuple[M
 
 def _check_synchronized(module: ModuleOp) -> list[str]:
     """A race is the only sign of synchronization that the lowering run failed to insert."""
-    from ptoc.equivalence._api import UntestableError, find_hazards
+    from ptoc.equivalence.testing.api import UntestableError, find_hazards
 
     try:
         races = [hazard for hazard in find_hazards(module) if hazard.kind == "race"]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ptoc.support._errors import InputError
+from ptoc.support.errors import InputError
 
 _TOKEN = re.compile(r'//[^\r\n]*|"(?:[^"\\\n]|\\.)*"|->|[\w$.]+|\S')
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}

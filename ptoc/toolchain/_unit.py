@@ -4,9 +4,9 @@ An object build merges a lone child module into its parent, and `--emit-vpto` do
 the functions are missed by the passes that insert synchronization, without a word.
 """
 
-from ptoc.support._errors import InputError
-from ptoc.toolchain._command_line import CommandLine, Option
+from ptoc.support.errors import InputError
 from ptoc.toolchain._outline import Module, outline
+from ptoc.toolchain.command_line import CommandLine, Option
 
 _LOGICAL_NAME = "pto.ptodsl.logical_name"
 

@@ -4,9 +4,9 @@ from itertools import product
 import pytest
 
 import ptoc
-from ptoc.analysis._addresses import Addresses
-from ptoc.analysis._affine import can_reach
-from ptoc.analysis._masks import KnownMasks
+from ptoc.analysis.memory.addresses import Addresses
+from ptoc.analysis.registers.masks import KnownMasks
+from ptoc.analysis.scalars.affine import can_reach
 from tests.passes.vector_code import M, P, V, kernel, load, named, store
 
 

@@ -1,5 +1,5 @@
 import ptoc
-from ptoc.analysis._pressure import Pressure, peak_pressure
+from ptoc.analysis.registers.pressure import Pressure, peak_pressure
 from tests.passes.vector_code import V, compute, kernel, load, scope_of, store
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import ptoc
 from ptoc.analysis import ByteSource, DemandedBytes, KnownMasks, Provenance
-from ptoc.interpreter._memory import UB_BYTES
-from ptoc.interpreter._program import Program
+from ptoc.interpreter.hazards.memory import UB_BYTES
+from ptoc.interpreter.program import Program
 
 U8, S32 = "!pto.vreg<256xui8>", "!pto.vreg<64xsi32>"
 B8, B32 = "!pto.mask<b8>", "!pto.mask<b32>"

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import pytest
 
 import ptoc
-from ptoc.cli._opt import main
-from ptoc.passes._dead_part_elim import DeadPartElim
-from ptoc.passes._registry import PASSES
+from ptoc.cli.opt import main
+from ptoc.passes.dead_part_elim import DeadPartElim
+from ptoc.passes.manager.registry import PASSES
 from tests.passes.vector_code import compute, kernel, load, named, store
 from tests.shared_data import ROOT
 

@@ -1,7 +1,7 @@
 """Writes small kernels for the cost model's tests."""
 
 import ptoc
-from ptoc.analysis._structure import vector_scopes
+from ptoc.analysis.structure import vector_scopes
 from tests.shared_data import ROOT
 
 SINGLE_BUFFERED = ROOT / "examples" / "single_buffered.mlir"

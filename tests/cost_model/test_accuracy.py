@@ -3,7 +3,7 @@
 import pytest
 
 import ptoc
-from ptoc.cost_model._timing import default_core
+from ptoc.cost_model.vector.timing import default_core
 from tests.shared_data import SHARED, needs_shared
 from tools.calibrate_vector import families, mean_error, ranked_pairs, read_kernels
 

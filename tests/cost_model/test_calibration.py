@@ -3,7 +3,7 @@
 import pytest
 
 import ptoc
-from ptoc.cost_model._timing import default_core
+from ptoc.cost_model.vector.timing import default_core
 from tests.cost_model.kernels import kernel, scope
 from tools.calibrate_vector import read_kernels
 

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 import ptoc
-from ptoc.cost_model._chips import CHIP_NAMES, load_chip
+from ptoc.target.chips import CHIP_NAMES, load_chip
 from tests.cost_model.kernels import SINGLE_BUFFERED
 from tests.shared_data import ROOT
 

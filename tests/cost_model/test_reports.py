@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import pytest
 
-from ptoc.cli._main import main
+from ptoc.cli.main import main
 from tests.cost_model.kernels import DOUBLE_BUFFERED, SINGLE_BUFFERED, kernel
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)

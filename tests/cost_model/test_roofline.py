@@ -1,6 +1,6 @@
 import pytest
 
-from ptoc.cost_model._roofline import CUBE, MTE_GM, MTE_UB, VECTOR, Usage, Work, diagnose
+from ptoc.cost_model.roofline import CUBE, MTE_GM, MTE_UB, VECTOR, Usage, Work, diagnose
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,12 @@
 import pytest
 
 import ptoc
-from ptoc.cost_model import _steady_state, _stream
-from ptoc.cost_model._scope import memory_bound, scope_cycles
-from ptoc.cost_model._timing import OVERWRITTEN_OPERAND, default_core, op_timing
-from ptoc.dialects._isa._tables import SPECS
-from ptoc.semantics._describe import describe
+from ptoc.cost_model.vector import steady_state
+from ptoc.cost_model.vector import stream as _stream
+from ptoc.cost_model.vector.scope import memory_bound, scope_cycles
+from ptoc.cost_model.vector.timing import OVERWRITTEN_OPERAND, default_core, op_timing
+from ptoc.dialects.pto.isa.tables import SPECS
+from ptoc.semantics.describe import describe
 from tests.cost_model.kernels import (
     MASK,
     VECTOR,
@@ -189,22 +190,22 @@ def test_extrapolation_agrees_with_simulating_every_iteration(monkeypatch, neste
     extrapolated = scope_cost(text).vector_cycles
     for budget in ("_LOOP_BUDGET", "_SCOPE_BUDGET"):
         monkeypatch.setattr(_stream, budget, 10**9)
-    _steady_state.forget_times()
+    steady_state.forget_times()
     exact = scope_cost(text).vector_cycles
-    _steady_state.forget_times()
+    steady_state.forget_times()
     assert extrapolated == pytest.approx(exact, rel=0.02)
 
 
 def test_a_million_iterations_simulate_no_more_than_a_thousand(monkeypatch):
     lengths = []
-    simulate = _steady_state.finish_times
+    simulate = steady_state.finish_times
 
     def counting(stream, core):
         lengths.append(len(stream.timings))
         return simulate(stream, core)
 
-    monkeypatch.setattr(_steady_state, "finish_times", counting)
-    _steady_state.forget_times()
+    monkeypatch.setattr(steady_state, "finish_times", counting)
+    steady_state.forget_times()
     scope_cost(loop(1000, *ADD))
     assert scope_cost(loop(10**6, *ADD)).vector_cycles == pytest.approx(2e6, rel=0.02)
     assert lengths[0] == lengths[1]

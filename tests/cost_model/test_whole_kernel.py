@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ptoc
-from ptoc.cost_model import _launch
-from ptoc.cost_model._score import measure
+from ptoc.cost_model.kernel import launch
+from ptoc.cost_model.score import measure
 from tests.cost_model.kernels import (
     DOUBLE_BUFFERED,
     GM,
@@ -98,7 +98,7 @@ def test_the_examples_are_right_and_counted_as_the_interpreter_counts(path):
 @pytest.mark.parametrize("path", [SINGLE_BUFFERED, DOUBLE_BUFFERED])
 def test_a_shortened_loop_agrees_with_walking_all_of_it(monkeypatch, path):
     shortened = ptoc.cost(path, args={"tiles": 333})
-    monkeypatch.setattr(_launch, "_ATTEMPTS", ((333, 10**6),))
+    monkeypatch.setattr(launch, "_ATTEMPTS", ((333, 10**6),))
     whole = ptoc.cost(path, args={"tiles": 333})
     assert len(shortened._details.spans) < len(whole._details.spans) / 4
     assert shortened.cycles == pytest.approx(whole.cycles, rel=1e-3)

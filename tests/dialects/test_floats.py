@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ptoc
-from ptoc.dialects._api import print_module
-from ptoc.dialects._floats import float_to_bits
+from ptoc.dialects.api import print_module
+from ptoc.dialects.host.floats import float_to_bits
 
 WIDTHS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import ptoc
-from ptoc.dialects._api import parse_text, print_module
+from ptoc.dialects.api import parse_text, print_module
 
 KERNEL = """\
 module {
@@ -129,7 +129,7 @@ def test_nesting_up_to_the_limit_is_read_and_printed():
 
 
 def test_threads_define_each_op_class_once(monkeypatch):
-    monkeypatch.setattr("ptoc.dialects._ops._classes", {})
+    monkeypatch.setattr("ptoc.dialects.pto.ops._classes", {})
     start = threading.Barrier(8)
 
     def classes(_):

@@ -1,9 +1,9 @@
 import ptoc
-from ptoc.dialects._api import load, print_module
-from ptoc.dialects._build import create
-from ptoc.dialects._location import location_of, set_location
-from ptoc.dialects._names import name_of
-from ptoc.support._diagnostics import Location
+from ptoc.dialects.api import load, print_module
+from ptoc.dialects.build import create
+from ptoc.dialects.location import location_of, set_location
+from ptoc.dialects.names import name_of
+from ptoc.support.diagnostics import Location
 
 KERNEL = """\
 module {

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 import ptoc
-from ptoc.dialects._api import print_module
+from ptoc.dialects.api import print_module
 from tests.shared_data import SHARED, needs_shared, shared_paths
 
 
@@ -14,9 +14,16 @@ def test_ptoas_output_prints_back_unchanged(path):
     assert print_module(ptoc.parse(path)).rstrip() == path.read_text().rstrip()
 
 
-@pytest.mark.parametrize("path", shared_paths("*/*/lowered.mlir"))
-def test_both_forms_print_back_unchanged_and_agree(path):
-    generic_path = path.with_name("generic.mlir")
+@pytest.mark.parametrize(
+    "path", shared_paths("models/*/lowered.mlir") + shared_paths("tile-ops/*/lowered.mlir")
+)
+def test_lowered_tile_ops_print_back_unchanged(path):
+    assert print_module(ptoc.parse(path)).rstrip() == path.read_text().rstrip()
+
+
+@pytest.mark.parametrize("generic_path", shared_paths("*/*/generic.mlir"))
+def test_both_forms_print_back_unchanged_and_agree(generic_path):
+    path = generic_path.with_name("lowered.mlir")
     lowered, generic = ptoc.parse(path), ptoc.parse(generic_path)
     assert print_module(lowered).rstrip() == path.read_text().rstrip()
     assert print_module(generic, generic=True).rstrip() == generic_path.read_text().rstrip()

@@ -5,8 +5,8 @@ from xdsl.dialects.builtin import IndexType, f16, f32, i32, i64
 from xdsl.ir import Block
 
 import ptoc
-from ptoc.dialects._build import create, infer_result_types, int_of, text_of, why_illegal
-from ptoc.dialects._effects import (
+from ptoc.dialects.build import create, infer_result_types, int_of, text_of, why_illegal
+from ptoc.dialects.interfaces import (
     EVERYTHING,
     STATE,
     Effects,
@@ -15,10 +15,9 @@ from ptoc.dialects._effects import (
     is_vector_instruction,
     pipe_of,
 )
-from ptoc.dialects._isa._tables import CHAPTERS, SPECS
-from ptoc.dialects._ops import op_class
-from ptoc.dialects._printer import print_op
-from ptoc.dialects._types import (
+from ptoc.dialects.pto.isa.tables import CHAPTERS, SPECS
+from ptoc.dialects.pto.ops import op_class
+from ptoc.dialects.pto.types import (
     MaskType,
     PtrType,
     VRegType,
@@ -26,6 +25,7 @@ from ptoc.dialects._types import (
     element_name,
     element_type,
 )
+from ptoc.dialects.syntax.printer import print_op
 from tools import op_reference
 
 FLOATS, HALVES, MASK = VRegType(64, f32), VRegType(128, f16), MaskType(4)

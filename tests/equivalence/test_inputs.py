@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import ptoc
-from ptoc.dialects._types import element_type
-from ptoc.equivalence._data import STYLES, DataSource
-from ptoc.equivalence._sampler import Sampler
-from ptoc.equivalence._subject import Subject
-from ptoc.interpreter._program import Program
-from ptoc.semantics._elements import element_of
+from ptoc.dialects.pto.types import element_type
+from ptoc.equivalence.testing._data import STYLES, DataSource
+from ptoc.equivalence.testing._sampler import Sampler
+from ptoc.equivalence.testing._subject import Subject
+from ptoc.interpreter.program import Program
+from ptoc.semantics.elements import element_of
 from tests.equivalence.kernels import COPY, kernel
 from tests.shared_data import ROOT
 

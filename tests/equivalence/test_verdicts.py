@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ptoc
-from ptoc.equivalence._api import ROUNDING_TOLERANCE, find_hazards
+from ptoc.equivalence.testing.api import ROUNDING_TOLERANCE, find_hazards
 from tests.equivalence.kernels import COPY, kernel, with_scalar
 
 AS_BITS = "%b = pto.vbitcast %y : $f32 -> $ui32\n store %b"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ptoc.cli._main import main
+from ptoc.cli.main import main
 from tests.equivalence.kernels import COPY, with_scalar
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import ptoc
 from ptoc import frontend as pto
-from ptoc.dialects._api import print_module
+from ptoc.dialects.api import print_module
 
 ELEMENTS = {
     "float16": "f16",

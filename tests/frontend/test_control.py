@@ -6,7 +6,7 @@ from threading import Barrier
 import numpy as np
 
 from ptoc import frontend as pto
-from ptoc.dialects._api import print_module
+from ptoc.dialects.api import print_module
 from tests.frontend.helpers import on_scalars, on_vectors
 
 

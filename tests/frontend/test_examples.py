@@ -6,7 +6,7 @@ import pytest
 
 import ptoc
 from ptoc import frontend as pto
-from ptoc.dialects._api import print_module
+from ptoc.dialects.api import print_module
 from tests.shared_data import ROOT
 from tests.toolchain.real_ptoas import EMITTERS, compiled, needs_ptoas
 

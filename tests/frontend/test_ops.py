@@ -11,12 +11,12 @@ import pytest
 
 import ptoc
 from ptoc import frontend as pto
-from ptoc.dialects._api import print_module
-from ptoc.dialects._isa._checks import ancestors
-from ptoc.dialects._isa._tables import SPECS
-from ptoc.dialects._ops import TableOp
-from ptoc.dialects._spec import values_of
-from ptoc.dialects._verifier import is_vecscope
+from ptoc.dialects.api import print_module
+from ptoc.dialects.pto.isa.checks import ancestors
+from ptoc.dialects.pto.isa.tables import SPECS
+from ptoc.dialects.pto.ops import TableOp
+from ptoc.dialects.pto.spec import values_of
+from ptoc.dialects.verifier import is_vecscope
 from ptoc.frontend import ops
 from ptoc.frontend._trace import current
 from tests.frontend.helpers import on_vectors

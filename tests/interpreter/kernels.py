@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ptoc
-from ptoc.dialects._types import element_bytes, element_type
+from ptoc.dialects.pto.types import element_bytes, element_type
 
 V = "!pto.vreg<64xf32>"
 M = "!pto.mask<b32>"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ptoc
-from ptoc.interpreter._machine import Observer
-from ptoc.interpreter._program import Program
+from ptoc.interpreter.engine.machine import Observer
+from ptoc.interpreter.program import Program
 from tests.interpreter.kernels import (
     GM,
     M,

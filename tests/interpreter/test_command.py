@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ptoc.cli._main import main
-from ptoc.interpreter._case import Case, load_case, save_case
+from ptoc.cli.main import main
+from ptoc.interpreter.case import Case, load_case, save_case
 from tests.interpreter.kernels import GM, M, V, in_place, kernel
 
 SCALE = in_place(f"%w = pto.vmuls %v, %by, %all : {V}, f32, {M} -> {V}")

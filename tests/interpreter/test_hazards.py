@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ptoc
-from ptoc.interpreter._hazards import Fault
+from ptoc.interpreter.hazards.findings import Fault
 from tests.interpreter.kernels import (
     UB,
     M,
@@ -222,7 +222,7 @@ def test_a_dependence_passes_through_any_number_of_fenced_stores():
 
 
 def test_dependences_hold_in_a_scope_of_very_many_loads(monkeypatch):
-    monkeypatch.setattr("ptoc.interpreter._dependence._WINDOW", 2)
+    monkeypatch.setattr("ptoc.interpreter.hazards.dependence._WINDOW", 2)
     for trips in range(8):
         many = loop(trips, load("%other", "%ub256"))
         assert not hazards(READY, scope(load("%v"), many, store("%v")))

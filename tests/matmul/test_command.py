@@ -4,7 +4,7 @@ import re
 import pytest
 
 import ptoc
-from ptoc.cli._main import main
+from ptoc.cli.main import main
 from ptoc.matmul import LaunchMap, plan
 
 PROFILE = (

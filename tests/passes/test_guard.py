@@ -4,14 +4,14 @@ import pytest
 from xdsl.dialects.builtin import StringAttr
 
 import ptoc
-from ptoc.analysis._control import Ctrl
-from ptoc.analysis._knowledge import Knowledge
-from ptoc.dialects._api import print_module
-from ptoc.passes import _guarded
-from ptoc.passes._editor import Editor
-from ptoc.passes._guarded import rewrite_safely
-from ptoc.passes.synthesis._facts import Facts
-from ptoc.semantics._describe import describe
+from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.registers.control import Ctrl
+from ptoc.dialects.api import print_module
+from ptoc.rewrite import guard
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.guard import rewrite_safely
+from ptoc.rewrite.synthesis.facts import Facts
+from ptoc.semantics.describe import describe
 from tests.passes.vector_code import M, V, compute, kernel, load, named, scope_of, store
 
 # The first store overwrites what %x was loaded from, and so must go on depending on it.
@@ -60,7 +60,7 @@ def test_harm_that_no_step_answers_for_undoes_everything(scope):
 
 
 def test_steps_past_the_last_check_are_taken_back(scope, monkeypatch):
-    monkeypatch.setattr(_guarded, "_OPS_TO_CHECK", 2 * len(list(scope.body.walk())))
+    monkeypatch.setattr(guard, "_OPS_TO_CHECK", 2 * len(list(scope.body.walk())))
     rewrite_safely(scope, store_y)
     assert stored(scope) == ["z", "y", "z"]
 

@@ -1,12 +1,12 @@
 import pytest
 
 import ptoc
-from ptoc.analysis._pressure import peak_pressure
-from ptoc.cost_model._scope import scope_cycles
-from ptoc.dialects._api import print_module
-from ptoc.passes._editor import Editor
-from ptoc.passes._unroll import MOST_PER_LOOP
-from ptoc.passes._unrolling import can_unroll, unroll
+from ptoc.analysis.registers.pressure import peak_pressure
+from ptoc.cost_model.vector.scope import scope_cycles
+from ptoc.dialects.api import print_module
+from ptoc.passes.unroll import MOST_PER_LOOP
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.unrolling import can_unroll, unroll
 from tests.passes.vector_code import (
     V,
     chain,

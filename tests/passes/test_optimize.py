@@ -11,8 +11,9 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 import ptoc
-from ptoc.dialects._api import print_module
-from ptoc.passes import Pass, PassError, _trials
+from ptoc.dialects.api import print_module
+from ptoc.passes import Pass, PassError
+from ptoc.passes.manager import _trials
 from tests.passes.vector_code import M, compute, kernel, load, named, store
 from tests.shared_data import ROOT
 
@@ -155,7 +156,7 @@ def test_import_is_light_and_so_is_a_plain_pass():
 import sys, ptoc
 print(sorted({"xdsl", "numpy"} & set(sys.modules)))
 ptoc.optimize(open(sys.argv[1]).read(), ["dead-part-elim"]).text
-heavy = "ml_dtypes lark z3 tqdm ptoc.cost_model._api ptoc.interpreter._program xdsl.dialects.llvm"
+heavy = "ml_dtypes lark z3 tqdm ptoc.cost_model.api ptoc.interpreter.program xdsl.dialects.llvm"
 print(sorted(set(heavy.split()) & set(sys.modules)))
 """
     assert python(script, HISTOGRAM).split() == ["[]", "[]"]

@@ -5,11 +5,11 @@ from itertools import count, product
 import pytest
 
 import ptoc
-from ptoc.equivalence._api import ROUNDING_TOLERANCE
-from ptoc.passes.rules._loading import load_rules, shipped_files
-from ptoc.passes.rules._numbers import Numbers, encode
-from ptoc.passes.rules._rule import COUNT, Apply, Constant, Uniform, View
-from ptoc.passes.rules._signatures import FLOAT
+from ptoc.equivalence.testing.api import ROUNDING_TOLERANCE
+from ptoc.rewrite.rules._numbers import Numbers, encode
+from ptoc.rewrite.rules._rule import COUNT, Apply, Constant, Uniform, View
+from ptoc.rewrite.rules._signatures import FLOAT
+from ptoc.rewrite.rules.loading import load_rules, shipped_files
 from tests.passes.vector_code import M, V, compute, kernel, load, named, store
 
 RULES = load_rules(shipped_files())

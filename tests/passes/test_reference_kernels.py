@@ -7,11 +7,11 @@ from collections import Counter
 import pytest
 
 import ptoc
-from ptoc.analysis._pressure import LIMITS, Pressure, peak_pressure
-from ptoc.analysis._structure import enclosing_scope, vector_scopes, walk
-from ptoc.cost_model._scope import scope_cycles
-from ptoc.dialects._api import print_module
-from ptoc.dialects._effects import is_pure, is_vector_instruction
+from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
+from ptoc.analysis.structure import enclosing_scope, vector_scopes, walk
+from ptoc.cost_model.vector.scope import scope_cycles
+from ptoc.dialects.api import print_module
+from ptoc.dialects.interfaces import is_pure, is_vector_instruction
 from tests.cases import check_case
 from tests.shared_data import SHARED, needs_shared, shared_paths
 

@@ -3,13 +3,13 @@ import pytest
 
 z3 = pytest.importorskip("z3")
 
-from ptoc.cli._main import main  # noqa: E402
-from ptoc.passes.rules._checking import check_rule  # noqa: E402
-from ptoc.passes.rules._encoding import Encoding  # noqa: E402
-from ptoc.passes.rules._loading import rules_in  # noqa: E402
-from ptoc.passes.rules._numbers import Numbers, decode  # noqa: E402
-from ptoc.passes.rules._running import Runner, samples  # noqa: E402
-from ptoc.passes.rules._signatures import FLOAT, SIGNATURES  # noqa: E402
+from ptoc.cli.main import main  # noqa: E402
+from ptoc.rewrite.rules._encoding import Encoding  # noqa: E402
+from ptoc.rewrite.rules._numbers import Numbers, decode  # noqa: E402
+from ptoc.rewrite.rules._running import Runner, samples  # noqa: E402
+from ptoc.rewrite.rules._signatures import FLOAT, SIGNATURES  # noqa: E402
+from ptoc.rewrite.rules.checking import check_rule  # noqa: E402
+from ptoc.rewrite.rules.loading import rules_in  # noqa: E402
 
 
 def check(text):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import ptoc
-from ptoc.passes.rules._loading import PARSED, load_rules, parse_shipped, rules_in
+from ptoc.rewrite.rules.loading import PARSED, load_rules, parse_shipped, rules_in
 
 
 def test_the_parsed_copy_is_up_to_date():
@@ -13,7 +13,7 @@ def test_the_parsed_copy_is_up_to_date():
 
 def test_the_shipped_rules_load_without_lark():
     code = (
-        "import sys; from ptoc.passes.rules._applying import shipped_rules;"
+        "import sys; from ptoc.rewrite.rules.applying import shipped_rules;"
         "assert shipped_rules('vmul') and 'lark' not in sys.modules and 'z3' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

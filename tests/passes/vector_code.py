@@ -3,7 +3,7 @@
 import re
 
 import ptoc
-from ptoc.analysis._structure import vector_scopes, walk
+from ptoc.analysis.structure import vector_scopes, walk
 
 V = "!pto.vreg<64xf32>"
 M = "!pto.mask<b32>"

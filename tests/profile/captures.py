@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import ptoc.profile
-from ptoc.cli._main import main
+from ptoc.cli.main import main
 
 EPOCH = 1_760_000_000_000_000_001
 """An odd time that a float cannot hold."""

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import pytest
 
 import ptoc
-from ptoc.report._table import format_csv, format_json, format_text
+from ptoc.report.table import format_csv, format_json, format_text
 from tests.profile.captures import KERNEL_HEADER, Database, command, write_csv
 from tests.shared_data import ROOT
 
@@ -122,7 +122,7 @@ def test_wrong_usage(capsys, arguments):
 
 def test_xdsl_is_not_imported(training_path, tmp_path):
     program = (
-        "import sys; from ptoc.cli._main import main; "
+        "import sys; from ptoc.cli.main import main; "
         "sys.exit(main(sys.argv[1:]) or 'xdsl' in sys.modules)"
     )
     arguments = ["profile", "diagnose", training_path, "--html", tmp_path / "page.html"]

@@ -2,7 +2,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from ptoc.semantics._floats import FORMATS, PAIR_FORMATS, ROUNDING_MODES
+from ptoc.semantics.floats import FORMATS, PAIR_FORMATS, ROUNDING_MODES
 from tests.interpreter.kernels import Operand, apply, mask, vector, vreg
 from tests.semantics.samples import DTYPES, assert_lanes, sample, some_lanes, zeroed
 

@@ -6,11 +6,11 @@ import sys
 import numpy as np
 import pytest
 
-from ptoc.dialects._types import MaskType, PtrType, VRegType, element_bytes, element_type
-from ptoc.semantics._describe import describe_form
-from ptoc.semantics._evaluate import form_evaluator
-from ptoc.semantics._form import Form
-from ptoc.semantics._kinds import NOWHERE, Lanewise, Move, Whole
+from ptoc.dialects.pto.types import MaskType, PtrType, VRegType, element_bytes, element_type
+from ptoc.semantics.describe import describe_form
+from ptoc.semantics.evaluate import form_evaluator
+from ptoc.semantics.form import Form
+from ptoc.semantics.kinds import NOWHERE, Lanewise, Move, Whole
 from tests.semantics.samples import sample, some_lanes
 
 
@@ -98,5 +98,5 @@ def test_passes_cannot_see_through_vmov_or_unsettled_modes():
 
 
 def test_nothing_imports_ml_dtypes():
-    check = "import sys, ptoc.interpreter._api; sys.exit('ml_dtypes' in sys.modules)"
+    check = "import sys, ptoc.interpreter.api; sys.exit('ml_dtypes' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ptoc
-from ptoc.semantics._evaluate import UndefinedError, evaluate, signed
+from ptoc.semantics.evaluate import UndefinedError, evaluate, signed
 
 NAN = "0x7FC00000"
 

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from ptoc.support._errors import OutputError
-from ptoc.support._files import write_atomically
+from ptoc.support.errors import OutputError
+from ptoc.support.files import write_atomically
 
 
 def test_a_link_and_the_permissions_stay(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ptoc.cli._ptoas import main
+from ptoc.cli.ptoas import main
 from tests.toolchain import kernels
 
 PTODSL_FLAGS = ("--pto-arch=a5", "--enable-insert-sync", "--enable-tile-op-expand")

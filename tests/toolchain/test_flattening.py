@@ -3,9 +3,9 @@
 import pytest
 
 import ptoc
-from ptoc.dialects._api import print_module
-from ptoc.toolchain._command_line import CommandLine
+from ptoc.dialects.api import print_module
 from ptoc.toolchain._unit import compile_unit
+from ptoc.toolchain.command_line import CommandLine
 from tests.toolchain import kernels
 
 NESTED = kernels.container(kernels.module(kernels.function()))

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from ptoc.cli._ptoas import main
-from ptoc.toolchain._command_line import _OTHER_MODES, _STEPS, _VALUED, CommandLine
+from ptoc.cli.ptoas import main
 from ptoc.toolchain._unit import compile_unit
+from ptoc.toolchain.command_line import _OTHER_MODES, _STEPS, _VALUED, CommandLine
 from tests.toolchain import kernels
 from tests.toolchain.real_ptoas import EMITTERS, PTOAS, compiled, needs_ptoas, run_ptoas
 

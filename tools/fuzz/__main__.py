@@ -6,8 +6,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from ptoc.passes._registry import PASSES
-from ptoc.support._progress import progress_bar
+from ptoc.passes.manager.registry import PASSES
+from ptoc.support.progress import progress_bar
 from tools.fuzz._campaign import Chooser, Trial, alternating, reduced, report, shuffled, trial_for
 from tools.fuzz._check import Finding, flags
 from tools.fuzz._program import SIZE

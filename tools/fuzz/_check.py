@@ -6,8 +6,8 @@ from random import Random
 from typing import NamedTuple
 
 import ptoc
-from ptoc.equivalence._api import UntestableError
-from ptoc.passes._registry import PASSES
+from ptoc.equivalence.testing.api import UntestableError
+from ptoc.passes.manager.registry import PASSES
 from tools.cpu_limit import OutOfTime, cpu_limit
 
 Pipeline = tuple[str, ...] | None

@@ -9,8 +9,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 
-from ptoc.dialects._api import parse, print_module
-from ptoc.dialects._effects import is_pure
+from ptoc.dialects.api import parse, print_module
+from ptoc.dialects.interfaces import is_pure
 
 Edit = Callable[[Operation], None]
 """Applied to an op of a fresh copy of the program."""

@@ -1,3 +1,1 @@
-"""Private. The cube core: L1, L0A, L0B and L0C, the matrix unit and FixPipe."""
-
-__all__: list[str] = []
+"""The cube core: L1, L0, the matrix unit and FixPipe. `ops.py` lists its handlers."""

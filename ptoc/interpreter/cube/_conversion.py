@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ptoc.semantics._elements import Element
-from ptoc.semantics._floats import FORMATS, Array, quietly
+from ptoc.semantics.elements import Element
+from ptoc.semantics.floats import FORMATS, Array, quietly
 
 
 def _both(*families: str) -> list[str]:

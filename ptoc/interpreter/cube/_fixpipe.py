@@ -7,12 +7,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.dialects._build import text_of
-from ptoc.interpreter._actions import Handler
-from ptoc.interpreter._atomics import GmWriter, atomic_ctrl
-from ptoc.interpreter._hazards import UnsupportedError
-from ptoc.interpreter._machine import BYTES_PER_STEP, Core
-from ptoc.interpreter._ports import Port
+from ptoc.dialects.build import text_of
 from ptoc.interpreter.cube._conversion import QUANT_MODES, RELU_MODES, Conversion
 from ptoc.interpreter.cube._fractals import (
     ROW_BYTES,
@@ -32,8 +27,13 @@ from ptoc.interpreter.cube._operands import (
 )
 from ptoc.interpreter.cube._tables import FixpipeTables
 from ptoc.interpreter.cube._unit_flags import MODES, pass_unit_on, wait_for_unit
-from ptoc.semantics._elements import element_of, scalar_bits, signed
-from ptoc.semantics._floats import Array
+from ptoc.interpreter.engine.actions import Handler
+from ptoc.interpreter.engine.machine import BYTES_PER_STEP, Core
+from ptoc.interpreter.engine.ports import Port
+from ptoc.interpreter.hazards.findings import UnsupportedError
+from ptoc.interpreter.ops.atomics import GmWriter, atomic_ctrl
+from ptoc.semantics.elements import element_of, scalar_bits, signed
+from ptoc.semantics.floats import Array
 
 _CTRL_KEEPS_NAN = 50
 _SAT_BITS = {

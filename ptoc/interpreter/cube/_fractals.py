@@ -8,10 +8,10 @@ L1 and L0A hold M x K so, and L0B holds N x K. L0C is the same with rows of 16 f
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.interpreter._machine import Core
-from ptoc.interpreter._memory import Memory
-from ptoc.interpreter._ports import Port
-from ptoc.semantics._floats import Array
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.engine.ports import Port
+from ptoc.interpreter.hazards.memory import Memory
+from ptoc.semantics.floats import Array
 
 ROWS = 16
 ROW_BYTES = 32

@@ -8,11 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.dialects._build import text_of
-from ptoc.interpreter._actions import Handler
-from ptoc.interpreter._hazards import UnsupportedError
-from ptoc.interpreter._machine import Core
-from ptoc.interpreter._ports import Port
+from ptoc.dialects.build import text_of
 from ptoc.interpreter.cube._fractals import (
     FRACTAL_BYTES,
     ROW_BYTES,
@@ -31,7 +27,11 @@ from ptoc.interpreter.cube._tiles import (
     scales_port,
 )
 from ptoc.interpreter.cube._unit_flags import MODES, pass_unit_on, wait_for_unit
-from ptoc.semantics._floats import FORMATS, PAIR_FORMATS, Array, quietly
+from ptoc.interpreter.engine.actions import Handler
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.engine.ports import Port
+from ptoc.interpreter.hazards.findings import UnsupportedError
+from ptoc.semantics.floats import FORMATS, PAIR_FORMATS, Array, quietly
 
 _CTRL_HIF8, _CTRL_TF32, _CTRL_TF32_AWAY = 45, 46, 47
 _TF32_DROPPED_BITS = 13

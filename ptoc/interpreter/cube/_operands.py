@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 from xdsl.ir import Operation
 
-from ptoc.dialects._ops import TableOp
-from ptoc.interpreter._actions import Action, operand_groups
-from ptoc.interpreter._hazards import Fault
-from ptoc.interpreter._machine import Core
-from ptoc.semantics._elements import sign_extend
+from ptoc.dialects.pto.ops import TableOp
+from ptoc.interpreter.engine.actions import Action, operand_groups
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.hazards.findings import Fault
+from ptoc.semantics.elements import sign_extend
 
 CTRL_KEEPS_INFINITIES = 48
 """The bit of CTRL that turns saturation off, in the matrix unit and in FixPipe."""

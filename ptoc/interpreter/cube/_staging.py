@@ -3,15 +3,15 @@
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.dialects._build import int_of, text_of
-from ptoc.interpreter._actions import Action, Handler, operand_groups
-from ptoc.interpreter._dma import Copier, Loop, gapped, loops_of, row_offsets
-from ptoc.interpreter._hazards import Fault
-from ptoc.interpreter._machine import Core
-from ptoc.interpreter._ports import Port
+from ptoc.dialects.build import int_of, text_of
 from ptoc.interpreter.cube._fractals import ROW_BYTES, as_columns, write_matrix
 from ptoc.interpreter.cube._operands import bits, by_name, check_fields, register, set_register
-from ptoc.semantics._floats import Array
+from ptoc.interpreter.engine.actions import Action, Handler, operand_groups
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.engine.ports import Port
+from ptoc.interpreter.hazards.findings import Fault
+from ptoc.interpreter.ops.dma import Copier, Loop, gapped, loops_of, row_offsets
+from ptoc.semantics.floats import Array
 
 _ONE_BY_ONE = 1 << 21 | 1
 """The loop sizes at launch: two fields of 21 bits."""

@@ -3,13 +3,13 @@
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.interpreter._actions import Action, Handler
-from ptoc.interpreter._dma import Loop, gapped, row_offsets
-from ptoc.interpreter._machine import Core
-from ptoc.interpreter._ports import Port
 from ptoc.interpreter.cube._fractals import ROW_BYTES, SidePort
 from ptoc.interpreter.cube._operands import bits, by_name
-from ptoc.semantics._floats import Array
+from ptoc.interpreter.engine.actions import Action, Handler
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.engine.ports import Port
+from ptoc.interpreter.ops.dma import Loop, gapped, row_offsets
+from ptoc.semantics.floats import Array
 
 _PARAMETER_UNIT = 64
 _OFFSET_BITS = 16

@@ -5,10 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.dialects._build import int_of
-from ptoc.interpreter._actions import Action, Handler
-from ptoc.interpreter._machine import Core
-from ptoc.interpreter._ports import Port
+from ptoc.dialects.build import int_of
 from ptoc.interpreter.cube._fractals import (
     FRACTAL_BYTES,
     ROW_BYTES,
@@ -21,8 +18,11 @@ from ptoc.interpreter.cube._fractals import (
     write_matrix,
 )
 from ptoc.interpreter.cube._operands import by_name, check_fields
-from ptoc.semantics._elements import Element
-from ptoc.semantics._floats import PAIR_FORMATS
+from ptoc.interpreter.engine.actions import Action, Handler
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.engine.ports import Port
+from ptoc.semantics.elements import Element
+from ptoc.semantics.floats import PAIR_FORMATS
 
 SCALE_ADDRESS_SHIFT = 4
 """A tile's scales lie at a sixteenth of its address, in a buffer of their own."""

@@ -9,19 +9,19 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._affine import Affine
-from ptoc.analysis._cells import Ids, lane_width, to_flags, vector_element
-from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._origins import are_constants
-from ptoc.analysis._purity import GATHERS
-from ptoc.analysis._structure import constant_int, definition, walk
-from ptoc.dialects._build import text_of
-from ptoc.dialects._types import PtrType, VRegType
-from ptoc.passes._editor import Editor
-from ptoc.passes._rewrite import Inserter
-from ptoc.passes.synthesis._loads import load_modes, required_alignment
-from ptoc.semantics._elements import bit_width
-from ptoc.semantics._kinds import CELLS
+from ptoc.analysis.cells import Ids, lane_width, to_flags, vector_element
+from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.purity import GATHERS
+from ptoc.analysis.registers.origins import are_constants
+from ptoc.analysis.scalars.affine import Affine
+from ptoc.analysis.structure import constant_int, definition, walk
+from ptoc.dialects.build import text_of
+from ptoc.dialects.pto.types import PtrType, VRegType
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.edits import Inserter
+from ptoc.rewrite.synthesis.loads import load_modes, required_alignment
+from ptoc.semantics.elements import bit_width
+from ptoc.semantics.kinds import CELLS
 
 _Indices = tuple[SSAValue | None, Ids]
 """A scalar, if there is one, and what each lane adds to it."""

@@ -2,13 +2,13 @@
 
 from xdsl.ir import Operation
 
-from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._purity import is_opaque
-from ptoc.analysis._structure import trip_count, walk
-from ptoc.passes._unrolling import can_unroll
-from ptoc.passes.synthesis._stores import plain_store
-from ptoc.semantics._describe import describe
-from ptoc.semantics._kinds import CELLS, Reduction
+from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.purity import is_opaque
+from ptoc.analysis.structure import trip_count, walk
+from ptoc.rewrite.synthesis.stores import plain_store
+from ptoc.rewrite.unrolling import can_unroll
+from ptoc.semantics.describe import describe
+from ptoc.semantics.kinds import CELLS, Reduction
 
 _MOST_COPIES = 4
 _MOST_OPS = 256

@@ -11,23 +11,23 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IndexType, i16
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis._addresses import Addresses
-from ptoc.analysis._cells import lane_width, to_set, vector_element
-from ptoc.analysis._knowledge import Knowledge
-from ptoc.analysis._structure import (
+from ptoc.analysis.cells import lane_width, to_set, vector_element
+from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.memory.addresses import Addresses
+from ptoc.analysis.structure import (
     definition,
     ops_between,
     walk,
 )
-from ptoc.dialects._build import text_of
-from ptoc.dialects._effects import is_vector_instruction
-from ptoc.dialects._type_queries import vreg_of
-from ptoc.dialects._types import MaskType
-from ptoc.passes._editor import Editor
-from ptoc.passes._limits import COMBINED_BY
-from ptoc.passes._rewrite import Inserter, is_removable, unsigned_vector
-from ptoc.semantics._describe import describe, properties_of
-from ptoc.semantics._kinds import CELLS, NOWHERE, Reduction
+from ptoc.dialects.build import text_of
+from ptoc.dialects.interfaces import is_vector_instruction
+from ptoc.dialects.pto.type_queries import vreg_of
+from ptoc.dialects.pto.types import MaskType
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.edits import Inserter, is_removable, unsigned_vector
+from ptoc.rewrite.limits import COMBINED_BY
+from ptoc.semantics.describe import describe, properties_of
+from ptoc.semantics.kinds import CELLS, NOWHERE, Reduction
 
 _EXACT_WIDENINGS = (("f16", "f32"), ("bf16", "f32"), ("si16", "si32"), ("ui16", "ui32"))
 _EXTREMES = ("pto.vmax", "pto.vmin")

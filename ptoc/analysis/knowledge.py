@@ -1,0 +1,34 @@
+"""The analyses of one piece of code, each made when it is first asked for."""
+
+from functools import cached_property
+
+from xdsl.ir import Operation
+
+from ptoc.analysis.memory.addresses import Addresses
+from ptoc.analysis.registers.control import Ctrl
+from ptoc.analysis.registers.demand import Demand
+from ptoc.analysis.registers.masks import KnownMasks
+from ptoc.analysis.registers.terms import Terms
+
+
+class Knowledge:
+    """Make a new one after changing what any register of `root` holds."""
+
+    def __init__(self, root: Operation, ctrl: Ctrl) -> None:
+        self.root, self.ctrl = root, ctrl
+
+    @cached_property
+    def masks(self) -> KnownMasks:
+        return KnownMasks(self.root)
+
+    @cached_property
+    def demand(self) -> Demand:
+        return Demand(self.root, self.masks, self.ctrl)
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms(self.root, self.masks, self.ctrl)
+
+    @cached_property
+    def addresses(self) -> Addresses:
+        return Addresses(lambda mask: self.masks.of(mask).possible)

@@ -1,0 +1,57 @@
+"""How far the indices of a gather or a scatter can reach.
+
+%i = pto.vci %c0                   # at most 63
+%j = pto.vmuls %i, %c4, %all       # at most 252
+"""
+
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Operation, SSAValue
+
+from ptoc.analysis.cells import lane_width
+from ptoc.analysis.scalars.integers import Scalars
+from ptoc.analysis.structure import definition
+from ptoc.dialects.build import text_of
+from ptoc.dialects.pto.types import MaskType, VRegType
+
+
+def greatest_lane(vector: SSAValue, lanes: int, scalars: Scalars, depth: int = 6) -> int | None:
+    """A bound on the first `lanes` of an index vector, if none of them can be negative."""
+    op = definition(vector)
+    if op is None or not depth or not isinstance(vector.type, VRegType):
+        return None
+    parts = []
+    for operand in op.operands:
+        if isinstance(operand.type, VRegType):
+            same = operand.type.lanes == vector.type.lanes
+            parts.append(greatest_lane(operand, lanes, scalars, depth - 1) if same else None)
+        elif not isinstance(operand.type, MaskType):
+            low, high = scalars.bounds(scalars.of(operand))
+            parts.append(high if low >= 0 else None)
+    greatest = _combine_greatest(op, parts, lanes)
+    fits = greatest is not None and greatest < 1 << (8 * lane_width(vector) - 1)
+    return greatest if fits else None
+
+
+def _combine_greatest(op: Operation, parts: list[int | None], lanes: int) -> int | None:
+    known = [part for part in parts if part is not None]
+    name = op.name.removeprefix("pto.")
+    if name == "vand" and known:
+        return min(known)
+    if len(known) < len(parts) or not known:
+        return None
+    if name in ("vbitcast", "vbr", "vshr", "vshrs"):
+        return known[0]
+    if name in ("vshl", "vshls"):
+        return known[0] << min(known[1], 64)
+    if name == "vdup" and not isinstance(op.operands[0].type, VRegType):
+        return known[0]
+    if name == "vci" and text_of(op, "order") != "DESC":
+        return known[0] + lanes - 1 if _holds_integers(op) else None
+    if name in ("vadd", "vadds", "vmul", "vmuls") and _holds_integers(op):
+        return sum(known) if name.startswith("vadd") else known[0] * known[1]
+    return None
+
+
+def _holds_integers(op: Operation) -> bool:
+    result = op.results[0].type
+    return isinstance(result, VRegType) and isinstance(result.element, IntegerType)

@@ -1,0 +1,1 @@
+"""What vectors and masks hold, and who needs it. Start at `demand.py` and `terms.py`."""

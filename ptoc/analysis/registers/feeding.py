@@ -1,0 +1,40 @@
+"""The registers that a register has to wait for.
+
+%v = pto.vlds %p[%i]
+%w = pto.vabs %v, %all     # fed by %v, so a store of %w to %p[%i] needs no barrier
+"""
+
+from collections.abc import Iterator
+
+from xdsl.ir import OpResult, SSAValue
+
+from ptoc.analysis.cells import is_register
+from ptoc.analysis.purity import VECTOR_LOADS, is_expression
+from ptoc.analysis.structure import definition
+
+_MOST_VALUES = 512
+
+
+def feeders(value: SSAValue) -> Iterator[SSAValue]:
+    """`value` and the registers behind it, back to loads and block arguments: the nearest 512."""
+    found = [value]
+    seen = {value}
+    for current in found:
+        yield current
+        if isinstance(current, OpResult) and len(found) < _MOST_VALUES:
+            fresh = [each for each in dict.fromkeys(_inputs(current)) if each not in seen]
+            found += fresh
+            seen.update(fresh)
+
+
+def _inputs(result: OpResult) -> list[SSAValue]:
+    op = result.op
+    if op.name == "scf.for":
+        body = op.regions[0].block
+        assert body.last_op is not None
+        behind = list(feeders(body.last_op.operands[result.index]))
+        if body.args[result.index + 1] in behind:
+            # An accumulator waits for its first value, and for the loads of every iteration.
+            loads = [each for each in behind if definition(each, *VECTOR_LOADS)]
+            return [op.operands[result.index + 3], *(v for v in loads if v.owner.parent is body)]
+    return list(filter(is_register, op.operands)) if is_expression(op) else []

@@ -1,0 +1,1 @@
+"""What integers and pointers hold. Start at `integers.py`."""

@@ -1,0 +1,151 @@
+"""`ptoc cost FILE [AFTER]`."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from ptoc.cli.kernel_files import STDIN, read_file
+from ptoc.cost_model.api import cost
+from ptoc.cost_model.results import JSON_VERSION, Cost
+from ptoc.cost_model.roofline import Thresholds
+from ptoc.dialects.api import parse_text
+from ptoc.report.cost_html import comparison_page, cost_page
+from ptoc.report.cost_text import comparison_text, cost_text
+from ptoc.report.trace import trace_json
+from ptoc.support.diagnostics import Location
+from ptoc.support.errors import InputError
+from ptoc.support.files import would_overwrite, write_atomically
+from ptoc.target.chips import CHIP_NAMES, DEFAULT_CHIP
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a VPTO kernel, or - for standard input")
+    add("after", metavar="AFTER", nargs="?", help="a second version, to compare with the first")
+    add("--chip", default=DEFAULT_CHIP, help=f"{', '.join(CHIP_NAMES)}, or a chip file")
+    add_arg_option(parser)
+    add("--kernel", metavar="NAME", help="the one to model (default: all, one after another)")
+    add("--blocks", type=_count, default=1, metavar="N", help="blocks that share GM's bandwidth")
+    add(
+        "--l2-hit-rate",
+        type=partial(_share, zero_allowed=True),
+        default=0.0,
+        metavar="SHARE",
+        help="the share of GM reads that L2 serves (default: 0)",
+    )
+    add(
+        "--utilization-threshold",
+        type=_share,
+        metavar="U",
+        help="what counts as bound (default: 0.6, or 0.8 if the cube is used)",
+    )
+    add(
+        "--ratio-threshold",
+        type=_share,
+        default=Thresholds.ratio,
+        metavar="R",
+        help="what counts as busy (default: %(default)s)",
+    )
+    add("--json", action="store_true", help="print JSON instead of text")
+    add("--html", metavar="OUT", help="also write a page with charts and the annotated source")
+    add("--trace", metavar="OUT", help="also write a timeline for Perfetto")
+
+
+def add_arg_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--arg",
+        type=_argument,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a scalar argument, by name or position: n=4096 or 2=4096; may be repeated",
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    paths = [path for path in (arguments.file, arguments.after) if path is not None]
+    if paths.count(STDIN) > 1:
+        raise InputError("only one of FILE and AFTER can come from standard input")
+    _check_outputs([*paths, arguments.chip], [arguments.html, arguments.trace])
+    files = [read_file(path) for path in paths]
+    sources = [file.text for file in files]
+    costs = [
+        cost(
+            parse_text(*file),
+            chip=arguments.chip,
+            args=dict(arguments.arg),
+            kernel=arguments.kernel,
+            blocks=arguments.blocks,
+            l2_hit_rate=arguments.l2_hit_rate,
+            utilization_threshold=arguments.utilization_threshold,
+            ratio_threshold=arguments.ratio_threshold,
+        )
+        for file in files
+    ]
+    alone = len(costs) == 1
+    if arguments.html is not None:
+        page = cost_page(costs[0], sources[0]) if alone else comparison_page(costs, sources)
+        write_atomically(arguments.html, page)
+    if arguments.trace is not None:
+        labels = [", ".join(costs[0].kernels)] if alone else ["before", "after"]
+        write_atomically(arguments.trace, trace_json(dict(zip(labels, costs, strict=True))))
+    if arguments.json:
+        print(json.dumps(costs[0].to_json() if alone else _comparison_json(*costs), indent=2))
+    else:
+        print(cost_text(costs[0]) if alone else comparison_text(*costs), end="")
+    return 0
+
+
+def _comparison_json(before: Cost, after: Cost) -> dict[str, object]:
+    return {
+        "version": JSON_VERSION,
+        "speedup": round(before.cycles / after.cycles, 4) if after.cycles else None,
+        "before": before.to_json(),
+        "after": after.to_json(),
+    }
+
+
+def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
+    """`ptoc cost --html before.mlir after.mlir` must not replace a kernel with a report."""
+    taken = list(inputs)
+    for path in outputs:
+        if path is not None:
+            if any(would_overwrite(path, other) for other in taken) or path.endswith(
+                (".mlir", ".pto")
+            ):
+                raise InputError("give this report a file of its own", Location(path))
+            taken.append(path)
+
+
+def _argument(text: str) -> tuple[int | str, int | float]:
+    name, _, value = (part.strip() for part in text.partition("="))
+    try:
+        if not name:
+            raise ValueError
+        return int(name) if name.isdecimal() else name, _number(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected NAME=NUMBER, not {text!r}") from None
+
+
+def _number(text: str) -> int | float:
+    if text.lower() in ("true", "false"):
+        return int(text.lower() == "true")
+    try:
+        return int(text, 16 if "x" in text.lower() else 10)
+    except ValueError:
+        return float(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a positive whole number, not {text!r}")
+    return int(text)
+
+
+def _share(text: str, zero_allowed: bool = False) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 1 or (zero_allowed and float(text) == 0):
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.8, not {text!r}")

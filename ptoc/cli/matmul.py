@@ -1,0 +1,169 @@
+"""`ptoc matmul`: plans one shape, looks one up in a launch map, or builds a map."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ptoc.matmul import LaunchMap, Plan, Shape, plan, read_shapes
+from ptoc.matmul.optimizations import OPTIMIZATIONS
+from ptoc.matmul.plans import REPORT_VERSION
+from ptoc.matmul.shapes import profile_shapes
+from ptoc.matmul.tiling import Template
+from ptoc.report.matmul import format_kernel_note, format_map_summary, format_plan
+from ptoc.support.files import would_overwrite, write_atomically
+from ptoc.support.progress import progress_bar
+
+_USAGE = """ptoc matmul M N K [options]                       plan one shape
+       ptoc matmul M N K --map MAP [options]             look it up in a launch map
+       ptoc matmul --shapes CSV -o MAP [options]         build a launch map
+       ptoc matmul --profile PROFILE -o MAP [options]"""
+
+_FORM = ("dtype", "out_dtype", "transpose_a", "transpose_b")
+_MACHINE = ("chip", "cores", "calibration")
+_PINS = ("tile", "template", "splits")
+_INPUTS = ("shapes", "profile", "map", "calibration", "chip")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = _USAGE
+    parser.set_defaults(refuse=parser.error)
+    for size in "MNK":
+        parser.add_argument(size.lower(), metavar=size, nargs="?", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+    add = parser.add_argument_group("the problem: C[M, N] = A[M, K] @ B[K, N]").add_argument
+    add("--chip", help="A5 (the default), 910B1, 910B2, 910B3, A3, or a chip file")
+    add("--dtype", help="of A and B: f16 (the default), bf16, f32 or int8")
+    add("--out-dtype", metavar="DTYPE", help="of C: by default that of A and B, or int32 for int8")
+    add("--transpose-a", action="store_const", const=True, help="A is stored K x M")
+    add("--transpose-b", action="store_const", const=True, help="B is stored N x K")
+    add("--calibration", metavar="FILE", help="use a fit of your own measurements")
+
+    add = parser.add_argument_group("pins: what is not pinned is searched").add_argument
+    add("--tile", metavar="M1xN1xK1", help="the tile in L1")
+    add("--cores", type=int, metavar="N", help="use at most N cube cores")
+    add("--template", metavar="NAME", help=", ".join(Template.__members__))
+    add("--splits", type=int, metavar="N", help="share the K of a tile between N cores")
+    for name, optimization in OPTIMIZATIONS.items():
+        note = "" if optimization.emitted else " (only modelled)"
+        add(_flag(name), action=argparse.BooleanOptionalAction, help=optimization.effect + note)
+
+    add = parser.add_argument_group("the kernel").add_argument
+    add(
+        "--emit", nargs="?", const="-", metavar="FILE", help="write the A5 kernel here, or print it"
+    )
+    add("--dynamic", action="store_const", const=True, help="make M, N and K its arguments")
+
+    add = parser.add_argument_group("launch maps").add_argument
+    add("--shapes", metavar="CSV", help="plan every row of a file with the columns M, N and K")
+    add("--profile", metavar="PATH", help="plan every matmul of an Ascend profile")
+    add("-o", "--output", metavar="MAP", help="where to write the map")
+    add("--workers", type=int, metavar="N", help="processes to plan on (default: one for each CPU)")
+    add("--map", metavar="MAP", help="take the plan from this map")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if arguments.shapes is None and arguments.profile is None:
+        _plan_one(arguments)
+    else:
+        _build_map(arguments)
+    return 0
+
+
+def _plan_one(arguments: argparse.Namespace) -> None:
+    if arguments.k is None:
+        arguments.refuse("give M, N and K, or --shapes or --profile")
+    _forbid(arguments, ("output", "workers"), "goes with --shapes or --profile")
+    if arguments.emit is None:
+        _forbid(arguments, ("dynamic",), "goes with --emit")
+    if arguments.emit == "-" and arguments.json:
+        arguments.refuse("with --json, --emit needs a file")
+    chosen, extra = _search(arguments) if arguments.map is None else _look_up(arguments)
+    report = chosen.to_json() | extra
+    if arguments.emit is not None:
+        _keep_inputs(arguments, arguments.emit)
+        kernel = chosen.emit(dynamic=bool(arguments.dynamic))
+        if arguments.emit == "-":
+            print(kernel, end="")
+            print(*format_kernel_note(report | {"kernel": "stdout"}), sep="\n", file=sys.stderr)
+            return
+        write_atomically(arguments.emit, kernel)
+        report["kernel"] = arguments.emit
+    _print(arguments, report, format_plan)
+
+
+def _search(arguments: argparse.Namespace) -> tuple[Plan, dict[str, Any]]:
+    options = _given(arguments, _FORM + _MACHINE + _PINS)
+    switches = _given(arguments, tuple(OPTIMIZATIONS))
+    return plan(arguments.m, arguments.n, arguments.k, optimizations=switches, **options), {}
+
+
+def _look_up(arguments: argparse.Namespace) -> tuple[Plan, dict[str, Any]]:
+    _forbid(arguments, (*_MACHINE, *_PINS, *OPTIMIZATIONS), "is settled by the map given to --map")
+    launch_map, sizes = LaunchMap.load(arguments.map), (arguments.m, arguments.n, arguments.k)
+    dispatch = launch_map.lookup(*sizes, **_given(arguments, _FORM))
+    return launch_map.plan(*sizes, key=dispatch.key), {"hit": dispatch.hit}
+
+
+def _build_map(arguments: argparse.Namespace) -> None:
+    if arguments.m is not None:
+        arguments.refuse("give either M, N and K, or --shapes or --profile")
+    _forbid(arguments, (*_PINS, "emit", "dynamic", "map"), "is for one shape, not for a new map")
+    if arguments.output is None:
+        arguments.refuse("say where to write the map, with -o")
+    _keep_inputs(arguments, arguments.output)
+    left_out: list[Shape] = []
+    if arguments.profile is None:
+        shapes = read_shapes(arguments.shapes, **_given(arguments, _FORM))
+    else:
+        _forbid(arguments, ("shapes", *_FORM), "does not go with --profile")
+        shapes, left_out, files = profile_shapes(arguments.profile)
+        if any(would_overwrite(arguments.output, file) for file in files):
+            arguments.refuse("the output would overwrite a file of the profile")
+    with progress_bar("planning") as progress:
+        launch_map = LaunchMap.build(
+            shapes,
+            optimizations=_given(arguments, tuple(OPTIMIZATIONS)),
+            progress=progress,
+            **_given(arguments, (*_MACHINE, "workers")),
+        )
+    launch_map.save(arguments.output)
+    summary = {
+        "version": REPORT_VERSION,
+        "map": arguments.output,
+        "chip": launch_map.chip,
+        "shapes": len(launch_map),
+        "kernels": len(launch_map.keys),
+        "left_out": [shape[:4] for shape in left_out],
+    }
+    _print(arguments, summary, format_map_summary)
+
+
+def _print(
+    arguments: argparse.Namespace,
+    report: Mapping[str, Any],
+    as_text: Callable[[Mapping[str, Any]], str],
+) -> None:
+    print(json.dumps(report, indent=2) if arguments.json else as_text(report))
+
+
+def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _forbid(arguments: argparse.Namespace, names: tuple[str, ...], reason: str) -> None:
+    for name in _given(arguments, names):
+        arguments.refuse(f"{_flag(name)} {reason}")
+
+
+def _keep_inputs(arguments: argparse.Namespace, output: str) -> None:
+    for name, path in _given(arguments, _INPUTS).items():
+        if os.path.exists(path) and would_overwrite(output, path):
+            arguments.refuse(f"the output would overwrite the file given to {_flag(name)}")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

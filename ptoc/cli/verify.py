@@ -1,0 +1,123 @@
+"""`ptoc verify`."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import BlockArgument
+
+from ptoc.cli.kernel_files import STDIN, read_module, refuse_to_overwrite
+from ptoc.equivalence.testing.api import ROUNDING_TOLERANCE, kernels_to_test, verify
+from ptoc.equivalence.testing.pins import no_such_argument, position_of
+from ptoc.interpreter.case import Case, save_case
+from ptoc.interpreter.inputs import BUFFER_SPELLINGS, parse_argument
+from ptoc.interpreter.kernels import Kernel
+from ptoc.interpreter.program import Program
+from ptoc.support.errors import InputError
+from ptoc.support.progress import progress_bar
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("before", metavar="BEFORE", help="the reference IR, or - for stdin")
+    add("after", metavar="AFTER", help="the IR to check against it, or - for stdin")
+    add("--kernel", metavar="NAME", help="check only this kernel (default: all)")
+    add(
+        "--arg",
+        metavar="N=ARG",
+        type=_pin,
+        action="append",
+        default=[],
+        help=f"pin an argument, by name or by position from 0: to a number, to {BUFFER_SPELLINGS}, "
+        "or to @N for the buffer that is pinned as argument N",
+    )
+    add("--blocks", metavar="N", type=int, help="how many blocks to launch (default: several)")
+    add("--trials", metavar="N", type=int, help="inputs to a kernel (default: 8 to 32)")
+    add("--seed", metavar="N", type=int, default=0, help="for the inputs (default 0)")
+    add(
+        "--tolerance",
+        metavar="T",
+        type=float,
+        default=0.0,
+        help="let a float differ by T times the largest that its store wrote; "
+        f"{ROUNDING_TOLERANCE} suits --fast-math (default: compare bits)",
+    )
+    add(
+        "--save",
+        metavar="CASE.npz",
+        default="ptoc-case.npz",
+        help="where a failing input goes (default %(default)s)",
+    )
+    parser.set_defaults(refuse_usage=parser.error)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if arguments.before == arguments.after == STDIN:
+        arguments.refuse_usage("only one of BEFORE and AFTER can come from stdin")
+    for name, least in (("blocks", 1), ("trials", 1), ("seed", 0)):
+        if (value := getattr(arguments, name)) is not None and value < least:
+            arguments.refuse_usage(f"--{name} must be at least {least}")
+    if not 0 <= arguments.tolerance < 1:
+        arguments.refuse_usage("--tolerance must be at least 0 and less than 1")
+    refuse_to_overwrite([arguments.before, arguments.after], arguments.save)
+    before, after = read_module(arguments.before), read_module(arguments.after)
+    kernels = kernels_to_test(Program(before), arguments.kernel)
+    with progress_bar("trials") as progress:
+        verdict = verify(
+            before,
+            after,
+            kernel=arguments.kernel,
+            args=_pinned_values(arguments.arg, kernels, arguments.seed),
+            blocks=arguments.blocks,
+            trials=arguments.trials,
+            seed=arguments.seed,
+            tolerance=arguments.tolerance,
+            progress=progress,
+        )
+    print(verdict)
+    if verdict.case:
+        _save(verdict.case, arguments)
+    return 0 if verdict else 1
+
+
+def _pin(text: str) -> tuple[int | str, str]:
+    key, _, value = text.partition("=")
+    if not (key and value):
+        raise argparse.ArgumentTypeError(f"expected N=ARG, such as 2=397, not '{text}'")
+    return _key(key), value
+
+
+def _key(text: str) -> int | str:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else text
+
+
+def _pinned_values(
+    pins: Sequence[tuple[int | str, str]], kernels: Sequence[Kernel], seed: int
+) -> dict[int | str, Any]:
+    values: dict[int | str, Any] = {}
+    random = np.random.default_rng(seed)
+    for key, text in pins:
+        if text.startswith("@"):
+            meant = _arguments_called(_key(text[1:]), kernels)
+            earlier = [each for each in values if _arguments_called(each, kernels) == meant]
+            if not (meant and earlier):
+                raise InputError(f"'{text}' must name an argument that an earlier --arg pins")
+            values[key] = values[earlier[-1]]
+        elif arguments := _arguments_called(key, kernels):
+            values[key] = parse_argument(text, arguments[0].type, random)
+        else:
+            raise no_such_argument(key, kernels)
+    return values
+
+
+def _arguments_called(key: int | str, kernels: Sequence[Kernel]) -> list[BlockArgument]:
+    positions = ((kernel, position_of(key, kernel)) for kernel in kernels)
+    return [kernel.arguments[position] for kernel, position in positions if position is not None]
+
+
+def _save(case: Case, arguments: argparse.Namespace) -> None:
+    save_case(case, arguments.save)
+    file = "AFTER" if arguments.after == STDIN else arguments.after
+    print(f"to replay: {shlex.join(['ptoc', 'run', file, '--case', arguments.save])}")

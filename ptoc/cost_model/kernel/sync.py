@@ -1,0 +1,94 @@
+"""Pairs each wait with its signal: flags, buffer tokens and cross-core semaphores."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from xdsl.ir import Operation
+
+from ptoc.cost_model.kernel.tasks import Action, Task
+from ptoc.cost_model.roofline import CUBE, FIXPIPE, MTE_GM, MTE_L1, MTE_UB, SCALAR, VECTOR
+from ptoc.dialects.build import int_of, text_of
+from ptoc.dialects.interfaces import pipe_of
+from ptoc.target.tables import Chip
+
+_COMPONENTS = {
+    "PIPE_V": VECTOR,
+    "PIPE_M": CUBE,
+    "PIPE_MTE1": MTE_L1,
+    "PIPE_MTE2": MTE_GM,
+    "PIPE_MTE3": MTE_UB,
+    "PIPE_FIX": FIXPIPE,
+}
+_CROSS_CORE = {
+    "pto.set_intra_block": Action.SIGNAL,
+    "pto.wait_intra_block": Action.WAIT,
+    "pto.sync.set": Action.SIGNAL,
+    "pto.sync.wait": Action.WAIT,
+    "pto.set_cross_block": Action.SIGNAL,
+    "pto.wait_cross_block": Action.WAIT,
+}
+# A cube core reaches its second vector core's semaphores at this offset.
+_SEMAPHORES = 16
+
+
+def component_of(pipe: str | None) -> str:
+    return _COMPONENTS.get(pipe or "", SCALAR)
+
+
+class Synchronizer:
+    """One core's. The nth wait on a flag gets the same key as its nth signal."""
+
+    def __init__(self, chip: Chip, subblock: int | None) -> None:
+        self._chip, self._subblock = chip, subblock
+        self._seen: Counter[Hashable] = Counter()
+
+    def tasks(self, op: Operation, numbers: Sequence[int | None]) -> list[Task] | None:
+        """None if `op` does not synchronize."""
+        name = op.name.removesuffix("_dyn")
+        if name in ("pto.set_flag", "pto.wait_flag"):
+            return [self._flag(op, numbers, sets=name == "pto.set_flag")]
+        if name in ("pto.get_buf", "pto.rls_buf"):
+            return [self._token(op, numbers, releases=name == "pto.rls_buf")]
+        if name in _CROSS_CORE:
+            return self._semaphores(op, numbers, _CROSS_CORE[name])
+        if name in ("pto.barrier", "pto.dsb"):
+            return [Task(op, component_of(text_of(op, "pipe")), Action.DRAIN)]
+        return None
+
+    def _next(self, action: Action, *flag: Hashable) -> Hashable:
+        self._seen[action, flag] += 1
+        return flag, self._seen[action, flag]
+
+    def _flag(self, op: Operation, numbers: Sequence[int | None], *, sets: bool) -> Task:
+        source, target = text_of(op, "src_pipe"), text_of(op, "dst_pipe")
+        event = f"EVENT_ID{numbers[0]}" if numbers else text_of(op, "event_id")
+        action = Action.SIGNAL if sets else Action.WAIT
+        key = self._next(action, self._subblock, source, target, event)
+        component = component_of(source if sets else target)
+        return Task(op, component, action, key=key, delay=self._chip.sync_cycles)
+
+    def _token(self, op: Operation, numbers: Sequence[int | None], *, releases: bool) -> Task:
+        token = (self._subblock, numbers[0] if numbers else int_of(op, "buf_id"))
+        component = component_of(pipe_of(op))
+        if releases:
+            key = self._next(Action.SIGNAL, *token)
+            return Task(op, component, Action.SIGNAL, key=key, delay=self._chip.sync_cycles)
+        if releases_so_far := self._seen[Action.SIGNAL, token]:
+            return Task(op, component, Action.WAIT, key=(token, releases_so_far))
+        # Nobody has held the token yet, so this goes straight on.
+        return Task(op, component, Action.SIGNAL)
+
+    def _semaphores(
+        self, op: Operation, numbers: Sequence[int | None], action: Action
+    ) -> list[Task]:
+        subblock, event = divmod(
+            (numbers[0] if numbers else int_of(op, "event_id")) or 0, _SEMAPHORES
+        )
+        on_cube = self._subblock is None
+        partners = [subblock if on_cube else self._subblock]
+        if on_cube and op.name.endswith("cross_block"):
+            partners = [0, 1]
+        from_cube = on_cube == (action is Action.SIGNAL)
+        component, delay = component_of(text_of(op, "pipe")), self._chip.cross_core_cycles
+        keys = (self._next(action, from_cube, partner, event) for partner in partners)
+        return [Task(op, component, action, key=key, delay=delay) for key in keys]

@@ -1,0 +1,1 @@
+"""Times one vecscope on the out-of-order vector core. Start at `scope.py`."""

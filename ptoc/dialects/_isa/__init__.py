@@ -1,1 +1,0 @@
-"""Private. The op tables, a file per chapter of the ISA manual."""

@@ -1,7 +1,0 @@
-"""Every tabled op, by chapter and by name. `_lookup` finds one without loading them all."""
-
-from ptoc.dialects._isa._lookup import CHAPTER_TITLES, load_chapter
-
-CHAPTERS = {title: list(load_chapter(name).values()) for name, title in CHAPTER_TITLES.items()}
-
-SPECS = {spec.name: spec for chapter in CHAPTERS.values() for spec in chapter}

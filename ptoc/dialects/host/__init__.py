@@ -1,0 +1,1 @@
+"""MLIR's own dialects, where xDSL reads, checks or prints them otherwise than MLIR does."""

@@ -1,0 +1,1 @@
+"""The parser and the printer of whole files. Start at `parser.py`."""

@@ -1,0 +1,1 @@
+"""Which accesses are ordered, and what is reported if not. Start at `findings.py`."""

@@ -1,0 +1,100 @@
+"""A memory's bytes, and the record of who touched them."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ptoc.semantics.floats import Array
+
+if TYPE_CHECKING:
+    from ptoc.interpreter.engine.machine import Pipe
+
+_KIB = 1024
+_A5_SIZES = {
+    "ub": 256 * _KIB,
+    "l1": 512 * _KIB,
+    "l0a": 64 * _KIB,
+    "l0b": 64 * _KIB,
+    "l0c": 256 * _KIB,
+    "bt": 4 * _KIB,
+    "fb": 4 * _KIB,
+}
+_A3_SIZES = _A5_SIZES | {"ub": 192 * _KIB, "l0c": 128 * _KIB}
+
+UB_BYTES = _A5_SIZES["ub"]
+
+
+def on_chip_sizes(architecture: str) -> dict[str, int]:
+    return _A3_SIZES if architecture in ("a2", "a3", "a2a3") else _A5_SIZES
+
+
+@dataclass(slots=True, eq=False)
+class Touch:
+    """One access: all of bytes low..high, or `length` bytes at each of `starts`."""
+
+    op: Operation
+    pipe: "Pipe"
+    role: str
+    """VLD, VST, LD or ST as `mem_bar` names them, ATOMIC, REPEAT (A2 and A3), or empty."""
+    is_write: bool
+    time: int
+    low: int
+    high: int
+    starts: Array | None = None
+    length: int = 0
+    load_number: int = 0
+    """For a vector load: its number among its core's."""
+    was_awaited: bool = False
+    """For a vector load: a store to its bytes has waited for it, and later ones follow that."""
+
+    def addresses(self) -> Array:
+        if self.starts is None:
+            return np.arange(self.low, self.high)
+        return (self.starts[:, None] + np.arange(self.length)).ravel()
+
+    def shared_bytes(self, other: "Touch") -> tuple[int, int] | None:
+        """The smallest range that holds the bytes which both touch."""
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        if self.starts is None and other.starts is None:
+            return (low, high) if low < high else None
+        (ours, our_length), (theirs, their_length) = self._rows(), other._rows()
+        first = np.searchsorted(theirs, ours - their_length, "right")
+        last = np.searchsorted(theirs, ours + our_length) - 1
+        meeting = np.flatnonzero(first <= last)
+        if not len(meeting):
+            return None
+        begin, end = meeting[0], meeting[-1]
+        return (
+            int(max(ours[begin], theirs[first[begin]])),
+            int(min(ours[end] + our_length, theirs[last[end]] + their_length)),
+        )
+
+    def _rows(self) -> tuple[Array, int]:
+        if self.starts is None:
+            return np.array([self.low]), self.high - self.low
+        return np.sort(self.starts), self.length
+
+
+Pages = dict[int, dict[tuple[int, ...], Touch]]
+"""By page: the latest access of each op, pipe and range. A vector load has its latest two."""
+
+
+class Memory:
+    """A GM buffer, or one on-chip memory of one block."""
+
+    __slots__ = ("data", "key", "name", "page_bits", "reach", "reads", "space", "writes", "written")
+
+    def __init__(self, space: str, key: tuple[int, ...], name: str, data: Array) -> None:
+        self.space = space
+        self.key = key
+        """For GM, the first argument that is bound to it. On chip, the block and the subblock."""
+        self.name = name
+        self.data = data
+        self.written = np.zeros(len(data), np.bool_) if space in ("ub", "l0c") else None
+        self.reach = 0
+        """For GM: one past the highest byte that was touched, even beyond the end."""
+        self.page_bits = 10 if space == "ub" else 13
+        self.reads: Pages = {}
+        self.writes: Pages = {}

@@ -1,0 +1,82 @@
+"""`--fold-constants`."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ptoc.analysis.cells import is_mask, lane_width
+from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.purity import VIEWS
+from ptoc.analysis.registers.control import Ctrl, CtrlStates
+from ptoc.analysis.scalars.integers import TAIL_OPS
+from ptoc.analysis.structure import constant_int, definition, vector_units, walk
+from ptoc.passes.fold_constants._idle_ops import drop_idle_ops
+from ptoc.rewrite.dead_code import remove_dead_code
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.guard import rewrite_safely
+from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.synthesis.facts import Facts
+from ptoc.rewrite.synthesis.resynthesis import Policy
+from ptoc.rewrite.synthesis.sweeps import Sweeper
+from ptoc.semantics.kinds import CELLS
+
+_MOST_ROUNDS = 16
+
+
+@dataclass(frozen=True)
+class FoldConstants(Pass):
+    """Give constants their cheapest form, and drop what known masks and ranges make idle."""
+
+    name = "fold-constants"
+
+    def run(self, module: ModuleOp, remarks: Remarks) -> None:
+        ctrl = CtrlStates(module)
+        for unit in vector_units(module):
+            for _ in range(_MOST_ROUNDS):
+                editor = rewrite_safely(unit, partial(_one_round, ctrl.within(unit)))
+                if not editor.mark():
+                    break
+                editor.finish(remarks)
+                remove_dead_code(unit)
+
+
+def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor) -> None:
+    known, start = Knowledge(unit, ctrl), editor.mark()
+    for op in walk(unit):
+        if op.name in VIEWS and op.parent is not None:
+            _shorten_views(op, editor)
+        elif op.name in TAIL_OPS:
+            _settle_remainder(op, known, editor)
+    if editor.mark() == start:
+        sweeper = Sweeper(Facts(known), Policy(), editor)
+        sweeper.by_ops(lambda op: is_mask(op.results[0]) or sweeper.is_constant(op))
+    if editor.mark() == start:
+        drop_idle_ops(known, editor)
+
+
+def _shorten_views(view: Operation, editor: Editor) -> None:
+    inner = definition(view.operands[0], *VIEWS)
+    source = inner.operands[0] if inner else view.operands[0]
+    if source.type == view.results[0].type:
+        editor.replace(view.results[0], source)
+        editor.remove_unused([view])
+    elif inner is not None:
+        editor.set_operand(view, 0, source)
+        editor.remove_unused([inner])
+
+
+def _settle_remainder(tail: Operation, known: Knowledge, editor: Editor) -> None:
+    """A `plt` whose mask is constant can only go once nothing needs its count of what is left."""
+    (count,), (mask, left) = tail.operands, tail.results
+    bits, lanes = known.masks.of(mask), CELLS // lane_width(mask)
+    if left.first_use is None or bits.ones != bits.possible:
+        return
+    inserter, constant = editor.before(tail), constant_int(count)
+    if constant is not None and constant >= 0:
+        editor.replace(left, inserter.integer(max(constant - lanes, 0), left.type))
+    elif bits.all_true(lane_width(mask)):
+        difference = arith.SubiOp(count, inserter.integer(lanes, count.type))
+        editor.replace(left, inserter.insert(difference).results[0])

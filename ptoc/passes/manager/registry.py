@@ -1,0 +1,42 @@
+"""The built-in passes by name, each imported on first use."""
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ptoc.rewrite.passes import Pass
+
+_HOMES = {
+    "dead-part-elim": "dead_part_elim.DeadPartElim",
+    "fold-constants": "fold_constants.FoldConstants",
+    "vectorize": "vectorize.Vectorize",
+    "layout": "layout.Layout",
+    "peephole": "peephole.Peephole",
+    "memory-opt": "memory_opt.MemoryOpt",
+    "scope-cse": "scope_cse.ScopeCse",
+    "hoist-invariants": "hoist_invariants.HoistInvariants",
+    "strength-reduce": "strength_reduce.StrengthReduce",
+    "merge-scopes": "merge_scopes.MergeScopes",
+    "unroll": "unroll.Unroll",
+    "schedule": "schedule.Schedule",
+}
+
+
+class _Registry(Mapping[str, "type[Pass]"]):
+    def __getitem__(self, name: str) -> "type[Pass]":
+        module, _, class_name = _HOMES[name].partition(".")
+        found: type[Pass] = getattr(import_module(f"ptoc.passes.{module}"), class_name)
+        return found
+
+    def __contains__(self, name: object) -> bool:
+        return name in _HOMES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_HOMES)
+
+    def __len__(self) -> int:
+        return len(_HOMES)
+
+
+PASSES: Mapping[str, "type[Pass]"] = _Registry()

@@ -1,3 +1,0 @@
-"""Private. The parts of `--memory-opt`."""
-
-__all__: list[str] = []

@@ -1,3 +1,0 @@
-"""Private. The parts of `--schedule`, which `--unroll` also uses."""
-
-__all__: list[str] = []

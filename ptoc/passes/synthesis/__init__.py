@@ -1,3 +1,0 @@
-"""Private. Finds the cheapest sequence that puts given terms in given bytes."""
-
-__all__: list[str] = []

@@ -1,0 +1,100 @@
+"""Runs 64 iterations at once of a loop that works out one element in each."""
+
+from dataclasses import dataclass
+from itertools import product
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, ModuleOp, i16
+from xdsl.ir import Block, Operation
+
+from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression
+from ptoc.analysis.structure import trip_count, vector_scopes, walk
+from ptoc.cost_model.vector.scope import scope_cycles
+from ptoc.dialects.build import text_of
+from ptoc.passes.memory_opt.barriers import fence
+from ptoc.passes.memory_opt.facts import MemoryFacts, access_of
+from ptoc.passes.vectorize._columns import Columns
+from ptoc.passes.vectorize._strides import LANES, Strides, UnsuitableError
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.edits import is_unused
+from ptoc.rewrite.limits import Load
+from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.prices import LEAST_GAIN
+from ptoc.rewrite.unrolling import can_unroll
+
+_MOST_TRIPS = 1 << 14
+_MOST_OPS = 256
+_MOST_LOOPS = 16
+
+
+@dataclass(frozen=True)
+class Vectorize(Pass):
+    """Give each lane an iteration, in loops that store one element at a time."""
+
+    name = "vectorize"
+
+    def run(self, module: ModuleOp, remarks: Remarks) -> None:
+        for scope in vector_scopes(module):
+            loops = [op for op in walk(scope) if can_unroll(op) and _is_candidate(op)]
+            editor = Editor()
+            # Each trial times the whole scope.
+            for loop in loops if len(loops) <= _MOST_LOOPS else ():
+                _vectorize_if_faster(loop, scope, editor)
+            editor.finish(remarks)
+
+
+def _is_candidate(loop: Operation) -> bool:
+    """Whether all that the loop leaves behind is the elements that it stores."""
+    *work, _ = walk(loop)
+    effects = [op for op in work if not (is_expression(op) or op.name in VECTOR_LOADS)]
+    return (
+        2 <= (trip_count(loop) or 0) <= _MOST_TRIPS
+        and len(work) <= _MOST_OPS
+        and is_unused(loop)
+        and bool(effects)
+        and all(op.name == "pto.vsts" and text_of(op, "dist") == "1PT_B32" for op in effects)
+    )
+
+
+def _vectorize_if_faster(loop: Operation, scope: Operation, editor: Editor) -> None:
+    facts, mark = MemoryFacts(scope), editor.mark()
+    accesses = [op for op in walk(loop) if op.name in VECTOR_LOADS or op.name in VECTOR_STORES]
+    stores = [op for op in accesses if op.name in VECTOR_STORES]
+    across = facts.addresses.may_alias_across
+    if any(
+        across(a, b, loop) or across(b, a, loop) or (a is not b and facts.addresses.may_alias(a, b))
+        for a, b in product(stores, accesses)
+    ):
+        return
+    before, load = scope_cycles(scope), Load.of(scope)
+    try:
+        _replace(loop, stores, facts, editor)
+    except UnsuitableError:
+        editor.undo(mark)
+        return
+    after = scope_cycles(scope)
+    if after <= before * (1 - LEAST_GAIN) and Load.of(scope).fits(load):
+        editor.remark(loop, f"vectorized: {before:.0f} modelled cycles became {after:.0f}")
+    else:
+        editor.undo(mark)
+
+
+def _replace(loop: Operation, stores: list[Operation], facts: MemoryFacts, editor: Editor) -> None:
+    before, trips, end = editor.before(loop), trip_count(loop) or 0, scf.YieldOp()
+    lower, upper, step = (before.integer(n, i16) for n in (0, trips, LANES))
+    body = Block([end], arg_types=[i16])
+    wide = before.insert(scf.ForOp(lower, upper, step, [], body))
+    inside = editor.before(end, loop)
+    first = inside.insert(arith.IndexCastOp(body.args[0], IndexType())).results[0]
+    strides = Strides(loop, trips, facts.addresses, inside, first)
+    columns = Columns(strides, facts.masks)
+    for store in stores:
+        if (access := access_of(store)) is None or access.post_update:
+            raise UnsuitableError
+        column = columns.of(store.operands[0], 0)
+        strides.store(column, store.operands[access.pointer], facts.addresses.start(store, access))
+    editor.remove_with_inputs(loop)
+    # Accesses that many iterations kept apart are now close together.
+    facts = MemoryFacts(facts.root)
+    for anchor in filter(None, (wide, wide.next_op)):
+        fence(anchor, facts, editor)

@@ -1,3 +1,0 @@
-"""Private. The parts of `--vectorize`."""
-
-__all__: list[str] = []

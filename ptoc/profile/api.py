@@ -1,0 +1,244 @@
+"""An open profile, and the questions that it answers.
+
+Modules that need NumPy, the cost model or xDSL are imported by the methods that use them.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ptoc.profile import core_trace
+from ptoc.profile.answer import Answer, distinct
+from ptoc.profile.capture import Capture, Kind
+from ptoc.profile.discover import discover
+from ptoc.profile.matmuls import matmuls
+from ptoc.profile.memory import memory
+from ptoc.profile.ranks import narrowed
+from ptoc.profile.schema import schema
+from ptoc.profile.shapes import MatmulShape
+from ptoc.profile.sql import sql
+from ptoc.profile.top import Ranking, top
+from ptoc.support.errors import InputError
+from ptoc.support.progress import Progress
+
+if TYPE_CHECKING:
+    from ptoc.dialects.api import Source
+    from ptoc.target.chips import ChipLike
+
+DEFAULT_ROWS = 20
+DEFAULT_OPERATORS = 10
+DEFAULT_TIMEOUT = 30.0
+
+_Words = str | Sequence[str]
+
+
+def open(
+    path: str | os.PathLike[str],
+    *,
+    rank: int | None = None,
+    device: int | None = None,
+    progress: Progress | None = None,
+) -> "Profile":
+    """Opens a profiler's database, CSV, simulator log or directory, read-only."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"a profile is given by its path, not as {type(path).__name__}")
+    captures, notes = discover(Path(path), progress)
+    for capture in captures:
+        capture.progress = progress
+    whole = Profile(captures, notes)
+    try:
+        return whole._narrowed(rank, device)
+    except InputError:
+        whole.close()
+        raise
+
+
+class Profile:
+    """One or many ranks, from `open`. A `limit` of None gives every row."""
+
+    def __init__(self, captures: Sequence[Capture], notes: Sequence[str]) -> None:
+        self._opened = self._captures = tuple(captures)
+        self._notes = tuple(notes)
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            for capture in self._opened:
+                capture.connection.close()
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The files that were read."""
+        return tuple(path for capture in self._opened for path in capture.paths)
+
+    def top(
+        self,
+        *,
+        by: str = "name",
+        sort: str = "total",
+        reverse: bool = False,
+        limit: int | None = DEFAULT_ROWS,
+        match: _Words = (),
+        exclude: _Words = (),
+        core: str | None = None,
+        step: int | None = None,
+    ) -> Answer:
+        """Kernels by `name`, `type` or `shape`, sorted by `total`, `calls`, `mean` or `max`."""
+        ranking = Ranking(
+            by=by,
+            sort=sort,
+            reverse=reverse,
+            limit=_limit(limit),
+            match=_words(match),
+            exclude=_words(exclude),
+            core=core,
+            step=_whole("step", step),
+        )
+        if self._is_trace:
+            return self._answer(lambda: core_trace.top(self._captures[0], ranking))
+        return self._answer(lambda: top(self._captures, ranking))
+
+    def comm(self, *, match: _Words = (), limit: int | None = DEFAULT_ROWS) -> Answer:
+        """Collectives by kind and group, the part not overlapped, and the slowest rank."""
+        from ptoc.profile.comm import comm
+
+        return self._answer(lambda: comm(self._captures, _words(match), _limit(limit)))
+
+    def dispatch(self, *, limit: int | None = DEFAULT_ROWS) -> Answer:
+        """PyTorch, CANN and device time, each call counted once, and the device's idle gaps."""
+        from ptoc.profile.dispatch import dispatch
+
+        return self._answer(lambda: dispatch(self._captures, _limit(limit)))
+
+    def steps(self, *, step: int | None = None, limit: int | None = None) -> Answer:
+        """Time by training step."""
+        from ptoc.profile.steps import steps
+
+        return self._answer(lambda: steps(self._captures, _whole("step", step), _limit(limit)))
+
+    def memory(self, *, limit: int | None = DEFAULT_ROWS) -> Answer:
+        """Memory peaks, and the operators behind them."""
+        return self._answer(lambda: memory(self._captures, _limit(limit)))
+
+    def schema(self, *, tables: _Words = ()) -> Answer:
+        """Tables and fields explained, and how this file differs from the documented schema."""
+        return self._answer(lambda: schema(self._captures, _words(tables)))
+
+    def sql(
+        self, query: str, *, limit: int | None = DEFAULT_ROWS, timeout: float = DEFAULT_TIMEOUT
+    ) -> Answer:
+        """Runs a read-only query, which may use compute_view, comm_view and dispatch_view."""
+        if not (isinstance(query, str) and isinstance(timeout, int | float) and timeout > 0):
+            raise InputError("sql takes a query as text, and a timeout of more than 0 seconds")
+        return self._answer(lambda: sql(self._captures, query, _limit(limit), timeout))
+
+    def ask(self, question: str) -> Answer:
+        """Answers a question in English or Chinese; raises InputError if it does not understand."""
+        from ptoc.profile.ask import interpret, respond
+
+        with self._lock:
+            request = interpret(self._captures, question)
+            chosen = self._narrowed(request.places.get("rank"), request.places.get("device"))
+            return respond(chosen, request, question)
+
+    def diagnose(
+        self, *, chip: "ChipLike | None" = None, limit: int | None = DEFAULT_OPERATORS
+    ) -> Answer:
+        """Where the time goes, what bounds each heavy operator, and ranked recommendations."""
+        from ptoc.profile.diagnose import diagnose
+
+        if self._is_trace:
+            return self._answer(lambda: core_trace.diagnose(self._captures[0], _limit(limit)))
+        return self._answer(lambda: diagnose(self._captures, chip, _limit(limit)))
+
+    def compare(
+        self, after: "Profile", *, by: str = "name", limit: int | None = DEFAULT_ROWS
+    ) -> Answer:
+        """What is faster or slower in `after`."""
+        from ptoc.profile.compare import compare, compare_traces
+
+        if not isinstance(after, Profile) or self._is_trace != after._is_trace:
+            raise InputError("compare takes two profiles of kernels, or two traces of cores")
+        old, new, ranking = self._captures, after._captures, Ranking(by=by, limit=_limit(limit))
+        if self._is_trace:
+            return self._answer(lambda: compare_traces(old[0], new[0], ranking), after)
+        return self._answer(lambda: compare(old, new, ranking), after)
+
+    def compare_model(
+        self,
+        kernel: "Source",
+        *,
+        chip: "ChipLike" = "A5",
+        args: Mapping[int | str, int] | None = None,
+    ) -> Answer:
+        """A simulator log's cycles and instruction counts, beside those modelled for `kernel`."""
+        if not self._is_trace:
+            message = "a kernel is compared with a simulator log, such as *.instr_log.dump"
+            raise InputError(message, self._captures[0].location)
+        from ptoc.profile.model_check import check_model
+
+        return self._answer(lambda: check_model(self._captures[0], kernel, chip, args))
+
+    def matmuls(self) -> tuple[MatmulShape, ...]:
+        """The matrix products whose shapes were recorded, the heaviest first."""
+        with self._recording([self]):
+            return matmuls(self._captures)
+
+    @property
+    def _is_trace(self) -> bool:
+        return all(capture.kind is Kind.CORE_TRACE for capture in self._captures)
+
+    def _narrowed(self, rank: int | None, device: int | None) -> "Profile":
+        """A view of one rank or device, on the same connections."""
+        narrow = copy(self)
+        if _whole("rank", rank) is not None or _whole("device", device) is not None:
+            narrow._captures, narrow._notes = narrowed(self._captures, rank, device), ()
+        return narrow
+
+    def _answer(self, question: Callable[[], Answer], *others: "Profile") -> Answer:
+        """Adds the queries that were run, and what was noted on opening."""
+        profiles = [self, *others]
+        captures = [capture for profile in profiles for capture in profile._captures]
+        with self._recording(profiles):
+            answer = question()
+            statements = distinct(text for capture in captures for text in capture.statements)
+        notes = chain(*(p._notes for p in profiles), *(c.notes for c in captures), answer.notes)
+        return replace(answer, sql=answer.sql or statements, notes=distinct(notes))
+
+    @staticmethod
+    @contextmanager
+    def _recording(profiles: Sequence["Profile"]) -> Iterator[None]:
+        with ExitStack() as locks:
+            for profile in sorted(profiles, key=lambda profile: id(profile._lock)):
+                locks.enter_context(profile._lock)
+                for capture in profile._captures:
+                    capture.statements.clear()
+            yield
+
+
+def _whole(name: str, value: int | None, least: int = 0) -> int | None:
+    if value is not None and not (type(value) is int and least <= value < 2**62):
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return value
+
+
+def _limit(value: int | None) -> int | None:
+    return _whole("limit", value, 1)
+
+
+def _words(words: _Words) -> tuple[str, ...]:
+    """A name from an undecodable command line could not be handed to SQLite as it is."""
+    listed = [words] if isinstance(words, str) else words
+    return tuple(str(word).encode(errors="replace").decode().replace("\0", "") for word in listed)

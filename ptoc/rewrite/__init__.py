@@ -1,0 +1,1 @@
+"""What passes change the IR with: the editor, the guard, the search and the rules."""

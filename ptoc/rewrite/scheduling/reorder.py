@@ -1,0 +1,124 @@
+"""Puts the blocks of a vecscope in a new order, and finds the order that the model likes best."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.ir import Block, Operation
+
+from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.registers.control import Ctrl
+from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
+from ptoc.analysis.structure import blocks_of, definitions, walk
+from ptoc.cost_model.vector.limits import highest, throughput_limits
+from ptoc.cost_model.vector.scope import scope_cycles, scope_program
+from ptoc.cost_model.vector.timing import default_core
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.limits import Load
+from ptoc.rewrite.prices import LEAST_GAIN
+from ptoc.rewrite.scheduling._graph import Node, build_graph, straight_runs
+from ptoc.rewrite.scheduling._list_order import issue_order
+from ptoc.rewrite.scheduling._occupancy import Occupancy, frugal_order
+
+PATIENCES = (0.25, 0.6)
+"""How much the orders that are tried favour early instructions over long chains."""
+
+
+def cycles_floor(scope: Operation) -> float:
+    """No order of the scope's instructions is faster: the busiest port, start-up and drain."""
+    core = default_core()
+    busiest = highest(throughput_limits(scope_program(scope, as_written=False), core))
+    return busiest.cycles + core.first_dispatch + core.drain + core.ops["vsts"].latency
+
+
+def reorder_best(
+    scope: Operation,
+    editor: Editor,
+    goal: float,
+    before: Load,
+    patiences: Sequence[float] = PATIENCES,
+) -> float | None:
+    """Leaves the fastest order that fits, if it takes at most `goal` cycles, and returns them."""
+    runs = _Scope(scope).runs()
+    best: tuple[float, list[list[Node]]] | None = None
+    tried: list[list[list[Node]]] = []
+    for patience in patiences:
+        orders = [issue_order(run.reference, run.limits, patience) for run in runs]
+        if orders in tried:
+            continue
+        tried.append(orders)
+        mark = editor.mark()
+        _apply(runs, orders, editor)
+        cycles = scope_cycles(scope)
+        if cycles <= goal and (best is None or cycles < best[0]) and Load.of(scope).fits(before):
+            best = cycles, orders
+        editor.undo(mark)
+        # The orders are much alike, so one that is far from the goal speaks for the rest.
+        if cycles * (1 - LEAST_GAIN) > goal:
+            break
+    if best is None:
+        return None
+    _apply(runs, best[1], editor)
+    return best[0]
+
+
+class _Run(NamedTuple):
+    ops: list[Operation]
+    reference: list[Node]
+    limits: tuple[int, int]
+
+
+@dataclass
+class _Scope:
+    op: Operation
+
+    @cached_property
+    def pressure(self) -> Pressure:
+        return peak_pressure(self.op)
+
+    def runs(self) -> list[_Run]:
+        addresses = Knowledge(self.op, Ctrl.VARYING).addresses
+        graphs = [
+            (ops, build_graph(ops, addresses))
+            for block in self._blocks()
+            for ops in straight_runs(block)
+        ]
+        return [self._run(ops, nodes) for ops, nodes in graphs if len(nodes) > 2]
+
+    def _blocks(self) -> Iterable[Block]:
+        holders = [self.op, *(op for op in walk(self.op) if op.name in ("scf.for", "scf.if"))]
+        return blocks_of(*holders)
+
+    def _run(self, ops: list[Operation], nodes: list[Node]) -> _Run:
+        """The run may use what it does now, and whatever the scope has to spare."""
+        vectors, masks = Occupancy(nodes).peaks()
+        spare = LIMITS.vectors - self.pressure.vectors, LIMITS.masks - self.pressure.masks
+        limits = vectors + spare[0], masks + spare[1]
+
+        def excess(order: list[Node]) -> int:
+            peaks = Occupancy(order).peaks()
+            return sum(max(0, peak - limit) for peak, limit in zip(peaks, limits, strict=True))
+
+        reference = nodes if min(spare) >= 0 else min(nodes, frugal_order(nodes), key=excess)
+        least = Occupancy(reference).peaks()
+        return _Run(ops, reference, (max(limits[0], least[0]), max(limits[1], least[1])))
+
+
+def _apply(runs: Sequence[_Run], orders: Sequence[list[Node]], editor: Editor) -> None:
+    for run, order in zip(runs, orders, strict=True):
+        editor.reorder(run.ops, _with_free_ops(run.ops, [node.op for node in order]))
+
+
+def _with_free_ops(ops: list[Operation], instructions: list[Operation]) -> list[Operation]:
+    """Each scalar op and bitcast goes just before its first user."""
+    members = set(ops)
+    placed: dict[Operation, None] = {}
+    pending = [*instructions, *ops][::-1]
+    while pending:
+        sources = definitions(pending[-1].operands)
+        if missing := [op for op in sources if op in members and op not in placed]:
+            pending += reversed(missing)
+        else:
+            placed[pending.pop()] = None
+    return list(placed)

@@ -1,0 +1,230 @@
+"""Names the bytes that loads read, and finds the load that puts them where a goal wants them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Attribute, Block, Operation
+
+from ptoc.analysis.cells import Ids
+from ptoc.analysis.memory.addresses import Addresses
+from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression
+from ptoc.analysis.registers.origins import Origins, Page, origin_numbers
+from ptoc.analysis.structure import blocks_of
+from ptoc.dialects.pto.type_queries import vreg_of
+from ptoc.dialects.pto.types import PtrType, element_bytes
+from ptoc.rewrite.edits import unsigned_vector
+from ptoc.rewrite.synthesis._goals import ANY
+from ptoc.rewrite.synthesis._plans import Address, Plan, Workbench
+from ptoc.semantics.accesses import BLOCK
+from ptoc.semantics.describe import describe, describe_form
+from ptoc.semantics.form import CELL
+from ptoc.semantics.kinds import CELLS, NOWHERE, Access
+
+STORE_REACH = 32
+"""No load or store is moved across more stores than this."""
+
+_WIDEST_ELEMENT = 4
+_MOST_LOADS = 128
+_FARTHEST = 1 << 24
+
+# Each with the width of the elements that it takes; 0 for any.
+_MODES = (
+    ("NORM", 0),
+    *((f"DINTLV_B{8 * width}", width) for width in (4, 2, 1)),
+    *((f"UNPK_B{8 * width}", width) for width in (2, 1)),
+    ("UNPK4", 1),
+    *((f"BRC_B{8 * width}", width) for width in (4, 2, 1)),
+    *((f"E2B_B{8 * width}", width) for width in (4, 2)),
+)
+
+
+class LoadMode(NamedTuple):
+    dist: str
+    width: int
+    access: Access
+
+
+@dataclass(eq=False)
+class _Image:
+    """Loads of one block at known distances, with no store to any of their bytes among them.
+
+    So a new load of those bytes may stand beside any one of them.
+    """
+
+    base: int
+    stores_before: int
+    loads: dict[Operation, tuple[int, Access]] = field(default_factory=dict)
+    pages: dict[int, Ids] = field(default_factory=dict)
+    home: int = 0
+
+    def covers(self, start: int, size: int) -> bool:
+        reached = start
+        for first, access in sorted(self.loads.values(), key=lambda load: load[0]):
+            if first <= reached:
+                reached = max(reached, first + access.size)
+        return reached >= start + size
+
+    def is_aligned(self, start: int, alignment: int) -> bool:
+        """A load that is there already would fault if it were not aligned."""
+        return any(
+            access.alignment >= alignment and (start - first) % alignment == 0
+            for first, access in self.loads.values()
+        )
+
+
+class LoadedMemory:
+    """Groups the loads inside `root` into images."""
+
+    def __init__(self, root: Operation, addresses: Addresses) -> None:
+        self._addresses = addresses
+        self._images: dict[Operation, _Image] = {}
+        self._scan_regions(root)
+
+    def cells(self, load: Operation, access: Access, origins: Origins) -> Sequence[Ids] | None:
+        """The ids of a load's results."""
+        image = self._images.get(load)
+        if image is None:
+            return None
+        first, skipped = divmod(image.loads[load][0], CELLS)
+        last = first + (skipped + access.size - 1) // CELLS
+        for page in range(first, last + 1):
+            if page not in image.pages:
+                image.home = image.home or origins.new_home()
+                homes = image.home + page * CELLS + CELL
+                image.pages[page] = origins.add(Page(image, page * CELLS), homes)
+        span = np.concatenate([image.pages[page] for page in range(first, last + 1)])
+        return [np.where(places == NOWHERE, 0, span[skipped + places]) for places in access.places]
+
+    def adopt(self, load: Operation, address: Address) -> None:
+        """Takes in a load that was made from a plan."""
+        image, access = self._images[address.beside], describe(load)
+        assert isinstance(access, Access)
+        image.loads[load] = image.loads[address.beside][0] + address.distance, access
+        self._images[load] = image
+
+    def _scan_regions(self, op: Operation) -> None:
+        for block in blocks_of(op):
+            self._scan(block)
+
+    def _scan(self, block: Block) -> None:
+        images: dict[object, _Image] = {}
+        stores: list[Operation] = []
+        for op in block.ops:
+            access = describe(op) if op.name in ("pto.vlds", "pto.vldsx2") else None
+            if isinstance(access, Access) and not access.post_update:
+                self._add_load(op, access, images, stores[-STORE_REACH:], len(stores))
+            elif op.name in VECTOR_STORES:
+                stores.append(op)
+                images = {
+                    key: image
+                    for key, image in images.items()
+                    if len(stores) - image.stores_before <= STORE_REACH
+                    and not self._meets(op, image.loads)
+                }
+            elif op.name not in VECTOR_LOADS and not is_expression(op):
+                images, stores = {}, []
+                self._scan_regions(op)
+
+    def _add_load(
+        self,
+        load: Operation,
+        access: Access,
+        images: dict[object, _Image],
+        recent_stores: list[Operation],
+        stores_before: int,
+    ) -> None:
+        """A store from before the image counts too, since it may yet be moved down into it."""
+        start = self._addresses.start(load, access)
+        key = frozenset(start.terms.items())
+        image = images.get(key)
+        if (
+            image is None
+            or len(image.loads) >= _MOST_LOADS
+            or abs(start.constant - image.base) > _FARTHEST
+            or self._meets(load, recent_stores)
+        ):
+            image = images[key] = _Image(start.constant, stores_before)
+        image.loads[load] = start.constant - image.base, access
+        self._images[load] = image
+
+    def _meets(self, op: Operation, others: Iterable[Operation]) -> bool:
+        return any(self._addresses.may_alias(op, other) for other in others)
+
+
+class FittingLoad(NamedTuple):
+    """A mode and a place whose `result` would meet a goal, were such a load allowed."""
+
+    image: _Image
+    start: int
+    mode: LoadMode
+    result: int
+
+    def plan(self, bench: Workbench) -> Plan | None:
+        """None unless it is aligned, and reads no byte that the kernel does not read."""
+        dist, width, access = self.mode
+        if (address := _address(self.image, self.start, access, width)) is None:
+            return None
+        name = "pto.vlds" if len(access.places) == 1 else "pto.vldsx2"
+        types = [vreg_of(address.element)] * len(access.places)
+        properties = () if dist == "NORM" else (("dist", dist),)
+        return bench.step(name, [address], types, properties, result=self.result)
+
+
+def fitting_loads(goal: Ids, origins: Origins) -> Iterator[FittingLoad]:
+    wanted = (goal >= CELLS).nonzero()[0]
+    ids, zeros = goal[wanted], (goal != ANY) & (goal < CELLS)
+    pages = [origins.of(number * CELLS) for number in origin_numbers(ids)]
+    images = {page.image if isinstance(page, Page) else None for page in pages}
+    image = images.pop()
+    if images or not isinstance(image, _Image) or np.count_nonzero(goal[zeros]):
+        return
+    homes = origins.homes[ids] - image.home
+    first, last, span = wanted.item(0), wanted.item(-1), homes.item(-1) - homes.item(0)
+    for mode in load_modes():
+        for result, places in enumerate(mode.access.places):
+            if places.item(last) - places.item(first) != span:
+                continue
+            start, taken = homes.item(0) - places.item(first), places[wanted]
+            misfits = (homes - taken != start) | (taken == NOWHERE)
+            if not np.count_nonzero(misfits) and not np.count_nonzero(places[zeros] != NOWHERE):
+                yield FittingLoad(image, start, mode, result)
+
+
+def required_alignment(access: Access) -> int:
+    """A broadcast needs its element's. Modes that the manual has no rule for get the strictest."""
+    return access.size if access.size <= _WIDEST_ELEMENT else BLOCK
+
+
+def _address(image: _Image, start: int, access: Access, width: int) -> Address | None:
+    alignment = required_alignment(access)
+    if not image.covers(start, access.size) or not image.is_aligned(start, alignment):
+        return None
+    for load, (first, its) in image.loads.items():
+        overlaps = first < start + access.size and start < first + its.size
+        if overlaps and load.parent is not None:
+            pointer = load.operands[its.pointer].type
+            assert isinstance(pointer, PtrType)
+            element = pointer.element
+            if width not in (0, element_bytes(element)):
+                element = unsigned_vector(width).element
+            if (start - first) % element_bytes(element) == 0:
+                return Address(load, start - first, element)
+    return None
+
+
+@cache
+def load_modes() -> list[LoadMode]:
+    modes = []
+    for dist, width in _MODES:
+        vector = unsigned_vector(width or 1)
+        pair = dist.startswith("DINTLV")
+        operands: tuple[Attribute, ...] = (PtrType(vector.element, "ub"), IndexType())
+        name = "pto.vldsx2" if pair else "pto.vlds"
+        access = describe_form(name, operands, (vector,) * (1 + pair), (("dist", dist),))
+        assert isinstance(access, Access)
+        modes.append(LoadMode(dist, width, access))
+    return modes
