@@ -30,7 +30,7 @@ SIGNATURES = {
     "parse": ("source", ""),
     "optimize": ("source passes", "verify fast_math rules"),
     "run": ("source args", "kernel blocks strict step_limit"),
-    "verify": ("before after", "kernel args blocks trials seed tolerance progress"),
+    "verify": ("before after", "kernel args blocks trials seed tolerance observe progress"),
     "cost": (
         "source",
         "chip args kernel blocks l2_hit_rate utilization_threshold ratio_threshold",
@@ -53,7 +53,7 @@ FLAGS = {
         --mlir-print-ir-after-all -mlir-print-ir-after-all""",
     "ptoc run": """--kernel --blocks --case --seed -o --output --save --strict --counts --trace
         --trace-limit --step-limit""",
-    "ptoc verify": "--kernel --arg --blocks --trials --seed --tolerance --save",
+    "ptoc verify": "--kernel --arg --blocks --trials --seed --tolerance --observe --save",
     "ptoc cost": """--chip --arg --kernel --blocks --l2-hit-rate --utilization-threshold
         --ratio-threshold --json --html --trace""",
     "ptoc rules": "--timeout",

@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import BlockArgument
 
 from ptoc.cli.kernel_files import STDIN, read_module, refuse_to_overwrite
-from ptoc.equivalence.testing.api import ROUNDING_TOLERANCE, kernels_to_test, verify
+from ptoc.equivalence.testing.api import OBSERVED, ROUNDING_TOLERANCE, kernels_to_test, verify
 from ptoc.equivalence.testing.pins import no_such_argument, position_of
 from ptoc.interpreter.case import Case, save_case
 from ptoc.interpreter.inputs import BUFFER_SPELLINGS, parse_argument
@@ -45,6 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         f"{ROUNDING_TOLERANCE} suits --fast-math (default: compare bits)",
     )
     add(
+        "--observe",
+        choices=OBSERVED,
+        default="all",
+        help="what is compared at the end: GM and UB (all, the default), or GM alone",
+    )
+    add(
         "--save",
         metavar="CASE.npz",
         default="ptoc-case.npz",
@@ -74,6 +80,7 @@ def execute(arguments: argparse.Namespace) -> int:
             trials=arguments.trials,
             seed=arguments.seed,
             tolerance=arguments.tolerance,
+            observe=arguments.observe,
             progress=progress,
         )
     print(verdict)

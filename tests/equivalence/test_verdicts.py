@@ -140,6 +140,14 @@ def test_ub_that_never_reaches_gm_is_compared():
     assert "byte 4352 of UB" in str(verdict) and "left as it was" in str(verdict)
 
 
+def test_observing_gm_ignores_where_a_kernel_keeps_its_data():
+    moved = COPY.replace("constant 4096", "constant 8192")
+    assert not ptoc.verify(COPY, moved)
+    assert "no difference in GM" in str(ptoc.verify(COPY, moved, observe="gm"))
+    assert ptoc.verify(moved, with_scalar("vadds", "1.0"), observe="gm").cause == "bytes"
+    assert ptoc.verify(moved, without("<PIPE_MTE2>", COPY), observe="gm").cause == "hazard"
+
+
 def test_storing_zeros_over_unwritten_ub_is_found():
     zeroing = kernel("""store %x
         %z = pto.vxor %x, %x, %all : $f32, $f32, ?32 -> $f32
@@ -334,6 +342,7 @@ def test_a_verdict_repeats_and_changes_no_argument():
     [
         ({"trials": 0}, "trials must be"),
         ({"blocks": 1.5}, "blocks must be"),
+        ({"observe": "ub"}, "observe must be"),
         ({"seed": -1}, "seed must be"),
         ({"tolerance": float("nan")}, "tolerance must be"),
         ({"args": {"inn": 1}}, r"no argument 'inn' in @k\(%in, %out\)"),

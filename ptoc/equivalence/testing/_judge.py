@@ -46,6 +46,7 @@ class Judge:
     before: Subject
     after: Subject
     tolerance: float
+    compares_ub: bool
     is_hasty: bool = False
     """Skips the runs that excuse what depends on a NaN's payload."""
 
@@ -55,7 +56,7 @@ class Judge:
             actual = self.after.run(case, step_limit(expected))
         except Fault as fault:
             return Difference("fault", case, expected, diagnostics=(fault.diagnostic,))
-        hazards = _new_hazards(expected, actual)
+        hazards = _new_hazards(expected, actual, self.compares_ub)
         wrong = _Comparison(self, case, expected, actual).wrong_bytes()
         if not (wrong or hazards) and self._return_the_same(expected, actual):
             return actual
@@ -87,20 +88,23 @@ def _same_value(first: Any, second: Any, tolerance: float) -> bool:
     return bool(first == second and np.signbit(first) == np.signbit(second))
 
 
-def _new_hazards(expected: Run, actual: Run) -> tuple[Diagnostic, ...]:
+def _new_hazards(expected: Run, actual: Run, keeps_ub: bool) -> tuple[Diagnostic, ...]:
     return tuple(
-        hazard.diagnostic for hazard in actual.result.hazards if not _is_known(hazard, expected)
+        hazard.diagnostic
+        for hazard in actual.result.hazards
+        if not _is_known(hazard, expected, keeps_ub)
     )
 
 
-def _is_known(hazard: Hazard, expected: Run) -> bool:
+def _is_known(hazard: Hazard, expected: Run, keeps_ub: bool) -> bool:
     """Ops move and multiply under a pass, so a hazard is known by its kind, pipes and bytes."""
     alike = [
         old
         for old in expected.result.hazards
         if (old.kind, old.pipes) == (hazard.kind, hazard.pipes)
     ]
-    if not hazard.ranges:
+    may_move = not keeps_ub and all(span.memory == "UB" for span in hazard.ranges)
+    if may_move or not hazard.ranges:
         return bool(alike)
     known = set().union(*(old.ranges for old in alike))
     # Two kinds of unwritten bytes that BEFORE loaded go unreported there, and may be in AFTER: a
@@ -131,6 +135,8 @@ class _Comparison:
     def wrong_bytes(self) -> tuple[tuple[Place, Array], ...]:
         found = []
         for place in self.expected.memories | self.actual.memories:
+            if place[0] == "ub" and not self.judge.compares_ub:
+                continue
             old, new = (final_bytes(run, place, self.case) for run in (self.expected, self.actual))
             size = min(len(old), len(new))
             unequal = old[:size] != new[:size]

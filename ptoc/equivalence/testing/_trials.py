@@ -32,6 +32,7 @@ class Options:
     trials: int | None
     seed: int
     tolerance: float
+    compares_ub: bool
     progress: Progress | None
 
 
@@ -39,7 +40,8 @@ class Trials:
     def __init__(
         self, before: Subject, after: Subject, pins: Mapping[int, Any], options: Options
     ) -> None:
-        self._judge, self._options = Judge(before, after, options.tolerance), options
+        self._judge = Judge(before, after, options.tolerance, options.compares_ub)
+        self._options = options
         random = np.random.default_rng(options.seed)
         self._sampler = Sampler(before, pins, options.blocks, random, after)
         self._guesses = Guesses(before, self._sampler.inputs)
@@ -127,8 +129,9 @@ class Trials:
 
     def _success(self) -> Iterator[str]:
         tolerance = self._judge.tolerance
+        where = "" if self._judge.compares_ub else " in GM"
         within = f" beyond a tolerance of {tolerance:g}" if tolerance else ""
-        yield f"{self._name}: no difference{within} in {plural(self._done, 'trial')}"
+        yield f"{self._name}: no difference{where}{within} in {plural(self._done, 'trial')}"
         if discarded := self._sampler.discarded:
             count = plural(discarded.total(), "input")
             yield f"  discarded {count} that could not be run ({tally(discarded)})"

@@ -28,6 +28,8 @@ __all__ = ["ROUNDING_TOLERANCE", "UntestableError", "Verdict", "find_hazards", "
 ROUNDING_TOLERANCE = 2.0**-6
 """Two units in the last place of bf16, the coarsest type that is computed in."""
 
+OBSERVED = ("all", "gm")
+
 _HAZARD_TRIALS = 3
 
 
@@ -41,19 +43,23 @@ def verify(
     trials: int | None = None,
     seed: int = 0,
     tolerance: float = 0.0,
+    observe: str = "all",
     progress: Progress | None = None,
 ) -> Verdict:
     """Runs each kernel of both modules on the same made-up inputs, and compares GM and UB.
 
     `args` pins arguments, by position or name. `trials` is the number of inputs to a kernel, by
     default 8 to 32. With a `tolerance`, a float may differ by that share of the largest one that
-    its store wrote, and the data stays near 1. Raises `ptoc.Error` if nothing could be run.
+    its store wrote, and the data stays near 1. `observe="gm"` ignores what is left in UB. Raises
+    `ptoc.Error` if nothing could be run.
     """
     _check_options(blocks, trials, seed, tolerance)
+    if observe not in OBSERVED:
+        raise InputError(f"observe must be 'all' or 'gm', not {observe!r}")
     old, new = Program(load(before)), Program(load(after))
     kernels = kernels_to_test(old, kernel)
     pins = resolve(args, kernels)
-    options = Options(blocks, trials, seed, float(tolerance), progress)
+    options = Options(blocks, trials, seed, float(tolerance), observe == "all", progress)
     subjects = [Subject(old, each) for each in kernels]
     reports = [_report(subject, new, pins[subject.kernel.name], options) for subject in subjects]
     if kernel is None and not _is_renamed(old, new):
