@@ -1,7 +1,7 @@
 """Reads CSV files as Excel and Windows save them.
 
-Any encoding of `text.py`, `,` `;` tab or `|` between cells, title rows above the header, empty rows,
-any letter case and spacing in the header, decimal commas and grouped digits.
+Any encoding of `text.py`, `,` `;` tab or `|` between cells, title rows above the header, empty
+rows, any letter case and spacing in the header, decimal commas and grouped digits.
 """
 
 import csv
