@@ -1,5 +1,7 @@
 """Element and scalar types, as ways to read bits as numbers."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,7 +13,28 @@ from xdsl.ir import Attribute
 from ptoc.dialects.pto.types import PtrType, element_bytes, element_name
 from ptoc.semantics.floats import FORMATS, UNSIGNED, Array, FloatFormat, quietly
 
-_INDEX_BITS = 64
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "~": operator.invert,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "neg": operator.neg,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+"""For numbers, arrays and z3 terms alike."""
+WORD = 64
+"""The bits of an index, and of the widest integer."""
 _QUIET_NAN = 0x7FC00000
 
 
@@ -54,7 +77,7 @@ def element_of(type_: Attribute) -> Element:
 
 def bit_width(type_: Attribute) -> int:
     """Of an integer, an index or a pointer."""
-    return type_.width.data if isinstance(type_, IntegerType) else _INDEX_BITS
+    return type_.width.data if isinstance(type_, IntegerType) else WORD
 
 
 def wrap(value: int, type_: Attribute) -> int:

@@ -2,7 +2,6 @@
 
 import z3
 
-from ptoc.rewrite.rules._numbers import OPERATORS, WORD
 from ptoc.rewrite.rules._rule import (
     Apply,
     Constant,
@@ -13,34 +12,19 @@ from ptoc.rewrite.rules._rule import (
     Variable,
     View,
 )
-from ptoc.rewrite.rules._signatures import FLOAT, WIDTHS
+from ptoc.rewrite.rules._signatures import WIDTHS
 from ptoc.rewrite.rules._terms import Term
-from ptoc.rewrite.rules._theories import Expression, Floats, Integers, Reals
+from ptoc.semantics.elements import OPERATORS, WORD
+from ptoc.semantics.smt import Expression, Floats, Integers, Reals, theory_of
 
-_SYMBOLS = {
-    "vadd": "+",
-    "vsub": "-",
-    "vmul": "*",
-    "vdiv": "/",
-    "vneg": "neg",
-    "vand": "&",
-    "vor": "|",
-    "vxor": "^",
-    "vnot": "~",
-}
-_VECTOR_FORMS = {
-    **{f"{name}s": name for name in ("vadd", "vmul", "vmax", "vmin", "vshl", "vshr", "vcmp")},
-    "vlrelu": "vprelu",
-}
 _LOGIC = {"pand": z3.And, "por": z3.Or, "pxor": z3.Xor, "pnot": z3.Not}
 
 
 class Encoding:
     def __init__(self, instance: Instance, context: z3.Context) -> None:
         self._instance, self._context = instance, context
-        floats = Reals if instance.rule.fast_math else Floats
         self._theories = {
-            name: (floats if name in FLOAT else Integers)(name, context)
+            name: theory_of(name, context, reals=instance.rule.fast_math)
             for name in instance.types.values()
         }
         self.inputs = {
@@ -96,7 +80,7 @@ class Encoding:
         return value if source is theory else theory.from_bits(source.to_bits(value))
 
     def _apply(self, pattern: Apply) -> Expression:
-        letters, name = pattern.signature.operands, _VECTOR_FORMS.get(pattern.name, pattern.name)
+        letters, name = pattern.signature.operands, pattern.name
         operands = [self._lane(each) for each in pattern.arguments[: len(letters.rstrip("o"))]]
         if name in ("vsel", "psel"):
             return z3.If(operands[2], operands[0], operands[1])
@@ -104,14 +88,11 @@ class Encoding:
         if name in _LOGIC:
             return z3.And(active, _LOGIC[name](*operands))
         theory = self._theory(pattern.group)
-        if name == "vcmp":
+        if letters.endswith("o"):
             return z3.And(
                 active, theory.compare(self._instance.mode(pattern.arguments[-1]), *operands)
             )
-        if name in _SYMBOLS:
-            value = theory.operate(_SYMBOLS[name], *operands)
-        else:
-            value = operands[0] if name == "vdup" else getattr(theory, name)(*operands)
+        value = operands[0] if name == "vdup" else theory.apply(name, *operands)
         if z3.is_true(active):
             return value
         return z3.If(

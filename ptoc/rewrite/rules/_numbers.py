@@ -3,8 +3,7 @@
 Integers are computed in 64 bits and cut down at the end. Floats are rounded at each step.
 """
 
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import frexp, isfinite
 from typing import Any
@@ -14,29 +13,9 @@ import numpy as np
 from ptoc.rewrite.rules._rule import Constant, Rule, Test, Types
 from ptoc.rewrite.rules._signatures import FLOAT, UNSIGNED, WIDTHS
 from ptoc.rewrite.rules._terms import Term
-from ptoc.semantics.elements import sign_extend
+from ptoc.semantics.elements import OPERATORS, WORD, sign_extend
 from ptoc.semantics.floats import FORMATS
 
-OPERATORS: dict[str, Callable[..., Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "~": operator.invert,
-    "<<": operator.lshift,
-    ">>": operator.rshift,
-    "neg": operator.neg,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-WORD = 64
 _LEAST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126}
 
 

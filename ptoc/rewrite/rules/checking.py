@@ -18,7 +18,7 @@ from ptoc.rewrite.rules._running import (
     sample_inputs,
 )
 from ptoc.rewrite.rules._signatures import FLOAT, WIDTHS
-from ptoc.rewrite.rules._theories import Expression
+from ptoc.semantics.smt import Expression
 
 
 @dataclass

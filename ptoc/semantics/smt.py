@@ -1,16 +1,38 @@
-"""One lane's numbers as z3 terms: integers and floats bit for bit, or floats as real numbers."""
+"""One lane's numbers as z3 terms: integers and floats bit for bit, or floats as real numbers.
+
+    f32 = theory_of("f32", context)
+    total = f32.to_bits(f32.apply("vadds", f32.from_bits(lane), f32.literal(1.0)))
+
+z3 is slow to import and optional, so import this module only where a proof is asked for.
+"""
 
 from typing import Any
 
+import numpy as np
 import z3
 
-from ptoc.rewrite.rules._numbers import OPERATORS, WORD, decode, encode
-from ptoc.rewrite.rules._signatures import UNSIGNED, WIDTHS
+from ptoc.dialects.pto.types import element_type
+from ptoc.semantics.elements import OPERATORS, WORD, element_of
 
 Expression = Any
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _FLOAT_SORTS = {"f16": (5, 11), "bf16": (8, 8), "f32": (8, 24)}
+_SYMBOLS = {
+    "vadd": "+",
+    "vsub": "-",
+    "vmul": "*",
+    "vdiv": "/",
+    "vneg": "neg",
+    "vand": "&",
+    "vor": "|",
+    "vxor": "^",
+    "vnot": "~",
+}
+_VECTOR_FORMS = {
+    **{f"{name}s": name for name in ("vadd", "vmul", "vmax", "vmin", "vshl", "vshr")},
+    "vlrelu": "vprelu",
+}
 
 
 def _sorted(*operands: Expression) -> list[Expression]:
@@ -22,12 +44,23 @@ class Theory:
     """What all kinds of number have in common. Each method is named after the op that it gives."""
 
     def __init__(self, type_: str, context: z3.Context) -> None:
-        self.type, self.context, self.bits = type_, context, 8 * WIDTHS[type_]
+        self.element = element_of(element_type(type_))
+        self.type, self.context, self.bits = type_, context, 8 * self.element.width
         self.assumptions: list[Expression] = []
         self.unknown_functions: set[str] = set()
 
+    def apply(self, name: str, *operands: Expression) -> Expression:
+        """An active lane of an op such as "vadds". The operands are the op's, less its mask."""
+        name = _VECTOR_FORMS.get(name, name)
+        if name in _SYMBOLS:
+            return self.operate(_SYMBOLS[name], *operands)
+        return getattr(self, name)(*operands)
+
     def literal(self, number: float) -> Expression:
         raise NotImplementedError
+
+    def _code(self, number: float) -> Any:
+        return self.element.encode(np.array([number], np.float64))
 
     def from_bits(self, bits: Expression) -> Expression:
         return bits
@@ -87,7 +120,7 @@ class Integers(Theory):
         return super().compare(mode, self.widen(x), self.widen(y))
 
     def widen(self, x: Expression) -> Expression:
-        return (z3.ZeroExt if self.type in UNSIGNED else z3.SignExt)(WORD - x.size(), x)
+        return (z3.ZeroExt if self.type[0] == "u" else z3.SignExt)(WORD - x.size(), x)
 
     def vshl(self, x: Expression, count: Expression, *, reverse: bool = False) -> Expression:
         """A negative count shifts the other way."""
@@ -108,7 +141,7 @@ class Floats(Theory):
         return z3.FPSort(*_FLOAT_SORTS[self.type], self.context)
 
     def literal(self, number: float) -> Expression:
-        bits = z3.BitVecVal(encode(number, self.type), self.bits, self.context)
+        bits = z3.BitVecVal(int(self._code(number)[0]), self.bits, self.context)
         return z3.simplify(self.from_bits(bits))
 
     def from_bits(self, bits: Expression) -> Expression:
@@ -165,7 +198,7 @@ class Reals(Theory):
     """For fast-math rules: no rounding, no NaN, one zero, and no division by it."""
 
     def literal(self, number: float) -> Expression:
-        rounded = float(decode(encode(number, self.type), self.type))
+        rounded = float(self.element.decode(self._code(number))[0])
         if abs(rounded) == float("inf"):
             return z3.Real(str(rounded), self.context)
         return z3.Q(*rounded.as_integer_ratio(), self.context)
@@ -183,3 +216,10 @@ class Reals(Theory):
 
     def holds(self, predicate: str, x: Expression) -> Expression:
         return z3.And(x != 0, z3.Function(predicate, x.sort(), z3.BoolSort(self.context))(x))
+
+
+def theory_of(type_: str, context: z3.Context, *, reals: bool = False) -> Integers | Floats | Reals:
+    """For an element type such as "f16" or "ui32"."""
+    if type_ not in _FLOAT_SORTS:
+        return Integers(type_, context)
+    return (Reals if reals else Floats)(type_, context)
