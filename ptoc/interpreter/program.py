@@ -59,8 +59,13 @@ class Program:
         ub: Array | None = None,
         step_limit: int = STEP_LIMIT,
         observer: Observer | None = None,
+        run_misaligned: bool = False,
     ) -> DetailedResult:
-        """Changes the arrays in place. Every UB starts as `ub`, which still counts as unwritten."""
+        """Changes the arrays in place. Every UB starts as `ub`, which still counts as unwritten.
+
+        With `run_misaligned`, a misaligned vector load or store takes the bytes that it names, and
+        is a hazard instead of a fault.
+        """
         if not isinstance(blocks, int | np.integer) or not 1 <= blocks <= MOST_BLOCKS:
             raise InputError(
                 f"the number of blocks must be from 1 to {MOST_BLOCKS}, not {blocks!r}"
@@ -71,6 +76,7 @@ class Program:
         binding = Binding(chosen, arguments)
         sizes = on_chip_sizes(chosen.architecture)
         launch = Launch(int(blocks), sizes, step_limit, ub, observer, binding.buffers)
+        launch.runs_misaligned = run_misaligned
         launch.cores = [
             Core(launch, kind, block, subblock, count)
             for block in range(blocks)

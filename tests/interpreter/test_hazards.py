@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import ptoc
+from ptoc.dialects.api import load as load_module
 from ptoc.interpreter.hazards.findings import Fault
+from ptoc.interpreter.program import Program
 from tests.interpreter.kernels import (
     UB,
     M,
@@ -309,6 +311,22 @@ def test_faults_stop_the_run(body, kind):
     with pytest.raises(Fault, match=r"<string>:\d+:\d+: error") as caught:
         run(body, step_limit=1000)
     assert caught.value.kind == kind
+
+
+def test_a_launch_can_run_misaligned_vector_accesses_as_hazards():
+    def launch(*body):
+        out = np.zeros(64, np.float32)
+        program = Program(load_module(kernel(lines(*body))))
+        return out, program.launch([np.arange(256, dtype=np.float32), out], run_misaligned=True)
+
+    shifted = scope(load("%v", offset="%c3"), store("%v", "%ub512"))
+    out, result = launch(READY, shifted, sync("V", "MTE3"), copy_out("%ub512"))
+    assert out.tolist() == list(range(3, 67))
+    assert [(each.kind, each.ranges) for each in result.hazards] == [
+        ("misaligned", {("UB", 12, 13)})
+    ]
+    with pytest.raises(Fault, match="misaligned"):
+        launch(copy_in("%ub16"))
 
 
 def test_waits_in_a_cycle_are_both_named():

@@ -1,6 +1,7 @@
 """Unit flags: the matrix unit and FixPipe hand L0C to each other without `set_flag`."""
 
-from ptoc.interpreter.engine.machine import Clock, Core
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.hazards.memory import Clock
 from ptoc.interpreter.ops.signals import merge
 
 CHECK_ONLY, CHECK_AND_CHANGE = 2, 3

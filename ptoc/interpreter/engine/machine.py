@@ -9,12 +9,9 @@ import numpy as np
 from xdsl.ir import Block, Operation
 
 from ptoc.interpreter.hazards.findings import HazardLog
-from ptoc.interpreter.hazards.memory import Memory
+from ptoc.interpreter.hazards.memory import Clock, Memory, Timeline
 from ptoc.interpreter.hazards.vector_order import VectorOrder
 from ptoc.semantics.floats import Array
-
-Clock = dict["Pipe", int]
-"""For each pipe, the time up to which its accesses are known to be complete."""
 
 _CUBE_CTRL = 1 << 48
 """A cube core starts with saturation off."""
@@ -48,11 +45,8 @@ class Observer:
 
 
 @dataclass(slots=True, eq=False)
-class Pipe:
-    name: str
-    """Without `PIPE_`."""
+class Pipe(Timeline):
     core: "Core"
-    seen: Clock = field(default_factory=dict)
     last_access: int = 0
     backlog: deque[tuple[Operation, Callable[[], bool]]] = field(default_factory=deque)
     """A wait that is not signalled yet, and the sync ops that are queued behind it."""
@@ -69,6 +63,7 @@ class Launch:
     """GM, by argument."""
     memories: dict[tuple[str, int, int], Memory] = field(default_factory=dict)
     """On chip, by space, block and subblock."""
+    runs_misaligned: bool = False
     cores: list["Core"] = field(default_factory=list)
     log: HazardLog = field(default_factory=HazardLog)
     time: int = 0
@@ -109,7 +104,7 @@ class Core:
         """Configuration registers, under names that their ops choose."""
         self.seen: Clock = {}
         """What the scalar unit has waited for. It issues every op, so all pipes have too."""
-        self.pipes = {"S": Pipe("S", self, self.seen)}
+        self.pipes = {"S": Pipe("S", str(self), self.seen, self.seen, self)}
         self.signals: defaultdict[object, deque[Clock]] = defaultdict(deque)
         self.scope = VectorOrder()
         self.unwritten: dict[int, Any] = {}
@@ -119,7 +114,7 @@ class Core:
     def pipe(self, name: str) -> Pipe:
         pipe = self.pipes.get(name)
         if pipe is None:
-            pipe = self.pipes[name] = Pipe(name, self)
+            pipe = self.pipes[name] = Pipe(name, str(self), {}, self.seen, self)
         return pipe
 
     def __str__(self) -> str:

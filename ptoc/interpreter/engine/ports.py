@@ -107,12 +107,19 @@ class Port:
         if memory.written is not None:
             _windows(memory.written, length)[touch.starts] = True
 
-    def check_alignment(self, address: int, alignment: int) -> None:
-        if address % alignment:
-            where = "a GM address" if self.space == "gm" else f"{self.space.upper()} address"
-            number = "" if self.space == "gm" else f" {address & ADDRESS_MASK}"
-            message = f"'{self.op.name}' needs {alignment}-byte alignment, but is given {where}"
-            raise Fault("misaligned", self.op, f"{message}{number}, {address % alignment} past it")
+    def check_alignment(self, core: Core, address: int, alignment: int) -> None:
+        if not address % alignment:
+            return
+        start, memory = address & ADDRESS_MASK, self.space.upper()
+        where = "a GM address" if self.space == "gm" else f"{memory} address {start}"
+        message = (
+            f"'{self.op.name}' needs {alignment}-byte alignment, but is given {where}, "
+            f"{address % alignment} past it"
+        )
+        if not (core.launch.runs_misaligned and self.role in ("VLD", "VST")):
+            raise Fault("misaligned", self.op, message)
+        place = ByteRange(memory, start, start + 1)
+        core.launch.log.report("misaligned", self.op, message, place=place)
 
     def span(self, addresses: Array) -> ByteRange:
         """The smallest range on chip that holds them all."""
@@ -130,7 +137,7 @@ class Port:
 
     def _locate(self, core: Core, address: int, subblock: int | None) -> tuple[Memory, int]:
         if address % self.alignment:
-            self.check_alignment(address, self.alignment)
+            self.check_alignment(core, address, self.alignment)
         if self.space == "gm":
             return core.launch.buffer_at(address & ADDRESS_MASK)
         owner = core.subblock if subblock is None else subblock
@@ -175,7 +182,7 @@ class Port:
         elif self.pipe == "V":
             core.scope.note(touch)
         if low < len(memory.data) and high > 0:
-            record(memory, touch)
+            record(memory, touch, core.scope, launch.log)
         if launch.observer:
             launch.observer.accessed(self.op, memory, touch.addresses(), is_write)
         return touch, inside

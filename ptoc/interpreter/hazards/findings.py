@@ -10,7 +10,9 @@ from ptoc.dialects.location import location_of
 from ptoc.support.diagnostics import Diagnostic
 from ptoc.support.errors import Error, InputError
 
-HazardKind = Literal["out-of-bounds", "unwritten", "race", "mem-bar", "early-wait", "undefined"]
+HazardKind = Literal[
+    "out-of-bounds", "unwritten", "race", "mem-bar", "early-wait", "undefined", "misaligned"
+]
 FaultKind = Literal["misaligned", "out-of-bounds", "deadlock", "limit", "trap"]
 
 

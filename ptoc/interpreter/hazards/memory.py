@@ -1,15 +1,11 @@
 """A memory's bytes, and the record of who touched them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from xdsl.ir import Operation
 
 from ptoc.semantics.floats import Array
-
-if TYPE_CHECKING:
-    from ptoc.interpreter.engine.machine import Pipe
 
 _KIB = 1024
 _A5_SIZES = {
@@ -30,12 +26,30 @@ def on_chip_sizes(architecture: str) -> dict[str, int]:
     return _A3_SIZES if architecture in ("a2", "a3", "a2a3") else _A5_SIZES
 
 
+Clock = dict["Timeline", int]
+"""For each pipe, the time up to which its accesses are known to be complete."""
+
+
+@dataclass(slots=True, eq=False)
+class Timeline:
+    """A pipe, as far as the order of accesses goes."""
+
+    name: str
+    """Without `PIPE_`."""
+    owner: str
+    """The name of its core."""
+    seen: Clock
+    """What it has waited for."""
+    issued: Clock
+    """What the scalar unit of its core has waited for, which every later op follows."""
+
+
 @dataclass(slots=True, eq=False)
 class Touch:
     """One access: all of bytes low..high, or `length` bytes at each of `starts`."""
 
     op: Operation
-    pipe: "Pipe"
+    pipe: Timeline
     role: str
     """VLD, VST, LD or ST as `mem_bar` names them, ATOMIC, REPEAT (A2 and A3), or empty."""
     is_write: bool

@@ -8,19 +8,20 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ptoc.interpreter.hazards.findings import ByteRange
+from ptoc.interpreter.hazards.findings import ByteRange, HazardLog
 from ptoc.interpreter.hazards.memory import Memory, Pages, Touch
+from ptoc.interpreter.hazards.vector_order import VectorOrder
 
 _REORDERING_PIPES = ("MTE2", "MTE3")
 _RUN_BEFORE = 1
 
 
-def record(memory: Memory, touch: Touch) -> None:
+def record(memory: Memory, touch: Touch, scope: VectorOrder, log: HazardLog) -> None:
     """Reports the races of `touch`, and keeps it for later accesses to be checked against."""
     pages = _pages(touch, memory.page_bits)
     own, others = (memory.writes, memory.reads) if touch.is_write else (memory.reads, None)
     for earlier in _unfinished(touch, pages, memory.writes, others):
-        _judge(memory, earlier, touch)
+        _judge(memory, earlier, touch, scope, log)
     key = (id(touch.op), id(touch.pipe), touch.low, touch.high)
     if touch.starts is not None:
         key = (*key[:3], hash((touch.starts.tobytes(), touch.length)))
@@ -42,7 +43,7 @@ def _pages(touch: Touch, bits: int) -> Iterable[int]:
 
 def _unfinished(touch: Touch, pages: Iterable[int], *tables: Pages | None) -> Iterable[Touch]:
     low, high = touch.low, touch.high
-    seen, issued = touch.pipe.seen, touch.pipe.core.seen
+    seen, issued = touch.pipe.seen, touch.pipe.issued
     return {
         earlier: None
         for table in tables
@@ -57,12 +58,14 @@ def _unfinished(touch: Touch, pages: Iterable[int], *tables: Pages | None) -> It
     }
 
 
-def _judge(memory: Memory, earlier: Touch, later: Touch) -> None:
-    remedy = _remedy(earlier, later)
+def _judge(
+    memory: Memory, earlier: Touch, later: Touch, scope: VectorOrder, log: HazardLog
+) -> None:
+    remedy = _remedy(earlier, later, scope)
     if remedy is None or (shared := earlier.shared_bytes(later)) is None:
         return
     low, high = shared
-    later.pipe.core.launch.log.report(
+    log.report(
         "mem-bar" if "mem_bar" in remedy else "race",
         later.op,
         f"'{later.op.name}' {_verb(later)}s bytes {low}..{high - 1} of {memory.name} while "
@@ -73,20 +76,19 @@ def _judge(memory: Memory, earlier: Touch, later: Touch) -> None:
     )
 
 
-def _remedy(earlier: Touch, later: Touch) -> str | None:
+def _remedy(earlier: Touch, later: Touch, scope: VectorOrder) -> str | None:
     """What would order the two, or None if they need nothing."""
     pipe, roles = later.pipe, (earlier.role, later.role)
-    core = pipe.core
     if roles == ("ATOMIC", "ATOMIC"):
         return None
-    if earlier.pipe.core is not core:
-        return f"a signal from the {earlier.pipe.core} to the {core}"
+    if earlier.pipe.owner != pipe.owner:
+        return f"a signal from the {earlier.pipe.owner} to the {pipe.owner}"
     if earlier.pipe is not pipe:
         return f"a flag from PIPE_{earlier.pipe.name} to PIPE_{pipe.name}"
     overlap_on_a3 = roles == ("REPEAT", "REPEAT") and earlier.op is not later.op
     if pipe.name in _REORDERING_PIPES or overlap_on_a3:
         return f"a barrier on PIPE_{pipe.name}"
-    if pipe.name != "V" or core.scope.keeps(earlier, later):
+    if pipe.name != "V" or scope.keeps(earlier, later):
         return None
     return f'pto.mem_bar "{"_".join(roles)}"'
 

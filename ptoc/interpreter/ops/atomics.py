@@ -33,7 +33,7 @@ class GmWriter:
             return
         combine, width = self._combiner(core.ctrl)
         length, port = rows.shape[1], self._atomic
-        port.check_alignment(address | length, width)
+        port.check_alignment(core, address | length, width)
         overlapping = (np.diff(np.sort(offsets)) < length).any()
         for part in np.arange(len(rows)).reshape((-1, 1) if overlapping else (1, -1)):
             old = port.read_rows(core, address, offsets[part], length)

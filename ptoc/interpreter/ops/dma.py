@@ -80,11 +80,13 @@ class Copier:
             self.writer.write_rows(core, target, targets, rows, subblock)
 
 
-def _check_ub_rows(ub: Port, address: int, length: int, levels: Sequence[tuple[int, int]]) -> None:
+def _check_ub_rows(
+    core: Core, ub: Port, address: int, length: int, levels: Sequence[tuple[int, int]]
+) -> None:
     """Rows start on a block, unless each starts where the last ended. Takes trips and strides."""
     for level, (trips, stride) in enumerate(levels):
         if trips > 1 and not (level == 0 and stride == length):
-            ub.check_alignment(address + stride, BLOCK)
+            ub.check_alignment(core, address + stride, BLOCK)
 
 
 def _register_loops(core: Core, direction: str) -> list[Loop]:
@@ -106,7 +108,9 @@ def _loader(op: Operation) -> Callable[..., None]:
         sources, targets = row_offsets(core, op, length, loops)
         if not len(sources):
             return
-        _check_ub_rows(ub, target, length, [(loop.trips, loop.target_stride) for loop in loops])
+        _check_ub_rows(
+            core, ub, target, length, [(loop.trips, loop.target_stride) for loop in loops]
+        )
         rows = gm.read_rows(core, source, sources, length)
         ub.write_rows(core, target, targets + left, rows)
         if not pad:
@@ -130,7 +134,9 @@ def _storer(op: Operation) -> Callable[..., None]:
     def store(core: Core, source: int, target: int, length: int, loops: list[Loop]) -> None:
         sources, targets = row_offsets(core, op, length, loops)
         if len(sources):
-            _check_ub_rows(ub, source, length, [(loop.trips, loop.source_stride) for loop in loops])
+            _check_ub_rows(
+                core, ub, source, length, [(loop.trips, loop.source_stride) for loop in loops]
+            )
             gm.write_rows(core, target, targets, ub.read_rows(core, source, sources, length))
 
     return store

@@ -47,7 +47,7 @@ def _gather(op: Operation) -> Action:
     width = port.element.width
 
     def gather(core: Core, pointer: int, indices: Array, mask: Array) -> tuple[Array]:
-        port.check_alignment(pointer, width)
+        port.check_alignment(core, pointer, width)
         active = mask[:: index.width]
         offsets = indices.view(index.storage)[active].astype(np.int64) * width
         return (_load_lanes(core, port, pointer, offsets, width, active),)
@@ -62,7 +62,7 @@ def _gather_blocks(op: Operation) -> Action:
         active = mask[: 4 * _BLOCKS : 4]
         offsets = indices.view(np.uint32)[:_BLOCKS][active].astype(np.int64)
         for offset in offsets.tolist():
-            port.check_alignment(pointer + offset, BLOCK)
+            port.check_alignment(core, pointer + offset, BLOCK)
         return (_load_lanes(core, port, pointer, offsets, BLOCK, active),)
 
     return gather
@@ -74,7 +74,7 @@ def _scatter(op: Operation) -> Action:
     width = port.element.width
 
     def scatter(core: Core, vector: Array, pointer: int, indices: Array, mask: Array) -> None:
-        port.check_alignment(pointer, width)
+        port.check_alignment(core, pointer, width)
         active = mask[:: index.width]
         offsets = indices.view(index.storage)[active].astype(np.int64) * width
         if core.unwritten:

@@ -87,7 +87,7 @@ def _store(access: Access, port: Port) -> Action:
         if active is None or np.count_nonzero(active) == len(data):
             port.write(core, address, data)
         else:
-            port.check_alignment(address, access.alignment)
+            port.check_alignment(core, address, access.alignment)
             port.write_rows(core, address, np.flatnonzero(active), data[active, None])
         return updated
 

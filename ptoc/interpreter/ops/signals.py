@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation
 
 from ptoc.interpreter.engine.actions import Running
-from ptoc.interpreter.engine.machine import Clock, Core, Pipe
+from ptoc.interpreter.engine.machine import Core, Pipe
 from ptoc.interpreter.hazards.findings import Fault, note
+from ptoc.interpreter.hazards.memory import Clock
 
 
 def merge(into: Clock, clock: Clock) -> None:

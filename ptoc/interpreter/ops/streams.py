@@ -59,7 +59,7 @@ def _flush(core: Core, port: Port, align: Align, *addresses: int) -> None:
 
 
 def _append(core: Core, port: Port, align: Align, address: int, data: Array) -> Align:
-    port.check_alignment(address, port.alignment)
+    port.check_alignment(core, address, port.alignment)
     if align.end != address:
         _flush(core, port, align, address)
         align = Align(address)

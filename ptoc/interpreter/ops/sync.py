@@ -10,7 +10,8 @@ from xdsl.ir import Operation
 from ptoc.dialects.build import int_of, text_of
 from ptoc.dialects.pto.attributes import PIPE_OF_OP_TYPE
 from ptoc.interpreter.engine.actions import Action, Frame, Handler, Resumable, Running
-from ptoc.interpreter.engine.machine import Clock, Core
+from ptoc.interpreter.engine.machine import Core
+from ptoc.interpreter.hazards.memory import Clock
 from ptoc.interpreter.ops import signals
 
 _IDS_PER_SUBBLOCK = 16
