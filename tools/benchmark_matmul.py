@@ -17,10 +17,10 @@ from statistics import geometric_mean
 import numpy as np
 
 from ptoc.matmul import LaunchMap, Shape, plan
-from ptoc.matmul._calibration import load_calibration
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._problem import OUTPUT_TYPES, Problem
-from ptoc.matmul._search import Pins, search, search_exhaustively
+from ptoc.matmul.model.calibration import load_calibration
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.problem import OUTPUT_TYPES, Problem
+from ptoc.matmul.search.mesh import Pins, search, search_exhaustively
 
 LARGEST = 65536, 16384, 131072
 CHIPS = "A5", "910B1", "910B2", "910B3"

@@ -14,9 +14,8 @@ from dataclasses import asdict
 from statistics import median
 
 from ptoc.cli.guard import guarded
-from ptoc.matmul._calibration import load_calibration
-from ptoc.matmul._measurements import Measurement, read_measurements
-from ptoc.matmul.fit import Prediction, cross_validate, fit, predict
+from ptoc.matmul.fit import Measurement, Prediction, cross_validate, fit, predict, read_measurements
+from ptoc.matmul.model.calibration import load_calibration
 from ptoc.support.files import would_overwrite, write_atomically
 
 FOLDS = 5

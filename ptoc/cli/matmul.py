@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ptoc.matmul import LaunchMap, Plan, Shape, plan, read_shapes
-from ptoc.matmul.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.tiling import Template
 from ptoc.matmul.plans import REPORT_VERSION
 from ptoc.matmul.shapes import profile_shapes
-from ptoc.matmul.tiling import Template
 from ptoc.report.matmul import format_kernel_note, format_map_summary, format_plan
 from ptoc.support.files import would_overwrite, write_atomically
 from ptoc.support.progress import progress_bar

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptoc.matmul._batch import plan_keys
-from ptoc.matmul._calibration import load_calibration
-from ptoc.matmul._documents import read_document
-from ptoc.matmul._latency import legal_cycles
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._planner import default_tiling, make_pins
-from ptoc.matmul._problem import Form, Problem, Shape, positive_integer
-from ptoc.matmul._search import Pins, as_candidates
+from ptoc.matmul.model.calibration import load_calibration
+from ptoc.matmul.model.latency import legal_cycles
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.problem import Form, Problem, Shape, positive_integer
+from ptoc.matmul.model.tiling import decode_key, encode_key
 from ptoc.matmul.plans import Plan
-from ptoc.matmul.tiling import decode_key, encode_key
+from ptoc.matmul.search.batch import plan_keys
+from ptoc.matmul.search.mesh import Pins, as_candidates
+from ptoc.matmul.search.planner import default_tiling, make_pins
 from ptoc.support.diagnostics import Location
+from ptoc.support.documents import read_document
 from ptoc.support.errors import InputError
 from ptoc.support.files import write_atomically
 from ptoc.support.progress import Progress

@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from ptoc.matmul._arrays import Array
-from ptoc.matmul._calibration import load_calibration
-from ptoc.matmul._kernel_plan import KernelPlan
-from ptoc.matmul._latency import Latency, latency, legal_cycles, optimized_work, roofline_cycles
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._planner import default_tiling, make_pins, rank, without
-from ptoc.matmul._problem import ACCUMULATOR_BYTES, Problem, Shape
-from ptoc.matmul._search import Pins, as_candidates, search
-from ptoc.matmul._work import Work
-from ptoc.matmul.tiling import Tiling, encode_key
+from ptoc.matmul.emit.kernel_plan import KernelPlan
+from ptoc.matmul.model.calibration import load_calibration
+from ptoc.matmul.model.latency import (
+    Latency,
+    latency,
+    legal_cycles,
+    optimized_work,
+    roofline_cycles,
+)
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, Problem, Shape
+from ptoc.matmul.model.tiling import Tiling, encode_key
+from ptoc.matmul.model.work import Array, Work
+from ptoc.matmul.search.mesh import Pins, as_candidates, search
+from ptoc.matmul.search.planner import default_tiling, make_pins, rank, without
 
 REPORT_VERSION = 1
 _RUNNERS_UP = 3
@@ -156,7 +161,7 @@ class Plan:
 
         With `dynamic`, M, N and K are arguments, and the kernel serves every shape of this key.
         """
-        from ptoc.matmul._emitter import emit
+        from ptoc.matmul.emit.module import emit
 
         kernel = KernelPlan(
             form=self._problem.form,

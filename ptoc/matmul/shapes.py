@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ptoc.matmul._problem import OUTPUT_TYPES, Problem, Shape, split_types, type_name
+from ptoc.matmul.model.problem import OUTPUT_TYPES, Problem, Shape, split_types, type_name
 from ptoc.support.csv import CsvRow, CsvTable, read_csv
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError

@@ -5,9 +5,8 @@ import pytest
 
 import ptoc
 from ptoc.matmul import plan
-from ptoc.matmul._calibration import load_calibration
-from ptoc.matmul._measurements import read_measurements
-from ptoc.matmul.fit import cross_validate, fit
+from ptoc.matmul.fit import cross_validate, fit, read_measurements
+from ptoc.matmul.model.calibration import load_calibration
 from tests.shared_data import SHARED, needs_shared
 from tools import calibrate_matmul
 

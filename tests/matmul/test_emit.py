@@ -9,7 +9,7 @@ import pytest
 
 import ptoc
 from ptoc.matmul import LaunchMap, plan
-from ptoc.matmul.tiling import Template
+from ptoc.matmul.model.tiling import Template
 
 NUMPY_TYPES = {
     "f16": np.float16,

@@ -6,12 +6,12 @@ import pytest
 
 import ptoc
 from ptoc.matmul import Shape, plan
-from ptoc.matmul._calibration import load_calibration
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._problem import ELEMENT_BYTES, Form, Problem
-from ptoc.matmul._search import Pins, search, search_exhaustively
-from ptoc.matmul.optimizations import OPTIMIZATIONS
-from ptoc.matmul.tiling import Template, Tiling, decode_key, encode_key
+from ptoc.matmul.model.calibration import load_calibration
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.problem import ELEMENT_BYTES, Form, Problem
+from ptoc.matmul.model.tiling import Template, Tiling, decode_key, encode_key
+from ptoc.matmul.search.mesh import Pins, search, search_exhaustively
 
 NONE = dict.fromkeys(OPTIMIZATIONS, False)
 BASIC = NONE | {"multi_buffering": True}

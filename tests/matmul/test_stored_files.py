@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ptoc.matmul import LaunchMap, Shape, plan
-from ptoc.matmul._calibration import load_calibration
+from ptoc.matmul.model.calibration import load_calibration
 
 STORED = Path(__file__).with_name("version_1")
 

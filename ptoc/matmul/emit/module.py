@@ -1,21 +1,24 @@
 """A plan as the text of an A5 VPTO module, headed by how to launch it."""
 
-from collections.abc import Callable, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Literal
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ptoc import frontend as pto
+from ptoc.analysis.purity import expression_key
+from ptoc.analysis.structure import constant_int, walk
 from ptoc.dialects.api import print_module
 from ptoc.dialects.names import set_name
-from ptoc.matmul._cube_kernel import CubeKernel
-from ptoc.matmul._finish_kernel import emit_finish
-from ptoc.matmul._kernel_plan import IR_TYPES, KernelPlan
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._problem import Problem
-from ptoc.matmul._tidy import tidy
-from ptoc.matmul.tiling import encode_key
+from ptoc.matmul.emit._cube_kernel import CubeKernel
+from ptoc.matmul.emit._finish_kernel import emit_finish
+from ptoc.matmul.emit.kernel_plan import IR_TYPES, KernelPlan
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.problem import Problem
+from ptoc.matmul.model.tiling import encode_key
+from ptoc.rewrite.edits import erase, erase_unused
 from ptoc.support.errors import InputError
 from ptoc.target.chips import load_chip
 
@@ -103,3 +106,40 @@ def _header(problem: Problem, machine: Machine, plan: KernelPlan, dynamic: bool)
             f"{tiling.splits} x {m} x {n} {plan.sum_type}, and need not be cleared."
         )
     return lines
+
+
+# The constant that leaves the other operand as it is, and the positions that it may have.
+_NEUTRAL = {
+    "arith.addi": (0, (0, 1)),
+    "arith.subi": (0, (1,)),
+    "arith.muli": (1, (0, 1)),
+    "arith.shrsi": (0, (1,)),
+}
+
+
+def tidy(function: Operation) -> None:
+    _simplify(function.regions[0].block, ChainMap())
+    erase_unused(walk(function))
+    for op in walk(function):
+        if op.name == "arith.constant" and (value := constant_int(op.results[0])) is not None:
+            set_name(op.results[0], f"c{value}_{op.results[0].type}")
+
+
+def _simplify(block: Block, known: ChainMap[Hashable, SSAValue]) -> None:
+    for op in list(block.ops):
+        for inner in (inner for region in op.regions for inner in region.blocks):
+            _simplify(inner, known.new_child())
+        if op.name.startswith("arith."):
+            (result,) = op.results
+            same = _unchanged_operand(op) or known.setdefault(expression_key(op), result)
+            if same is not result:
+                result.replace_all_uses_with(same)
+                erase(op)
+
+
+def _unchanged_operand(op: Operation) -> SSAValue | None:
+    neutral, positions = _NEUTRAL.get(op.name, (0, ()))
+    for position in positions:
+        if constant_int(op.operands[position]) == neutral:
+            return op.operands[1 - position]
+    return None

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from ptoc.matmul._fractal import FRACTAL_ROWS
-from ptoc.matmul._problem import Form
-from ptoc.matmul.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.problem import FRACTAL_ROWS, Form
 from ptoc.support.errors import InputError
 
 # The most that a key has room for.

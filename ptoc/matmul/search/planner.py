@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ptoc.matmul._fractal import depth_step, side_steps
-from ptoc.matmul._latency import optimized_work, requirements
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._problem import Form, Problem, positive_integer
-from ptoc.matmul._search import Pins, Ranking, search
-from ptoc.matmul.optimizations import OPTIMIZATIONS
-from ptoc.matmul.tiling import MAX_SPLITS, MAX_TILE_DEPTH, MAX_TILE_SIDE, Template, Tiling
+from ptoc.matmul.model.latency import optimized_work, requirements
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.problem import Form, Problem, depth_step, positive_integer, side_steps
+from ptoc.matmul.model.tiling import MAX_SPLITS, MAX_TILE_DEPTH, MAX_TILE_SIDE, Template, Tiling
+from ptoc.matmul.search.mesh import Pins, Ranking, search
 from ptoc.support.errors import InputError
 
 _DEFAULT_SIDES = 128, 256

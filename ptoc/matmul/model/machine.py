@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ptoc.matmul._calibration import Calibration
-from ptoc.matmul._problem import ACCUMULATOR_BYTES, OUTPUT_TYPES, Form, positive_integer
+from ptoc.matmul.model.calibration import Calibration
+from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, OUTPUT_TYPES, Form, positive_integer
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
 from ptoc.target.chips import ChipLike, load_chip

@@ -1,16 +1,62 @@
 """Builds the cube's kernel: GM to L1, L1 to L0, multiply, and store, with the flags between."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from ptoc import frontend as pto
-from ptoc.matmul._channel import Channel
-from ptoc.matmul._fractal import FRACTAL_ROWS
-from ptoc.matmul._kernel_plan import KernelPlan
-from ptoc.matmul._operand_loader import OperandLoader
-from ptoc.matmul._problem import ACCUMULATOR_BYTES
-from ptoc.matmul._schedule import Schedule, Step
-from ptoc.matmul._traced import Integer, Span, branch, ceil_div, part
+from ptoc.matmul.emit._operand_loader import OperandLoader
+from ptoc.matmul.emit._schedule import Schedule, Step
+from ptoc.matmul.emit._traced import Integer, Span, branch, ceil_div, part
+from ptoc.matmul.emit.kernel_plan import KernelPlan
+from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, FRACTAL_ROWS
+
+
+@dataclass(frozen=True)
+class Channel:
+    """The producer claims a slot and publishes it; the consumer receives it and releases it.
+
+    Event ids are static, so a slot that the kernel computes is a branch between two.
+    """
+
+    producer: str
+    consumer: str
+    slots: int
+    first_event: int = 0
+
+    def open(self) -> None:
+        for slot in range(self.slots):
+            self.release(slot)
+
+    def close(self) -> None:
+        for slot in range(self.slots):
+            self.claim(slot)
+
+    def claim(self, slot: Integer) -> None:
+        self._flag(pto.ops.wait_flag, self.consumer, self.producer, slot)
+
+    def publish(self, slot: Integer) -> None:
+        self._flag(pto.ops.set_flag, self.producer, self.consumer, slot)
+
+    def receive(self, slot: Integer) -> None:
+        self._flag(pto.ops.wait_flag, self.producer, self.consumer, slot)
+
+    def release(self, slot: Integer) -> None:
+        self._flag(pto.ops.set_flag, self.consumer, self.producer, slot)
+
+    def slot(self, number: Integer) -> Integer:
+        return number % self.slots if self.slots > 1 else 0
+
+    def _flag(self, op: Callable[..., None], source: str, target: str, slot: Integer) -> None:
+        def flag(index: int) -> None:
+            event = f"EVENT_ID{self.first_event + index}"
+            op(src_pipe=f"PIPE_{source}", dst_pipe=f"PIPE_{target}", event_id=event)
+
+        if isinstance(slot, int):
+            flag(slot)
+        else:
+            branch(slot == 0, partial(flag, 0), partial(flag, 1))
+
 
 _FRACTALS_THAT_NEED_NO_BARRIER = 10
 """A shorter multiplication may not have written its sums when the next one reads them."""

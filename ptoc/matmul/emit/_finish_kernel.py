@@ -1,10 +1,10 @@
 """Builds the vector cores' kernel, which adds up the shares in the workspace and casts to C."""
 
 from ptoc import frontend as pto
-from ptoc.matmul._kernel_plan import KernelPlan
-from ptoc.matmul._problem import ACCUMULATOR_BYTES
-from ptoc.matmul._schedule import share_depth
-from ptoc.matmul._traced import Integer, ceil_div, smaller
+from ptoc.matmul.emit._schedule import share_depth
+from ptoc.matmul.emit._traced import Integer, ceil_div, smaller
+from ptoc.matmul.emit.kernel_plan import KernelPlan
+from ptoc.matmul.model.problem import ACCUMULATOR_BYTES
 
 _LANES = 64
 _LONGEST_CHUNK = 2048

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ptoc.matmul._arrays import Array
-from ptoc.matmul._fractal import depth_step
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._problem import ACCUMULATOR_BYTES, Problem
-from ptoc.matmul._work import Candidates, Work, fits_l0c, template_work
-from ptoc.matmul.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, Problem, depth_step
+from ptoc.matmul.model.work import Array, Candidates, Work, fits_l0c, template_work
 
 # No published time isolates this, so it is assumed and not fitted.
 _CONFLICT_COST = 0.05

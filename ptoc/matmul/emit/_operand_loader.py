@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from ptoc import frontend as pto
-from ptoc.matmul._fractal import FRACTAL_BYTES, FRACTAL_ROWS, depth_step
-from ptoc.matmul._kernel_plan import IR_TYPES, KernelPlan
-from ptoc.matmul._schedule import Step
-from ptoc.matmul._traced import Integer, Span, ceil_div
+from ptoc.matmul.emit._schedule import Step
+from ptoc.matmul.emit._traced import Integer, Span, ceil_div
+from ptoc.matmul.emit.kernel_plan import IR_TYPES, KernelPlan
+from ptoc.matmul.model.problem import FRACTAL_BYTES, FRACTAL_ROWS, depth_step
 
 _L0_HALF_BYTES = 32 << 10
 """One of the two slots of an A5's L0A or L0B."""

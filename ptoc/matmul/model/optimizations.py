@@ -9,9 +9,8 @@ from types import MappingProxyType
 
 import numpy as np
 
-from ptoc.matmul._arrays import Array, ceil_div
-from ptoc.matmul._problem import ACCUMULATOR_BYTES
-from ptoc.matmul._work import Work
+from ptoc.matmul.model.problem import ACCUMULATOR_BYTES
+from ptoc.matmul.model.work import Array, Work, ceil_div
 
 # No published time isolates these two, so they are assumed and not fitted.
 _SCALAR_WORK_LEFT = 0.25

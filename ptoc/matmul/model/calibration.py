@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ptoc.matmul._documents import read_document
 from ptoc.support.diagnostics import Location
+from ptoc.support.documents import read_document
 from ptoc.support.errors import InputError
 
 _FORMAT = "ptoc-matmul-calibration"

@@ -1,4 +1,4 @@
-"""What is to be multiplied: C[m, n] = A[m, k] @ B[k, n]."""
+"""What is to be multiplied, C[m, n] = A[m, k] @ B[k, n], and the tiles that the cube allows."""
 
 import operator
 import re
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, SupportsIndex
 
 from ptoc.support.errors import InputError
+from ptoc.target.tables import CUBE_EDGE
 
 MAX_SIZE = 2**31 - 1
 MAX_MATRIX_BYTES = 1 << 40
@@ -147,3 +148,20 @@ def positive_integer(name: str, value: object, limit: int = MAX_SIZE) -> int:
         shown = number if abs(number) < 10**30 else "a number of over 30 digits"
         raise InputError(f"{name} must be between 1 and {limit}, not {shown}")
     return number
+
+
+# The fractal is the cube's unit of data.
+FRACTAL_ROWS = CUBE_EDGE
+FRACTAL_BYTES = 32
+"""Of each row."""
+
+
+def depth_step(form: Form) -> int:
+    """What k1 and a share of K are multiples of."""
+    return max(FRACTAL_ROWS, FRACTAL_BYTES // form.element_bytes)
+
+
+def side_steps(form: Form) -> tuple[int, int]:
+    """What m1 and n1 are multiples of: a side that is contiguous in GM fills whole fractals."""
+    whole = depth_step(form)
+    return whole if form.transpose_a else FRACTAL_ROWS, FRACTAL_ROWS if form.transpose_b else whole

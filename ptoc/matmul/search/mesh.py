@@ -9,14 +9,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ptoc.matmul._arrays import Array, ceil_div
-from ptoc.matmul._fractal import depth_step, side_steps
-from ptoc.matmul._latency import legal_cycles
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._problem import Problem
-from ptoc.matmul._work import Candidates, fits_l0c
-from ptoc.matmul.optimizations import OPTIMIZATIONS
-from ptoc.matmul.tiling import MAX_SPLITS, Template, Tiling
+from ptoc.matmul.model.latency import legal_cycles
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.optimizations import OPTIMIZATIONS
+from ptoc.matmul.model.problem import Problem, depth_step, side_steps
+from ptoc.matmul.model.tiling import MAX_SPLITS, Template, Tiling
+from ptoc.matmul.model.work import Array, Candidates, ceil_div, fits_l0c
 
 _SIDES = np.array([16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512], float)
 _DEPTH_BYTES = np.array([64, 128, 256, 512, 1024, 2048, 4096], float)

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 from ptoc import frontend as pto
-from ptoc.matmul._fractal import depth_step
-from ptoc.matmul._problem import Form
-from ptoc.matmul._traced import Integer, Span, ceil_div, part, smaller
-from ptoc.matmul.tiling import Tiling
+from ptoc.matmul.emit._traced import Integer, Span, ceil_div, part, smaller
+from ptoc.matmul.model.problem import Form, depth_step
+from ptoc.matmul.model.tiling import Tiling
 
 
 def share_depth(k: Integer, tiling: Tiling, form: Form) -> Integer:

@@ -7,13 +7,32 @@ core.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ptoc.matmul._arrays import Array, ceil_div, round_up
-from ptoc.matmul._fractal import FRACTAL_BYTES, FRACTAL_ROWS, depth_step
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._problem import ACCUMULATOR_BYTES, Form, Problem
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.problem import (
+    ACCUMULATOR_BYTES,
+    FRACTAL_BYTES,
+    FRACTAL_ROWS,
+    Form,
+    Problem,
+    depth_step,
+)
+
+Array: TypeAlias = Any
+"""A number, or a NumPy array of them that broadcasts against the other candidates' fields."""
+
+
+def ceil_div(dividend: Array, divisor: Array) -> Array:
+    # In floats: NumPy's integer division is several times slower, and sizes are below 2**53.
+    return np.ceil(dividend / divisor)
+
+
+def round_up(value: Array, step: Array) -> Array:
+    return ceil_div(value, step) * step
+
 
 # A tile that is too large for L0C is multiplied in parts of these rows, and as many columns as fit.
 _SUBTILE_ROWS = 128

@@ -1,4 +1,4 @@
-"""Reads the planner's versioned JSON files."""
+"""Reads JSON files that name their format and version."""
 
 import json
 import os

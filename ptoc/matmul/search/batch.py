@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 
-from ptoc.matmul._machine import Machine
-from ptoc.matmul._planner import rank
-from ptoc.matmul._problem import Problem
-from ptoc.matmul._search import Pins
-from ptoc.matmul.tiling import encode_key
+from ptoc.matmul.model.machine import Machine
+from ptoc.matmul.model.problem import Problem
+from ptoc.matmul.model.tiling import encode_key
+from ptoc.matmul.search.mesh import Pins
+from ptoc.matmul.search.planner import rank
 from ptoc.support.errors import Error
 from ptoc.support.progress import Progress
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ptoc.matmul._problem import Form
-from ptoc.matmul.tiling import Tiling
+from ptoc.matmul.model.problem import Form
+from ptoc.matmul.model.tiling import Tiling
 
 IR_TYPES = {"f16": "f16", "bf16": "bf16", "f32": "f32", "int8": "i8", "int32": "i32"}
 

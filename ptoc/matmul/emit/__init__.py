@@ -1,0 +1,1 @@
+"""Turns a plan into VPTO kernels. Start at `module.emit`."""

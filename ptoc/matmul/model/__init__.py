@@ -1,0 +1,1 @@
+"""What a tiling costs. Start at `latency`, which times the `Work` that a `Tiling` asks for."""

@@ -1,0 +1,1 @@
+"""Finds the fastest tiling that the pins allow. Start at `planner.rank`."""
