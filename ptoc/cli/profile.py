@@ -11,8 +11,8 @@ from pathlib import Path
 
 from ptoc.profile import api
 from ptoc.profile.answer import Answer
-from ptoc.profile.spellings import CORE_NAMES
-from ptoc.profile.top import GROUPINGS, ORDERS
+from ptoc.profile.dictionary import CORE_NAMES
+from ptoc.profile.queries.top import GROUPINGS, ORDERS
 from ptoc.report.profile import format_answer, format_notes, format_sql
 from ptoc.report.table import format_csv, format_json
 from ptoc.support.errors import InputError

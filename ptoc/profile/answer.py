@@ -1,13 +1,11 @@
-"""What a question about a profile returns."""
+"""What a question about a profile returns, and how its times and sizes are written."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ptoc.cost_model.roofline import SCALAR, Usage
 from ptoc.support.errors import InputError
-
-if TYPE_CHECKING:
-    from ptoc.profile.usage import Usages
 
 FORMAT_VERSION = 1
 
@@ -37,6 +35,23 @@ class Table:
         return [self.columns[i] for i in kept], [tuple(row[i] for i in kept) for row in self.rows]
 
 
+@dataclass(frozen=True)
+class Usages:
+    """An operator's calls together."""
+
+    usages: list[Usage]
+    rough: frozenset[str]
+    """Components whose utilization is only known to be at least as stated."""
+    timed: frozenset[str]
+    """Components whose active time is known. For the others, the ideal time stands in."""
+    uses_cube: bool
+
+    @property
+    def has_every_pipe(self) -> bool:
+        """The scalar pipe is never idle, and only the full group of pipe metrics reports it."""
+        return SCALAR in self.timed
+
+
 @dataclass(frozen=True, kw_only=True)
 class Answer:
     tables: tuple[Table, ...] = ()
@@ -49,7 +64,7 @@ class Answer:
     """The queries that were run."""
     question: str | None = None
     """From `ask`: the question as it was understood."""
-    _rooflines: Mapping[str, "Usages"] = field(default_factory=dict, repr=False)
+    _rooflines: Mapping[str, Usages] = field(default_factory=dict, repr=False)
 
     def table(self, name: str | None = None) -> Table:
         """The table of this name; by default the first, which is the main one."""
@@ -98,3 +113,30 @@ def blanked(table: Table, columns: Collection[str]) -> Table:
 def distinct(sentences: Iterable[str | None]) -> tuple[str, ...]:
     """Each sentence once, in order, without None."""
     return tuple(dict.fromkeys(filter(None, sentences)))
+
+
+_TIME_UNITS = ((10**9, "s"), (10**6, "ms"), (10**3, "us"))
+_SIZE_UNITS = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"))
+
+
+def time_text(nanoseconds: float) -> str:
+    for size, unit in _TIME_UNITS:
+        if abs(nanoseconds) >= size:
+            return f"{nanoseconds / size:.3f} {unit}"
+    return f"{nanoseconds:.0f} ns"
+
+
+def size_text(byte_count: float) -> str:
+    for size, unit in _SIZE_UNITS:
+        if abs(byte_count) >= size:
+            return f"{byte_count / size:.2f} {unit}"
+    return f"{byte_count:.0f} B"
+
+
+def share(part: float, whole: float) -> float:
+    return round(part / whole, 6) if whole else 0.0
+
+
+def portion_text(part_ns: float, whole_ns: float) -> str:
+    """As in `1.200 ms (12.0%)`."""
+    return f"{time_text(part_ns)} ({share(part_ns, whole_ns):.1%})"

@@ -13,17 +13,16 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ptoc.profile import core_trace
 from ptoc.profile.answer import Answer, distinct
 from ptoc.profile.capture import Capture, Kind
-from ptoc.profile.discover import discover
-from ptoc.profile.matmuls import matmuls
-from ptoc.profile.memory import memory
-from ptoc.profile.ranks import narrowed
-from ptoc.profile.schema import schema
+from ptoc.profile.queries import core_trace
+from ptoc.profile.queries.matmuls import matmuls
+from ptoc.profile.queries.memory import memory
+from ptoc.profile.queries.schema import schema
+from ptoc.profile.queries.sql import sql
+from ptoc.profile.queries.top import Ranking, top
+from ptoc.profile.readers.discover import discover, narrowed
 from ptoc.profile.shapes import MatmulShape
-from ptoc.profile.sql import sql
-from ptoc.profile.top import Ranking, top
 from ptoc.support.errors import InputError
 from ptoc.support.progress import Progress
 
@@ -112,19 +111,19 @@ class Profile:
 
     def comm(self, *, match: _Words = (), limit: int | None = DEFAULT_ROWS) -> Answer:
         """Collectives by kind and group, the part not overlapped, and the slowest rank."""
-        from ptoc.profile.comm import comm
+        from ptoc.profile.queries.comm import comm
 
         return self._answer(lambda: comm(self._captures, _words(match), _limit(limit)))
 
     def dispatch(self, *, limit: int | None = DEFAULT_ROWS) -> Answer:
         """PyTorch, CANN and device time, each call counted once, and the device's idle gaps."""
-        from ptoc.profile.dispatch import dispatch
+        from ptoc.profile.queries.dispatch import dispatch
 
         return self._answer(lambda: dispatch(self._captures, _limit(limit)))
 
     def steps(self, *, step: int | None = None, limit: int | None = None) -> Answer:
         """Time by training step."""
-        from ptoc.profile.steps import steps
+        from ptoc.profile.queries.steps import steps
 
         return self._answer(lambda: steps(self._captures, _whole("step", step), _limit(limit)))
 
@@ -146,18 +145,19 @@ class Profile:
 
     def ask(self, question: str) -> Answer:
         """Answers a question in English or Chinese; raises InputError if it does not understand."""
-        from ptoc.profile.ask import interpret, respond
+        from ptoc.profile.ask.interpret import as_reply, interpret, options_of
 
         with self._lock:
             request = interpret(self._captures, question)
             chosen = self._narrowed(request.places.get("rank"), request.places.get("device"))
-            return respond(chosen, request, question)
+            answer = getattr(chosen, request.topic)(**options_of(request))
+            return as_reply(answer, request, question)
 
     def diagnose(
         self, *, chip: "ChipLike | None" = None, limit: int | None = DEFAULT_OPERATORS
     ) -> Answer:
         """Where the time goes, what bounds each heavy operator, and ranked recommendations."""
-        from ptoc.profile.diagnose import diagnose
+        from ptoc.profile.diagnosis.diagnose import diagnose
 
         if self._is_trace:
             return self._answer(lambda: core_trace.diagnose(self._captures[0], _limit(limit)))
@@ -167,7 +167,7 @@ class Profile:
         self, after: "Profile", *, by: str = "name", limit: int | None = DEFAULT_ROWS
     ) -> Answer:
         """What is faster or slower in `after`."""
-        from ptoc.profile.compare import compare, compare_traces
+        from ptoc.profile.queries.compare import compare, compare_traces
 
         if not isinstance(after, Profile) or self._is_trace != after._is_trace:
             raise InputError("compare takes two profiles of kernels, or two traces of cores")
@@ -187,7 +187,7 @@ class Profile:
         if not self._is_trace:
             message = "a kernel is compared with a simulator log, such as *.instr_log.dump"
             raise InputError(message, self._captures[0].location)
-        from ptoc.profile.model_check import check_model
+        from ptoc.profile.queries.model_check import check_model
 
         return self._answer(lambda: check_model(self._captures[0], kernel, chip, args))
 

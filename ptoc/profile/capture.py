@@ -14,9 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ptoc.profile.answer import Row
-from ptoc.profile.dictionary import documented
-from ptoc.profile.spellings import FORMER_NAMES
-from ptoc.profile.sql_text import quoted
+from ptoc.profile.dictionary import FORMER_NAMES, NOT_RECORDED, documented
 from ptoc.support.csv import header_key
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
@@ -172,3 +170,42 @@ def _spelling(name: str, present: Sequence[str]) -> str | None:
     spellings = {header_key(other): other for other in present if other.isidentifier()}
     keys = map(header_key, (name, *FORMER_NAMES.get(name, ())))
     return next((spellings[key] for key in keys if key in spellings), None)
+
+
+# A kernel is a row of TASK (`t`) that has a row in COMPUTE_TASK_INFO (`c`). Waits, copies and the
+# second TASK row of a MIX launch have none, so the join leaves them out.
+def kernels_lack(capture: Capture) -> str | None:
+    """What keeps this capture from listing its kernels, if anything."""
+    return capture.lack("COMPUTE_TASK_INFO", "globalTaskId", "name") or capture.lack(
+        "TASK", "globalTaskId", "startNs", "endNs"
+    )
+
+
+def info(capture: Capture, column: str) -> str:
+    return capture.field("c", "COMPUTE_TASK_INFO", column)
+
+
+def task(capture: Capture, column: str) -> str:
+    return capture.field("t", "TASK", column)
+
+
+def text_of(key: str) -> str:
+    """SQL for the text that a key of STRING_IDS stands for."""
+    return "NULL" if key == "NULL" else f"(SELECT value FROM STRING_IDS WHERE id = {key})"
+
+
+def recorded_or(text: str, fallback: str) -> str:
+    """SQL for `text`, or for `fallback` where the profiler did not record it."""
+    return f"COALESCE(NULLIF({text}, '{NOT_RECORDED}'), {fallback})"
+
+
+def all_of(conditions: Sequence[str]) -> str:
+    return " AND ".join(condition for condition in conditions if condition != "TRUE") or "TRUE"
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -4,8 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ptoc.profile.answer import Answer, Table
-from ptoc.profile.units import size_text, time_text
+from ptoc.profile.answer import Answer, Table, size_text, time_text
 from ptoc.report.table import format_text, printable
 
 _WIDTH = 100

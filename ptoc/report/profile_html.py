@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from ptoc.cost_model.roofline import Usage
-from ptoc.profile.answer import Answer
-from ptoc.profile.usage import Usages
+from ptoc.profile.answer import Answer, Usages
 from ptoc.report._html import COLOURS, Html, bullets, page, table, tag
 from ptoc.report._roofline_chart import roofline_chart
 from ptoc.report.profile import readable

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ptoc
 from ptoc.profile import MatmulShape
-from ptoc.profile.intervals import Intervals
+from ptoc.profile.queries.timeline import Intervals
 from ptoc.profile.shapes import matmul_of, parse_tensors
 from tests.profile.captures import US, Database, column, keyed, mentions
 

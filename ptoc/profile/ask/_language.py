@@ -1,0 +1,257 @@
+"""Reads a question in English or Chinese as a request for one of the fixed answers.
+
+Every word has to be accounted for: as a concept, a number, a name from the profile or a filler.
+A question with a word that could change its meaning is declined.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from ptoc.profile.ask import _vocabulary as words
+from ptoc.profile.dictionary import TABLES
+from ptoc.support.errors import InputError
+
+TOPICS = {
+    "top": "Which operators are most time-consuming? Top 5 MatMul kernels in step 3. 最耗时的算子",
+    "comm": "Analyze HCCL communication time. Which rank is slowest? AllReduce 通信耗时",
+    "dispatch": "PyTorch vs CANN dispatch time. When is the device idle? 下发耗时",
+    "steps": "How long does each training step take? 每个 step 的耗时",
+    "memory": "What is the peak memory usage? 显存峰值",
+    "schema": "Show the table schema for operator data. TASK 表有哪些字段",
+    "diagnose": "What is the performance bottleneck? 性能瓶颈在哪里",
+}
+
+_MAX_LENGTH = 500
+_MOST_STRAYS = 3
+_CHINESE = "一-鿿"
+_NUMBER = (
+    rf"(\d{{1,9}}|(?:{'|'.join(words.NUMBER_WORDS)})(?![a-z])|[{''.join(words.CHINESE_DIGITS)}十]+)"
+)
+_PLACES = {
+    "step": rf"(?:step|iteration)\s*#?\s*{_NUMBER}|第\s*{_NUMBER}\s*(?:个\s*)?(?:step|步|次?迭代)",
+    "rank": rf"(?<!^)rank[\s_#]*(\d{{1,6}})|^rank[\s_#]*(\d{{1,6}})(?=\s*[{_CHINESE}:,])",
+    "device": r"(?:device|npu|设备)[\s_#]*(\d{1,6})|(\d{1,6})\s*号?卡",
+}
+_COUNT = (
+    rf"(?:(?<=top)|(?<=first)|(?<=bottom)|(?<=前))[\s-]*{_NUMBER}|"
+    rf"(?<![a-z0-9_.])(?!one\b|一){_NUMBER}"
+    r"(?=\s*(?:个|名|条|种|类)|\s+(?!ms|us|ns|s\b|sec|mill|micro|percent|[kmg]i?b\b|times)[a-z])"
+)
+_DEFINITION = re.compile(
+    r"^what(?:'s| is| are)(?: an?)? \w+\W*$|^什么是|^\w+\s*是什么", re.IGNORECASE
+)
+_FIELDS = sorted({name for entry in TABLES.values() for name in entry.fields if not name.islower()})
+_FILLERS = frozenset(words.ENGLISH_FILLER.split())
+_CHINESE_FILLER = "|".join(sorted(words.CHINESE_FILLER.split(), key=len, reverse=True))
+# Any of these marks a question as one about a profile, whatever else it says.
+_TECHNICAL = {"communication_api", "collective", "layer", "device", "database", "aicpu", "bound"}
+
+
+class NotUnderstood(InputError):
+    def __init__(self, reason: str) -> None:
+        examples = "".join(f"\n  {topic + ':':10}{text}" for topic, text in TOPICS.items())
+        super().__init__(f"I do not understand the question: {reason}. I can answer:{examples}")
+
+
+@dataclass
+class Request:
+    topic: str = ""
+    concepts: Counter[str] = field(default_factory=Counter)
+    count: int | None = None
+    places: dict[str, int] = field(default_factory=dict)
+    """The step, rank and device that were named."""
+    collectives: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    """Parts of operators' names."""
+    ignored: list[str] = field(default_factory=list)
+
+    @property
+    def cues(self) -> int:
+        """How many different things it says that are known."""
+        return len(+self.concepts) + len(self.tables)
+
+    def has(self, *concepts: str) -> bool:
+        return any(self.concepts[concept] for concept in concepts)
+
+
+def understand(
+    question: str, tables: Collection[str], is_operator: Callable[[str], bool]
+) -> Request:
+    """`is_operator` tells whether a word is part of the name of an operator in the profile."""
+    if not isinstance(question, str) or not question.strip() or len(question) > _MAX_LENGTH:
+        raise NotUnderstood(f"a question is text of 1 to {_MAX_LENGTH} characters")
+    text = _normalized(question)
+    reader = _Reader(text)
+    request = reader.read({*TABLES, *tables})
+    takes_names = _topic(request) in ("", "top")
+    for word in reader.leftovers():
+        if takes_names and (name := _operator_name(word, is_operator)):
+            request.names.append(name)
+        else:
+            request.ignored.append(word)
+    request.concepts["operator"] += len(request.names)
+    request.topic = _topic(request)
+    _check_words(request, text)
+    _check_options(request)
+    return request
+
+
+def _normalized(question: str) -> str:
+    text = unicodedata.normalize("NFKC", question).replace("’", "'").strip()
+    is_run_together = re.fullmatch(r"([A-Z][a-z]+){3,}\W?", text)
+    return re.sub(r"(?=[A-Z])", " ", text) if is_run_together else text
+
+
+class _Reader:
+    """Takes what it knows out of the text, so that only the unknown is left."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def read(self, tables: Collection[str]) -> Request:
+        request = Request(tables=self._tables(tables))
+        for place, pattern in _PLACES.items():
+            if (number := self._number(pattern, place)) is not None:
+                request.places[place] = number
+        request.count = self._number(_COUNT, "count")
+        request.collectives = [n for n, p in words.COLLECTIVES.items() if self._take(_whole(p))]
+        request.concepts["collective"] = len(request.collectives)
+        for concept, (english, chinese) in words.CONCEPTS.items():
+            pattern = "|".join(filter(None, (_whole(english), chinese)))
+            request.concepts[concept] += len(self._take(pattern))
+        return request
+
+    def leftovers(self) -> list[str]:
+        self._take(_CHINESE_FILLER)
+        found = re.findall(r"[a-zA-Z0-9_][a-zA-Z0-9_':]*|[^\W\x00-\x7f]{1,2}|[<>=]", self._text)
+        found = [word.strip(":'") for word in found]
+        return [word for word in found if word.lower() not in _FILLERS]
+
+    def _tables(self, tables: Collection[str]) -> list[str]:
+        """Those that are named, or whose fields are."""
+        named = []
+        for table in filter(str.isidentifier, sorted(tables)):
+            # A name such as HBM is a word too, and means the table only if it says so.
+            name = table if "_" in table else rf"{table}(?=\s*(?:table|表))|(?<=table ){table}"
+            if self._take(_whole(name)) or (table == "TASK" and self._take("(?-i:TASK)")):
+                named.append(table)
+        fields = {found[0] for found in self._take(_whole("|".join(_FIELDS)))}
+        return named or [table for table, entry in TABLES.items() if fields & entry.fields.keys()]
+
+    def _take(self, pattern: str) -> list[re.Match[str]]:
+        matches = list(re.finditer(pattern, self._text, re.IGNORECASE))
+        self._text = re.sub(pattern, " ", self._text, flags=re.IGNORECASE)
+        return matches
+
+    def _number(self, pattern: str, what: str) -> int | None:
+        numbers = {_value(next(filter(None, found.groups()))) for found in self._take(pattern)}
+        if len(numbers) > 1:
+            raise NotUnderstood(f"it gives more than one {what}")
+        return min(numbers, default=None)
+
+
+def _whole(pattern: str) -> str:
+    return rf"(?<![a-z0-9_])(?:{pattern})(?![a-z0-9_])"
+
+
+def _value(text: str) -> int:
+    if text.isdecimal():
+        return int(text)
+    if text.isascii():
+        return words.NUMBER_WORDS[text.lower()]
+    tens, ten, units = text.rpartition("十")
+    return words.CHINESE_DIGITS.get(tens, 1) * 10 * bool(ten) + words.CHINESE_DIGITS.get(units, 0)
+
+
+def _operator_name(word: str, is_operator: Callable[[str], bool]) -> str | None:
+    """A final s makes a plural, unless an operator has it, as Abs and Muls do."""
+    if not word.isascii():
+        return None
+    singular = word.removesuffix("s")
+    if word != singular and is_operator(word):
+        return word
+    return singular if _looks_like_a_name(word) or is_operator(singular) else None
+
+
+def _looks_like_a_name(word: str) -> bool:
+    """MatMul, aten::add and add_custom do; an ordinary word does not."""
+    return bool(re.search(r"[A-Za-z][a-z][A-Z]|\w::\w|[a-zA-Z]_[a-zA-Z]|[A-Za-z]\d", word))
+
+
+def _topic(request: Request) -> str:
+    """Empty if there is none. The more specific topics come first."""
+    has = request.has
+    measures = has("time", "calls", "mean", "hotspot")
+    if _is_about_schema(request, measures):
+        return "schema"
+    if has("bound"):
+        return "diagnose"
+    if has("communication", "communication_api", "collective", "rank", "overlap"):
+        return "comm"
+    compares_layers = has("layer") and request.concepts["layer"] + has("device") > 1
+    if has("dispatch", "idle") or compares_layers:
+        return "dispatch"
+    if has("memory"):
+        return "memory"
+    if has("layer") and not has("operator"):
+        return "dispatch" if measures or has("bottleneck") else ""
+    is_open = has("bottleneck") and not has("operator", "computation")
+    if has("diagnosis") or is_open or (has("advice") and request.cues > 1):
+        return "diagnose"
+    on_core = has("aicpu", "vector", "cube")
+    if on_core or has("hotspot", "operator", "computation", "by_type", "by_shape"):
+        return "top" if on_core or measures or has("ranking", "least", "bottleneck") else ""
+    if has("step") or "step" in request.places:
+        return "steps" if measures or has("training", "ranking") else ""
+    is_short = has("ranking") and request.count is not None
+    return "top" if is_short or (has("time") and has("ranking", "device", "training")) else ""
+
+
+def _is_about_schema(request: Request, measures: bool) -> bool:
+    has = request.has
+    if has("schema", "which_table"):
+        return True
+    if request.tables or has("table"):
+        return not (measures or has("ranking", "peak"))
+    return has("structure") and has("operator", "database", "communication") and not measures
+
+
+def _check_words(request: Request, text: str) -> None:
+    """A stray word is passed over only where the rest leaves no doubt, and the answer says so."""
+    if request.has("unsupported") or (request.cues == 1 and _DEFINITION.search(text)):
+        raise NotUnderstood("it asks for something that a profile does not hold")
+    unknown = f"I do not know {', '.join(map(repr, request.ignored[:5]))}"
+    if not request.topic:
+        raise NotUnderstood(unknown if request.ignored else "it fits none of my topics")
+    if len(request.ignored) > _strays_allowed(request):
+        raise NotUnderstood(unknown)
+    for word in request.ignored:
+        # A number is a condition, and a word before "operators" chooses among them.
+        if not word.isalpha() or re.search(rf"{re.escape(word)}\W*(operator|ops?\b|算子)", text):
+            raise NotUnderstood(unknown)
+
+
+def _strays_allowed(request: Request) -> int:
+    """Each cue past those that settle the topic pays for one unknown word."""
+    has = request.has
+    if has(*_TECHNICAL):
+        needed = 0 if has("communication_api", "collective") else 1
+        return min(request.cues - needed, _MOST_STRAYS)
+    needed = 1 if has("operator") and has("time") else 2
+    return max(request.cues - needed, 0)
+
+
+def _check_options(request: Request) -> None:
+    """Declines a condition that the topic's answer would not honour."""
+    if request.has("negation") or (request.has("exclude") and not request.names):
+        raise NotUnderstood("I can leave out only operators, named after `except`")
+    if request.has("least") and request.topic != "top":
+        raise NotUnderstood("I list the least only of operators")
+    if "step" in request.places and request.topic not in ("top", "steps"):
+        raise NotUnderstood("only operators and step times can be asked of one step")
+    if request.count == 0:
+        raise NotUnderstood("it asks for no rows")

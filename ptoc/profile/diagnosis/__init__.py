@@ -1,0 +1,1 @@
+"""Says what bounds each heavy operator, and what to fix first. Start at `diagnose.diagnose`."""

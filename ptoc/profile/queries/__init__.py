@@ -1,0 +1,1 @@
+"""A module for each question about a capture. Those about elapsed time share `timeline`."""
