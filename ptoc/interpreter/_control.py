@@ -50,6 +50,7 @@ def _for(op: Operation, bodies: Bodies) -> Start:
     def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
         first, stop, step = (sign_extend(n, bits) if is_signed else n for n in operands[:3])
         carried = operands[3:]
+        core.launch.trips.add((op, max(0, -((first - stop) // max(step, 1)))))
         if first >= stop:
             return carried
         if step <= 0:
@@ -65,10 +66,13 @@ def _while(op: Operation, bodies: Bodies) -> Start:
     before, after = map(bodies.of, op.regions)
 
     def start(core: Core, frame: Frame, carried: Sequence[Any]) -> Running:
+        trips = 0
         while True:
             goes_on, *values = yield from before.run(core, frame, carried)
             if not goes_on:
+                core.launch.trips.add((op, trips))
                 return values
+            trips += 1
             carried = yield from after.run(core, frame, values)
             # The loop may be polling memory that another core is yet to write.
             yield None

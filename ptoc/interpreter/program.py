@@ -1,6 +1,6 @@
 """A module that is ready to be launched, any number of times."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -13,7 +13,7 @@ from ptoc.interpreter._control import Bodies
 from ptoc.interpreter.arguments import Binding
 from ptoc.interpreter.engine.actions import Running
 from ptoc.interpreter.engine.machine import Core, Launch, Observer
-from ptoc.interpreter.hazards.memory import on_chip_sizes
+from ptoc.interpreter.hazards.memory import Memory, Touch, on_chip_sizes
 from ptoc.interpreter.kernels import Kernel, entry_points, functions_of
 from ptoc.interpreter.ops.signals import deadlock, drain
 from ptoc.interpreter.result import DetailedResult
@@ -60,11 +60,12 @@ class Program:
         step_limit: int = STEP_LIMIT,
         observer: Observer | None = None,
         run_misaligned: bool = False,
+        before_gm_access: Callable[[Memory, Touch], None] | None = None,
     ) -> DetailedResult:
         """Changes the arrays in place. Every UB starts as `ub`, which still counts as unwritten.
 
         With `run_misaligned`, a misaligned vector load or store takes the bytes that it names, and
-        is a hazard instead of a fault.
+        is a hazard instead of a fault. `before_gm_access` may fill a buffer as it is reached.
         """
         if not isinstance(blocks, int | np.integer) or not 1 <= blocks <= MOST_BLOCKS:
             raise InputError(
@@ -76,7 +77,7 @@ class Program:
         binding = Binding(chosen, arguments)
         sizes = on_chip_sizes(chosen.architecture)
         launch = Launch(int(blocks), sizes, step_limit, ub, observer, binding.buffers)
-        launch.runs_misaligned = run_misaligned
+        launch.runs_misaligned, launch.before_gm_access = run_misaligned, before_gm_access
         launch.cores = [
             Core(launch, kind, block, subblock, count)
             for block in range(blocks)

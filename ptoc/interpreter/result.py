@@ -60,6 +60,10 @@ class DetailedResult(RunResult):
         return self._launch.steps
 
     @property
+    def trips(self) -> set[tuple[Operation, int]]:
+        return self._launch.trips
+
+    @property
     def returned(self) -> tuple[Any, ...]:
         """The results of the function on the first core."""
         return self._returned
@@ -80,3 +84,9 @@ class DetailedResult(RunResult):
         owners = {(core.block, core.subblock) for core in launch.cores if core.kind == "vector"}
         owners |= {(block, subblock) for space, block, subblock in launch.memories if space == "ub"}
         return {owner: launch.on_chip("ub", *owner).data for owner in sorted(owners)}
+
+    def free_memories(self) -> None:
+        """Does at once what would else wait for the garbage collector. `ubs` and `reach` go too."""
+        self._launch.memories.clear()
+        self._launch.buffers.clear()
+        self._launch.before_gm_access = None

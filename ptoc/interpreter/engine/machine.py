@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import Block, Operation
 
 from ptoc.interpreter.hazards.findings import HazardLog
-from ptoc.interpreter.hazards.memory import Clock, Memory, Timeline
+from ptoc.interpreter.hazards.memory import Clock, Memory, Timeline, Touch
 from ptoc.interpreter.hazards.vector_order import VectorOrder
 from ptoc.semantics.floats import Array
 
@@ -64,6 +64,9 @@ class Launch:
     memories: dict[tuple[str, int, int], Memory] = field(default_factory=dict)
     """On chip, by space, block and subblock."""
     runs_misaligned: bool = False
+    before_gm_access: Callable[[Memory, Touch], None] | None = None
+    trips: set[tuple[Operation, int]] = field(default_factory=set)
+    """Each loop, with each number of trips that it made."""
     cores: list["Core"] = field(default_factory=list)
     log: HazardLog = field(default_factory=HazardLog)
     time: int = 0

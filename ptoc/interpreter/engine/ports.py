@@ -177,6 +177,8 @@ class Port:
             self._report_outside(core, memory, touch)
         if memory.space == "gm":
             memory.reach = max(memory.reach, high)
+            if launch.before_gm_access:
+                launch.before_gm_access(memory, touch)
             if is_write and not memory.data.flags.writeable:
                 raise InputError(f"the kernel writes to {memory.name}, which is read-only")
         elif self.pipe == "V":
