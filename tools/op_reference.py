@@ -53,7 +53,10 @@ def _effects(spec: OpSpec) -> str:
         return "its body's"
     if "*" in spec.writes:
         return "all"
-    sides = (("r", spec.reads), ("w", spec.writes))
+    sides = (
+        ("r", (*spec.reads, *["saturation"] * bool(spec.traits.saturates))),
+        ("w", spec.writes),
+    )
     return "; ".join(f"{side} {', '.join(names)}" for side, names in sides if names)
 
 

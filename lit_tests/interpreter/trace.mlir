@@ -20,7 +20,8 @@ func.func @tails(%n: i32) attributes {pto.kernel} {
 // CHECK-NEXT: %tail (line 9), time 2: !pto.mask<b32> =
 // CHECK-NEXT: [ 0] 1111110000000000000000000000000000000000000000000000000000000000
 // CHECK-NEXT: %narrow (line 11), time 2: !pto.vreg<256xui8> =
-// CHECK-NEXT: [ 0] 0 6 0 0 0 5 0 0 0 4 0 0 0 3 0 0 0 2 0 0 0 1 0 0 0 0
+// CHECK-NEXT: [ 0] 0 69 0 0 0 68 0 0 0 67 0 0 0 66 0 0
+// CHECK-NEXT: [ 16] 0 65 0 0 0 64 0 0 0 0
 // CHECK-NOT: time 3
 // CHECK: %left (line 8) was computed 1 more time
 // CHECK: 3 pto.vcvt

@@ -195,8 +195,8 @@ func.func @inactive_lanes(%n: i32) attributes {pto.kernel} {
   return
 }
 
-// CHECK-LABEL: @only_an_exact_reciprocal(
-func.func @only_an_exact_reciprocal() attributes {pto.kernel} {
+// CHECK-LABEL: @no_reciprocal_is_exact(
+func.func @no_reciprocal_is_exact() attributes {pto.kernel} {
   %c0 = arith.constant 0 : index
   %two = arith.constant 2.0 : f32
   %three = arith.constant 3.0 : f32
@@ -208,8 +208,8 @@ func.func @only_an_exact_reciprocal() attributes {pto.kernel} {
   pto.vecscope {
     %all = pto.pset_b32 "PAT_ALL" : !b32
     %x = pto.vlds %p[%c0] : !ub -> !f32
-    // CHECK: %[[HALF:.*]] = arith.constant 5.000000e-01
-    // CHECK: pto.vmuls %x, %[[HALF]]
+    // A division flushes subnormal numbers to zero, and a product does not.
+    // CHECK: pto.vdiv %x, %twos
     // CHECK: pto.vdiv %x, %threes
     %twos = pto.vdup %two, %all : f32, !b32 -> !f32
     %threes = pto.vdup %three, %all : f32, !b32 -> !f32

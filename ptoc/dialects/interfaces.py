@@ -1,19 +1,30 @@
-"""What an op does besides computing its results, and which pipe runs it."""
+"""What passes ask of an op: its effects, its algebra and its pipe.
 
+    if commutes(op) and not reads_ctrl(op): ...
+
+Each answer comes from the op's row in `pto/isa/`. An op without one gets the cautious answer.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation
+from xdsl.traits import Commutative
 
 from ptoc.dialects.pto.attributes import PIPE_OF_OP_TYPE
+from ptoc.dialects.pto.constraints import matches_scalar
+from ptoc.dialects.pto.isa.lookup import VECTOR_CHAPTERS, load_chapter
 from ptoc.dialects.pto.ops import TableOp, plain_value
+from ptoc.dialects.pto.spec import OpSpec, Traits
 from ptoc.dialects.pto.type_queries import space_of
-from ptoc.dialects.pto.types import SPACES
+from ptoc.dialects.pto.types import SPACES, VRegType
 
 STATE = (
-    "ctrl",  # The CTRL register.
+    "ctrl",  # The CTRL register's modes for copies and for the cube.
+    "saturation",  # The bits of CTRL that make vector ops saturate.
     "dma",  # Loop, padding, atomic and quantization registers of the copy engines.
-    "spr",  # The AR register of `vstur`.
+    "spr",  # The position and the count that `vstur` reads.
     "stream",  # The buffers of unaligned loads and stores.
     "sort",  # The counts that `vmrgsort4` leaves.
     "ub_mask",  # The mask register of A2 and A3.
@@ -26,6 +37,7 @@ EVERYTHING = frozenset(SPACES + STATE)
 _PURE_DIALECTS = ("arith.", "math.")
 _PURE_OPS = ("builtin.unrealized_conversion_cast",)
 _CONTROL_FLOW = ("scf.for", "scf.if", "scf.while", "scf.yield", "scf.condition", "func.return")
+_INERT = ("builtin.module", "func.func", "llvm.func", "memref.", "cf.", "llvm.load", "llvm.store")
 _NOT_INSTRUCTIONS = ("pto.vbitcast", "pto.vecscope", "pto.vote_", "pto.vmi.")
 
 
@@ -38,12 +50,81 @@ class Effects(NamedTuple):
 
 _NO_EFFECTS = Effects()
 _ANY_EFFECT = Effects(EVERYTHING, EVERYTHING)
+_READS_CTRL = Effects(reads=frozenset({"saturation"}))
+_NO_TRAITS = Traits()
+
+
+def _spec(op: Operation) -> OpSpec | None:
+    # Several times quicker than asking whether it is a TableOp.
+    return getattr(op, "spec", None)
+
+
+def traits_of(op: Operation) -> Traits:
+    return spec.traits if (spec := _spec(op)) else _NO_TRAITS
+
+
+def vector_ops_with(test: Callable[[Traits], object]) -> dict[str, OpSpec]:
+    """The definitions, by name, of the vector and mask ops whose traits pass `test`."""
+    specs = (spec for chapter in VECTOR_CHAPTERS for spec in load_chapter(chapter).values())
+    return {spec.name: spec for spec in specs if test(spec.traits)}
+
+
+def is_vector_load(op: Operation) -> bool:
+    return traits_of(op).access == "load"
+
+
+def is_vector_store(op: Operation) -> bool:
+    return traits_of(op).access == "store"
+
+
+def is_view(op: Operation) -> bool:
+    """Whether the op only names a register under another type."""
+    return traits_of(op).view
+
+
+def commutes(op: Operation) -> bool:
+    """Whether the first two operands may change places."""
+    if spec := _spec(op):
+        return spec.traits.commutes
+    return op.has_trait(Commutative, value_if_unregistered=False)
+
+
+def is_associative(op: Operation, *, fast_math: bool = False) -> bool:
+    """Whether a chain of the op may be regrouped, unless CTRL makes it saturate."""
+    lanes = traits_of(op).associative
+    if not lanes or not isinstance(vector := op.results[0].type, VRegType):
+        return False
+    return fast_math or matches_scalar(vector.element, lanes)
+
+
+def vector_form(op: Operation) -> str:
+    """`vmax` for both `pto.vmax` and `pto.vmaxs`."""
+    return traits_of(op).scalar_form_of or op.name.removeprefix("pto.")
+
+
+def overwritten_operand(op: Operation) -> int | None:
+    """The position of the operand whose register the result takes."""
+    return spec.overwritten if (spec := _spec(op)) else None
+
+
+def reads_ctrl(op: Operation) -> bool:
+    """Whether CTRL says if the op saturates. Such an op must not cross one that `sets_ctrl`."""
+    spec = _spec(op)
+    if spec is None or not spec.traits.saturates:
+        return False
+    return spec.reads_ctrl(op.results[0].type, "sat" in op.properties)
+
+
+def sets_ctrl(op: Operation) -> bool:
+    """Whether the op itself may change what saturates: `set_ctrl`, a call or an unknown op."""
+    if spec := _spec(op):
+        return "saturation" in spec.writes
+    return not (is_pure(op) or op.name in _CONTROL_FLOW or op.name.startswith(_INERT))
 
 
 def is_pure(op: Operation) -> bool:
-    """Whether the op only computes results from operands. It may still divide by zero."""
-    if isinstance(op, TableOp):
-        spec = op.spec
+    """Whether the op only computes results. It may still divide by zero, or `reads_ctrl`."""
+    if spec := _spec(op):
         return not (spec.reads or spec.writes or spec.region)
     if isinstance(op, UnregisteredOp):
         return False
@@ -53,7 +134,7 @@ def is_pure(op: Operation) -> bool:
 def effects_of(op: Operation) -> Effects:
     """The effects of the op and all ops inside it. Calls, barriers and unknown ops have all."""
     if is_pure(op):
-        return _NO_EFFECTS
+        return _READS_CTRL if reads_ctrl(op) else _NO_EFFECTS
     if isinstance(op, TableOp) and not op.regions:
         return Effects(_resources(op, op.spec.reads), _resources(op, op.spec.writes))
     if not isinstance(op, TableOp) and op.name not in _CONTROL_FLOW:

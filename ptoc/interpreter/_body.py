@@ -17,7 +17,6 @@ from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
 from ptoc.semantics.describe import DESCRIBERS, describe_to_run, form_of
 from ptoc.semantics.evaluate import UndefinedError, form_evaluator
 from ptoc.semantics.execute import Executor
-from ptoc.semantics.kinds import Lanewise
 from ptoc.semantics.scalars import scalar_executor
 
 Fetch = Callable[[Frame], Sequence[Any]]
@@ -129,7 +128,7 @@ def _vector_action(op: Operation) -> Action:
     semantics, function = describe_to_run(form), form_evaluator(form)
     if semantics is None or function is None:
         raise UnsupportedError(op, "ptoc has no semantics for these types or this mode")
-    reads_ctrl = isinstance(semantics, Lanewise) and semantics.reads_ctrl
+    reads_ctrl = semantics.reads_ctrl
 
     def action(core: Core, *operands: Any) -> Sequence[Any]:
         results = function(*operands, ctrl=core.ctrl) if reads_ctrl else function(*operands)

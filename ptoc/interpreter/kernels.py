@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
@@ -9,6 +10,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation
 
 from ptoc.dialects.location import location_of
 from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
+from ptoc.semantics.control import ctrl_at_entry
 from ptoc.support.errors import InputError
 
 _KINDS = ("cube", "vector")
@@ -25,6 +27,11 @@ class Kernel:
     @property
     def function(self) -> FuncOp:
         return next(iter(self.functions.values()))
+
+    @cached_property
+    def ctrl(self) -> dict[str, int]:
+        """What CTRL holds as each kind of core starts."""
+        return {kind: ctrl_at_entry(function) for kind, function in self.functions.items()}
 
     @property
     def cores_per_block(self) -> dict[str, int]:

@@ -84,6 +84,8 @@ class Program:
             for kind, count in chosen.cores_per_block.items()
             for subblock in range(count)
         ]
+        for core in launch.cores:
+            core.ctrl = chosen.ctrl[core.kind]
         streams = {core: self._stream(core, chosen, binding.values) for core in launch.cores}
         try:
             with np.errstate(all="ignore"):

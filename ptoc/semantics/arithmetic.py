@@ -1,12 +1,17 @@
-"""Lane-by-lane arithmetic, logic and comparison."""
+"""Lane-by-lane arithmetic, logic and comparison.
+
+`MEANINGS` says what each op does to a lane twice: in NumPy, and as a formula for z3. The tests hold
+the two against each other, and both against the device's documented values.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ptoc.dialects.interfaces import vector_ops_with
 from ptoc.dialects.pto.types import VRegType
 from ptoc.semantics.elements import Element, scalar_bits, sign_extend
 from ptoc.semantics.floats import (
@@ -45,18 +50,32 @@ def _numeric(integers: Function | None, floats: Function | None) -> Maker:
 
 def _wrapping(function: Function) -> Maker:
     """For ops that give the same bits on signed and unsigned integers."""
-    return lambda element: function if element.integer else _numeric(None, function)(element)
+    exact = _numeric(function, function)
+    return lambda element: function if element.integer and not element.saturates else exact(element)
+
+
+def _flushing(maker: Maker) -> Maker:
+    """For ops that take subnormal operands and results as zero."""
+
+    def make(element: Element) -> Function | None:
+        function = maker(element)
+        if function is None or element.format is None:
+            return function
+        flush = element.format.flush
+        return lambda *bits: flush(function(*map(flush, bits)))
+
+    return make
 
 
 def _in_double(function: Function) -> Maker:
     """Rounding a float64 result hides how NumPy's last digit varies with the processor."""
-    return _numeric(None, lambda x: function(x.astype(np.float64)))
+    return _flushing(_numeric(None, lambda x: function(x.astype(np.float64))))
 
 
-def _on_sign_bit(integers: Function, floats: Callable[[Array, int], Array]) -> Maker:
+def _on_sign_bit(numbers: Function, floats: Callable[[Array, int], Array]) -> Maker:
     def make(element: Element) -> Function | None:
-        if element.format is None:
-            return _numeric(integers, None)(element)
+        if element.format is None or element.saturates:
+            return _numeric(numbers, numbers)(element)
         sign = element.format.sign
         return lambda bits: floats(bits, sign)
 
@@ -77,11 +96,12 @@ def _divide_integers(a: Array, b: Array) -> Array:
 
 
 def _relu(x: Array) -> Array:
-    return np.where(x > 0, x, x.dtype.type(0))
+    return np.where(x <= 0, x.dtype.type(0), x)
 
 
 def _leaky_relu(x: Array, slope: Array) -> Array:
-    return np.where(x >= 0, x, x * slope)
+    """It goes by the sign bit, so -0.0 is multiplied and +0.0 is not."""
+    return np.where(np.signbit(x), x * slope, x)
 
 
 def _shift(element: Element, leftwards: bool) -> Function | None:
@@ -124,34 +144,64 @@ _BITWISE: dict[str, Function] = {
     "not": np.invert,
 }
 
-_MAKERS: dict[str, Maker] = {
-    "vabs": _on_sign_bit(np.abs, lambda bits, sign: bits & (sign - 1)),
-    "vneg": _on_sign_bit(np.negative, lambda bits, sign: bits ^ sign),
-    "vexp": _in_double(np.exp),
-    "vln": _in_double(np.log),
-    "vsqrt": _numeric(None, np.sqrt),
-    "vrelu": _numeric(_relu, _relu),
-    "vadd": _wrapping(np.add),
-    "vsub": _wrapping(np.subtract),
-    "vmul": _wrapping(np.multiply),
-    "vdiv": _numeric(_divide_integers, np.divide),
-    "vmax": _numeric(np.maximum, maximum),
-    "vmin": _numeric(np.minimum, minimum),
-    "vprelu": _numeric(None, _leaky_relu),
-    "vshl": partial(_shift, leftwards=True),
-    "vshr": partial(_shift, leftwards=False),
-    "vmull": _multiply_wide,
-    "vmula": _numeric(lambda c, a, b: a * b + c, lambda c, a, b: fused_multiply_add(a, b, c)),
-    "vmadd": _numeric(lambda a, b, c: a * b + c, fused_multiply_add),
-    "vaxpy": _numeric(lambda a, c, b: a * b + c, lambda a, c, b: fused_multiply_add(a, b, c)),
+
+class Meaning(NamedTuple):
+    on_bits: Maker
+    formula: Function | None = None
+    """Takes a theory of `smt.py`, then the operands. Without it, z3 knows nothing of the op."""
+
+
+def _operator(on_bits: Maker, symbol: str) -> Meaning:
+    return Meaning(on_bits, lambda t, *operands: t.operate(symbol, *operands))
+
+
+def _bits_only(name: str, symbol: str) -> Meaning:
+    return _operator(lambda element: _BITWISE[name], symbol)
+
+
+def _multiply_add(a: int, b: int, c: int) -> Meaning:
+    """Takes the positions of the two factors and the addend."""
+    return Meaning(
+        _numeric(lambda *x: x[a] * x[b] + x[c], lambda *x: fused_multiply_add(x[a], x[b], x[c])),
+        lambda t, *x: t.multiply_add(x[a], x[b], x[c]),
+    )
+
+
+MEANINGS: dict[str, Meaning] = {
+    "vabs": Meaning(_on_sign_bit(np.abs, lambda x, sign: x & (sign - 1)), lambda t, x: t.abs(x)),
+    "vneg": _operator(_on_sign_bit(np.negative, lambda bits, sign: bits ^ sign), "neg"),
+    "vexp": Meaning(_in_double(np.exp), lambda t, x: t.flushing(t.exp, x)),
+    "vln": Meaning(_in_double(np.log), lambda t, x: t.flushing(t.ln, x)),
+    "vsqrt": Meaning(_flushing(_numeric(None, np.sqrt)), lambda t, x: t.flushing(t.sqrt, x)),
+    "vrelu": Meaning(_numeric(_relu, _relu), lambda t, x: t.max(x, t.literal(0))),
+    "vadd": _operator(_wrapping(np.add), "+"),
+    "vsub": _operator(_wrapping(np.subtract), "-"),
+    "vmul": _operator(_wrapping(np.multiply), "*"),
+    "vdiv": Meaning(
+        _flushing(_numeric(_divide_integers, np.divide)),
+        lambda t, a, b: t.flushing(partial(t.operate, "/"), a, b),
+    ),
+    "vmax": Meaning(_numeric(np.maximum, maximum), lambda t, a, b: t.max(a, b)),
+    "vmin": Meaning(_numeric(np.minimum, minimum), lambda t, a, b: t.min(a, b)),
+    "vprelu": Meaning(
+        _numeric(None, _leaky_relu), lambda t, x, a: t.by_sign(x, t.operate("*", x, a), x)
+    ),
+    "vshl": Meaning(partial(_shift, leftwards=True), lambda t, x, n: t.shift(x, n, True)),
+    "vshr": Meaning(partial(_shift, leftwards=False), lambda t, x, n: t.shift(x, n, False)),
+    "vand": _bits_only("and", "&"),
+    "vor": _bits_only("or", "|"),
+    "vxor": _bits_only("xor", "^"),
+    "vnot": _bits_only("not", "~"),
+    "vmull": Meaning(_multiply_wide),
+    "vmula": _multiply_add(1, 2, 0),
+    "vmadd": _multiply_add(0, 1, 2),
+    "vaxpy": _multiply_add(0, 2, 1),
 }
 
 _VECTOR_FORM_OF = {
-    **{f"{name}s": name for name in ("vadd", "vmul", "vmax", "vmin", "vshl", "vshr")},
-    "vlrelu": "vprelu",
+    name.removeprefix("pto."): str(spec.traits.scalar_form_of)
+    for name, spec in vector_ops_with(lambda traits: traits.scalar_form_of in MEANINGS).items()
 }
-MERGED_OPERAND = {"vmula": 0, "vmadd": 0, "vaxpy": 1}
-"""The operand that each merging form overwrites."""
 _COMPARISONS: dict[str, Function] = {
     "eq": np.equal,
     "ne": np.not_equal,
@@ -174,7 +224,7 @@ def _masked(form: Form, function: Function | None, *key: object) -> Lanewise | N
         (dense if isinstance(type_, VRegType) else mask_lanes)(position, element.width)
         for position, type_ in enumerate(form.results)
     )
-    merges = MERGED_OPERAND.get(form.name)
+    merges = form.spec.overwritten
     return Lanewise(
         function,
         (form.name, element.name, *key),
@@ -208,9 +258,7 @@ def lane_maker(scalar: Element, lane: Element) -> Callable[[Any], Array]:
 
 def lane_function(name: str, element: Element) -> Function | None:
     """What an op such as `vadd` does to the bits of its lanes."""
-    if name[1:] in _BITWISE:
-        return _BITWISE[name[1:]]
-    return _MAKERS[_VECTOR_FORM_OF.get(name, name)](element)
+    return MEANINGS[_VECTOR_FORM_OF.get(name, name)].on_bits(element)
 
 
 def _arithmetic(form: Form) -> Lanewise | None:
@@ -283,7 +331,7 @@ def _broadcast(form: Form) -> Lanewise | Move:
 
 
 ARITHMETIC: dict[str, Describer] = {
-    **dict.fromkeys((*_MAKERS, *_VECTOR_FORM_OF), _arithmetic),
+    **dict.fromkeys((*MEANINGS, *_VECTOR_FORM_OF), _arithmetic),
     **{f"v{name}": _bitwise for name in _BITWISE},
     **{f"p{name}": _mask_logic for name in _BITWISE},
     **dict.fromkeys(("vcmp", "vcmps"), _compare),

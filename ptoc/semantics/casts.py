@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ptoc.semantics.arithmetic import computes, lane_maker
+from ptoc.semantics.arithmetic import computes, lane_function, lane_maker
+from ptoc.semantics.control import KEEPS_NAN, saturates
 from ptoc.semantics.elements import Element
 from ptoc.semantics.floats import (
     PAIR_FORMATS,
@@ -20,10 +21,7 @@ from ptoc.semantics.kinds import CELLS, NOWHERE, Lanes, Lanewise
 _PARTS = {"EVEN": 0, "ODD": 1, "P0": 0, "P1": 1, "P2": 2, "P3": 3}
 _PAIR_BYTES = 4
 
-# With this CTRL bit set, the two below replace `sat`; each turns saturation off.
-_CTRL_OVERRIDES = 1 << 60
-_CTRL_INTEGERS_WRAP = 1 << 59
-_CTRL_FLOATS_OVERFLOW = 1 << 48
+_KEEP_NAN = ("f8E4M3FN", "f8E5M2")
 
 Conversion = Callable[[Array, bool], Array]
 """From the source's bits, and whether to saturate, to the result's bits."""
@@ -48,10 +46,14 @@ def _between_integers(source: Element, target: Element) -> Conversion:
     assert source.integer is not None and target.integer is not None
     ours, theirs = np.iinfo(source.integer), np.iinfo(target.integer)
     least, most = max(ours.min, theirs.min), min(ours.max, theirs.max)
+    # A cast that widens always saturates, so that a negative number gives an unsigned zero.
+    widens = target.width > source.width and least > ours.min
 
     def convert(bits: Array, saturate: bool) -> Array:
         values = source.decode(bits)
-        return target.encode(np.minimum(np.maximum(values, least), most) if saturate else values)
+        return target.encode(
+            np.minimum(np.maximum(values, least), most) if saturate or widens else values
+        )
 
     return convert
 
@@ -117,11 +119,12 @@ def _convert(form: Form) -> Lanewise | None:
     convert, places = make(source, target, mode), _placed(form, *widths)
     if convert is None or places is None or mode not in ROUNDING_MODES:
         return None
-    turns_off = _CTRL_INTEGERS_WRAP if target.integer else _CTRL_FLOATS_OVERFLOW
 
     def function(bits: Array, ctrl: int = 0) -> Array:
-        overridden = sat is not None and ctrl & _CTRL_OVERRIDES
-        return convert(bits, not ctrl & turns_off if overridden else sat == "SAT")
+        converted = convert(bits, saturates(form, ctrl))
+        if ctrl & KEEPS_NAN and target.name in _KEEP_NAN:
+            return np.where(np.isnan(source.decode(bits)), convert(bits, False), converted)
+        return converted
 
     lanes = places[0]
     mask_offsets = range(lanes.offset, lanes.offset + lanes.width, source.width)
@@ -133,7 +136,7 @@ def _convert(form: Form) -> Lanewise | None:
         (places[1],),
         masks=tuple(mask_lanes(1, lanes.stride, offset) for offset in mask_offsets),
         copies=_copied_bytes(source, target, sat),
-        reads_ctrl=sat is not None,
+        reads_ctrl=form.reads_ctrl,
     )
 
 
@@ -151,13 +154,14 @@ def sign_unpack(width: int, half: int) -> Lanewise:
 def _exp_of_difference(form: Form) -> Lanewise | None:
     source, target = form.operand(0), form.result()
     places = _placed(form, source.width, target.width)
-    if places is None or not (source.format and target.format and computes(source)):
+    exponential = lane_function("vexp", target)
+    if places is None or exponential is None or not (source.format and computes(source)):
         return None
 
     @quietly
     def function(a: Array, b: Array) -> Array:
         difference = source.decode(a).astype(np.float32) - source.decode(b)
-        return target.encode(np.exp(difference.astype(np.float64)))
+        return np.asarray(exponential(target.encode(difference)))
 
     lanes = places[0]
     return Lanewise(
@@ -179,7 +183,9 @@ def _scale_and_convert(form: Form) -> Lanewise | None:
 
     @quietly
     def function(bits: Array, scale: object) -> Array:
-        return into.encode(source.decode(bits) * source.decode(to_lane(scale)), mode)
+        return into.encode(
+            source.decode(bits) * source.decode(to_lane(scale)), mode, target.saturates
+        )
 
     return Lanewise(
         function,

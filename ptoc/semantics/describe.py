@@ -1,7 +1,9 @@
 """Finds the description of a vector or mask op."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Attribute, Operation, OpResult
@@ -10,8 +12,9 @@ from ptoc.dialects.build import text_of
 from ptoc.semantics.accesses import ACCESSES, UNSETTLED_DISTS
 from ptoc.semantics.arithmetic import ARITHMETIC
 from ptoc.semantics.casts import CASTS
+from ptoc.semantics.control import saturates
 from ptoc.semantics.form import Describer, Form, Properties
-from ptoc.semantics.kinds import Semantics
+from ptoc.semantics.kinds import Access, Lanewise, Move, Reduction, Semantics, Whole
 from ptoc.semantics.moves import MOVES
 from ptoc.semantics.reductions import REDUCTIONS
 from ptoc.semantics.wholes import WHOLES
@@ -64,13 +67,26 @@ def describe_form(
     form = Form(name.removeprefix("pto."), operand_types, result_types, properties)
     if name not in DESCRIBERS or form.get("dist", "").startswith(UNSETTLED_DISTS):
         return None
-    return DESCRIBERS[name](form)
+    return describe_to_run(form)
 
 
 @lru_cache(maxsize=1 << 14)
 def describe_to_run(form: Form) -> Semantics | None:
     """Also covers the modes whose meaning is ptoc's best reading of the manual."""
-    return DESCRIBERS[f"pto.{form.name}"](form)
+    describer = DESCRIBERS[f"pto.{form.name}"]
+    plain = describer(form)
+    if plain is None or isinstance(plain, Move | Access) or plain.reads_ctrl or not form.reads_ctrl:
+        return plain
+
+    @lru_cache(maxsize=4)
+    def function_under(ctrl: int) -> Callable[..., Any]:
+        chosen = describer(replace(form, saturating=True)) if saturates(form, ctrl) else plain
+        assert isinstance(chosen, Lanewise | Reduction | Whole)
+        return chosen.function
+
+    return replace(
+        plain, function=lambda *values, ctrl=0: function_under(ctrl)(*values), reads_ctrl=True
+    )
 
 
 def form_of(op: Operation) -> Form:

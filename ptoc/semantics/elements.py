@@ -47,18 +47,27 @@ class Element:
     """Set for floats. Types that are neither floats nor integers, as fp4 pairs, are only bits."""
     integer: np.dtype[Any] | None
     """Set for integers. Signless ones compute as signed."""
+    saturates: bool = False
+    """Results that do not fit become the nearest limit, and NaN becomes zero."""
 
     @property
     def storage(self) -> np.dtype[Any]:
         return UNSIGNED[self.width]
 
     def decode(self, bits: Array) -> Array:
-        return self.format.decode(bits) if self.format else bits.view(self.integer or self.storage)
+        if self.format:
+            return self.format.decode(bits)
+        numbers = bits.view(self.integer or self.storage)
+        # Python's integers cannot overflow on the way to `encode`.
+        return numbers.astype(object) if self.saturates else numbers
 
     def encode(self, numbers: Array) -> Array:
-        """Rounds to nearest even, or wraps."""
+        """Rounds to nearest even, and wraps or saturates."""
         if self.format:
-            return self.format.encode(numbers)
+            return self.format.encode(numbers, saturate=self.saturates)
+        if self.saturates and self.integer:
+            limits = np.iinfo(self.integer)
+            numbers = np.clip(numbers.astype(object), limits.min, limits.max).astype(self.integer)
         return numbers.astype(self.storage, copy=False)
 
 

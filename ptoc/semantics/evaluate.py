@@ -23,7 +23,7 @@ __all__ = ["UndefinedError", "evaluate", "evaluator", "form_evaluator", "signed"
 
 
 def evaluate(op: Operation, operand_values: Sequence[Any]) -> tuple[Any, ...]:
-    """The results of `op`, with CTRL as it is at launch. They may be shared: do not change them.
+    """The results of `op`, if CTRL overrides nothing. They may be shared: do not change them.
 
     Raises UndefinedError on a division by zero, and InputError if `op` is not a pure function.
     """

@@ -125,6 +125,6 @@ def _reduction(op: Reduction, form: Form) -> Executor:
     data, active = _reader(op.data, op.count, form), _reader(op.mask, op.count, form)
     taken = (op.data.position, op.mask.position)
     others = [position for position in range(len(form.operands)) if position not in taken]
-    return lambda *values: (
-        op.function(data(values), active(values), *[values[position] for position in others]),
+    return lambda *values, **state: (
+        op.function(data(values), active(values), *[values[at] for at in others], **state),
     )

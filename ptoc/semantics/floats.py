@@ -67,6 +67,11 @@ class FloatFormat:
             rounded = np.minimum(np.maximum(rounded, -limit), limit)
         return self._settle_nans(rounded.view(self.storage), values, saturate)
 
+    def flush(self, codes: Array) -> Array:
+        """Makes each subnormal number a zero of its sign."""
+        is_tiny = codes & (self.sign - 1) < 1 << self.fraction_bits
+        return np.where(is_tiny, codes & self.sign, codes)
+
     def _settle_nans(self, codes: Array, values: Array, saturate: bool) -> Array:
         nans = values != values
         if not np.count_nonzero(nans):

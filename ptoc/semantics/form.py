@@ -1,14 +1,16 @@
 """All that an op's meaning depends on, without the op."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from xdsl.ir import Attribute
 
+from ptoc.dialects.pto.isa.lookup import find_spec
+from ptoc.dialects.pto.spec import OpSpec, Traits
 from ptoc.dialects.pto.types import MaskType, VRegType
 from ptoc.semantics.elements import Element, element_of
 from ptoc.semantics.kinds import CELLS, CellMap, Lanes, Semantics
@@ -23,16 +25,41 @@ class Form:
     operands: tuple[Attribute, ...]
     results: tuple[Attribute, ...]
     properties: Properties
+    saturating: bool = False
+    """Describes the op as it is when CTRL makes it saturate."""
+
+    @property
+    def spec(self) -> OpSpec:
+        spec = find_spec(f"pto.{self.name}")
+        assert spec is not None
+        return spec
+
+    @property
+    def traits(self) -> Traits:
+        return self.spec.traits
+
+    @property
+    def vector_form(self) -> str:
+        return self.traits.scalar_form_of or self.name
+
+    @cached_property
+    def reads_ctrl(self) -> bool:
+        has_sat = self.get("sat") is not None
+        return bool(self.results) and self.spec.reads_ctrl(self.results[0], has_sat)
 
     def get(self, key: str, default: Any = None) -> Any:
         return dict(self.properties).get(key, default)
 
     def operand(self, position: int) -> Element:
         """The type of a vector operand's lanes, or of a scalar operand."""
-        return _element(self.operands[position])
+        return self._element(self.operands[position])
 
     def result(self, position: int = 0) -> Element:
-        return _element(self.results[position])
+        return self._element(self.results[position])
+
+    def _element(self, type_: Attribute) -> Element:
+        element = element_of(type_.element if isinstance(type_, VRegType) else type_)
+        return replace(element, saturates=True) if self.saturating else element
 
     @property
     def lane_width(self) -> int:
@@ -42,10 +69,6 @@ class Form:
 
 
 Describer = Callable[[Form], Semantics | None]
-
-
-def _element(type_: Attribute) -> Element:
-    return element_of(type_.element if isinstance(type_, VRegType) else type_)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

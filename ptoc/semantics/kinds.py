@@ -7,7 +7,7 @@ with bit k set for cell k.
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,7 @@ class Move:
     """For each result cell, the bit of operand `mask` that lets it through."""
     otherwise: int | None = None
     """The operand whose same cell is taken where that bit is false, as in `vsel`; else zero."""
+    reads_ctrl: ClassVar[bool] = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class Lanewise:
     copies: tuple[int, ...] | None = None
     """For a cast that only moves bytes: each result byte's byte of the input lane, or NOWHERE."""
     reads_ctrl: bool = False
-    """The CTRL register can override its saturation: `function` takes the keyword `ctrl`."""
+    """The CTRL register says whether it saturates: `function` takes the keyword `ctrl`."""
     merges: int | None = None
     """The operand that a merging form overwrites. The interpreter keeps its inactive lanes."""
 
@@ -92,6 +93,7 @@ class Reduction:
     """For each cell of result 0, the group that it comes from, or NOWHERE if it is always zero."""
     order_free: int
     """The cells of result 0 that stay the same however a group's active lanes are placed."""
+    reads_ctrl: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +117,7 @@ class Access:
     """For each byte of the stored register, the bit of operand `mask` that lets it through."""
     post_update: bool = False
     """The access is at `pointer`, and the last result is pointer + offset*unit."""
+    reads_ctrl: ClassVar[bool] = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +127,7 @@ class Whole:
     function: Callable[..., Sequence[Any]]
     permutes: bool = False
     """Each result cell is zero or a cell of operand 0, which the other operands choose."""
+    reads_ctrl: bool = False
 
 
 Semantics = Move | Lanewise | Reduction | Access | Whole

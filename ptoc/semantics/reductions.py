@@ -47,7 +47,11 @@ def _sum(form: Form) -> Reduction | None:
 
     def add_integers(bits: Array, active: Array) -> Array:
         totals = element.decode(bits * active).reshape(groups, -1).sum(axis=1)
-        return np.asarray(totals.astype(UNSIGNED[width]))
+        return (
+            np.asarray(totals.astype(np.int64).astype(UNSIGNED[width]))
+            if widens
+            else element.encode(totals)
+        )
 
     @quietly
     def add_floats(bits: Array, active: Array) -> Array:
@@ -55,7 +59,7 @@ def _sum(form: Form) -> Reduction | None:
         values = element.decode(bits * active)
         while len(values) > groups:
             values = values[0::2] + values[1::2]
-            if values.itemsize > element.width:
+            if values.itemsize > element.width or element.saturates:
                 values = element.decode(element.encode(values))
         return element.encode(values)
 
@@ -109,10 +113,10 @@ def _extreme_and_places(form: Form) -> Whole | None:
     @quietly
     def function(vector: Array, mask: Array) -> tuple[Array, Array]:
         bits, active = vector.view(element.storage), mask[:: element.width]
-        best = _extremes(element, highest, bits, active, 1)[0]
+        best, lanes = _extremes(element, highest, bits, active, 1)
         values = element.decode(bits)
         places = np.zeros(CELLS, np.bool_)
-        places[:: element.width] = active & ((values == element.decode(best)) | (values != values))
+        places[:: element.width] = active & ((values == values[lanes]) | (values != values))
         return _register(best), places
 
     return Whole(function) if computes(element) else None

@@ -49,10 +49,16 @@ def _tail_of_iteration(form: Form) -> Whole:
     )
 
 
+def counting_steps(form: Form) -> Array:
+    """What `vci` adds to its scalar in each lane. Descending, it ends at the scalar."""
+    steps = CELL[: CELLS // form.result().width]
+    return steps[::-1] if form.get("order") == "DESC" else steps
+
+
 def _indices(form: Form) -> Whole | None:
     element = form.result()
     to_lane = lane_maker(form.operand(0), element)
-    steps = CELL[: CELLS // element.width] * (-1 if form.get("order") == "DESC" else 1)
+    steps = counting_steps(form)
 
     @quietly
     def function(start: object) -> tuple[Array]:

@@ -6,7 +6,7 @@ import ptoc
 from ptoc.cost_model.vector import steady_state
 from ptoc.cost_model.vector import stream as _stream
 from ptoc.cost_model.vector.scope import memory_bound, scope_cycles
-from ptoc.cost_model.vector.timing import OVERWRITTEN_OPERAND, default_core, op_timing
+from ptoc.dialects.interfaces import default_core, op_timing, overwritten_operand
 from ptoc.dialects.pto.isa.tables import SPECS
 from ptoc.semantics.describe import describe
 from tests.cost_model.kernels import (
@@ -170,7 +170,7 @@ def test_an_overwritten_input_is_copied_only_if_it_stays_live():
 )
 def test_the_overwritten_input_is_the_one_that_the_op_merges_into(line):
     op = scope_op(load("x"), "%s = arith.constant 2.0 : f32", line).regions[0].block.last_op
-    assert OVERWRITTEN_OPERAND.get(op.name) == describe(op).merges
+    assert overwritten_operand(op) == describe(op).merges
 
 
 def test_views_are_free():

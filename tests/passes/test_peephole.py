@@ -30,7 +30,8 @@ class Example:
     def _constants(self):
         rule, types = self.instance.rule, self.instance.types
         names = [name for name, each in rule.variables.items() if each.sort == "scalar"]
-        for values in product((3, 5, 4), repeat=len(names)):
+        # With a positive slope, an exact rule would get there before the fast-math one.
+        for values in product((-3,) if rule.fast_math else (3, 5, 4), repeat=len(names)):
             bits = {
                 n: encode(v, self.instance.type_of(n)) for n, v in zip(names, values, strict=True)
             }

@@ -34,7 +34,7 @@ def test_the_command_refuses_a_wrong_rule(tmp_path, capsys):
     [
         ("rule r: vmuls(x, 1, m) => x", "m = inactive"),
         ("rule r: vadd(x, y, m) => vsub(x, y, m)", "y = 1 (0x01 : i8)"),
-        ("rule r: vmaxs(x, 0, m) => vrelu(x, m)", "x = nan"),
+        ('rule r: vsel(x, 0, vcmps(x, 0, m, "gt")) => vrelu(x, m)', "x = nan"),
         ("rule r: vsub(x, x, m) => 0", "x = inf"),
         ("rule r: vshrs(vshls(x, 1, m), 1, m) => vshrs(x, 0, m)", "x = 64"),
         ("rule r: pand(a, b, m) => por(a, b, m)", "b = active"),

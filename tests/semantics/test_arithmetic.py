@@ -18,21 +18,28 @@ def in_double(function):
 
 
 def leaky(x, slope):
-    return np.where(x >= 0, x, x * slope)
+    return np.where(np.signbit(x), x * slope, x)
+
+
+def flushing(function):
+    def flush(x):
+        return np.where(np.abs(x) < np.finfo(x.dtype).smallest_normal, x * 0, x)
+
+    return lambda *operands: flush(function(*map(flush, operands)))
 
 
 ON_VECTORS = {
     "vabs": (1, np.abs, (*FLOATS, "si8", "i32")),
     "vneg": (1, np.negative, (*FLOATS, "si16")),
-    "vexp": (1, in_double(np.exp), FLOATS),
-    "vln": (1, in_double(np.log), FLOATS),
-    "vsqrt": (1, np.sqrt, FLOATS),
-    "vrelu": (1, lambda x: zeroed(x, x > 0), (*FLOATS, "i32")),
+    "vexp": (1, flushing(in_double(np.exp)), FLOATS),
+    "vln": (1, flushing(in_double(np.log)), FLOATS),
+    "vsqrt": (1, flushing(np.sqrt), FLOATS),
+    "vrelu": (1, lambda x: zeroed(x, ~(x <= 0)), (*FLOATS, "i32")),
     "vnot": (1, np.invert, INTEGERS),
     "vadd": (2, np.add, (*FLOATS, "bf16", *INTEGERS)),
     "vsub": (2, np.subtract, (*FLOATS, "bf16", *INTEGERS)),
     "vmul": (2, np.multiply, (*FLOATS, "bf16", "ui16", "i32")),
-    "vdiv": (2, np.divide, FLOATS),
+    "vdiv": (2, flushing(np.divide), FLOATS),
     "vmax": (2, np.maximum, (*FLOATS, "bf16", *INTEGERS)),
     "vmin": (2, np.minimum, (*FLOATS, "bf16", *INTEGERS)),
     "vand": (2, np.bitwise_and, INTEGERS),
@@ -197,5 +204,5 @@ def test_exp_of_difference_widens_a_part(part, first):
     a, b, active = sample("f16"), sample("f16", 1), some_lanes(128)
     operands = [vector("f16", a), vector("f16", b), mask(active)]
     with np.errstate(all="ignore"):
-        expected = zeroed(in_double(np.exp)(a.astype(np.float32) - b), active)[first::2]
+        expected = zeroed(flushing(in_double(np.exp))(a.astype(np.float32) - b), active)[first::2]
     assert_lanes(apply("vexpdif", operands, [vreg("f32")], part=part), expected)

@@ -63,7 +63,7 @@ def test_indices():
     rising = apply("vci", [Operand("i8", 100)], [vreg("si8")], order="ASC")
     assert_lanes(rising, np.arange(100, 356).astype(np.int8))
     falling = apply("vci", [Operand("f32", 0.5)], [vreg("f32")], order="DESC")
-    assert_lanes(falling, 0.5 - np.arange(64, dtype=np.float32))
+    assert_lanes(falling, 63.5 - np.arange(64, dtype=np.float32))
 
 
 def lanes_of(bits, width):

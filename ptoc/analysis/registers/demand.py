@@ -12,12 +12,14 @@ from ptoc.analysis.registers.control import Ctrl, CtrlStates
 from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.registers.needs import Needs, needs_of
 from ptoc.analysis.structure import walk
+from ptoc.dialects.interfaces import is_pure
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import (
     ALL_CELLS,
     Lanewise,
     Move,
     Semantics,
+    Whole,
 )
 
 
@@ -89,8 +91,8 @@ class DemandedBytes:
             for at, operand in enumerate(op.operands)
             if is_register(operand)
         )
-        if semantics is None or op.name == "pto.vmov":
-            # Even a gather whose result is unused must keep its indices in range.
+        if semantics is None or (isinstance(semantics, Whole) and not is_pure(op)):
+            # Even with no user, a gather's indices must be in range, and `vsqz` leaves a count.
             return [(at, ALL_CELLS) for at, _ in registers]
         return needs_of(semantics, tuple(map(self.of, op.results)), registers, self._ctrl)
 

@@ -28,9 +28,9 @@ from ptoc.cost_model.vector.program import (
     Node,
     Value,
 )
-from ptoc.cost_model.vector.timing import OVERWRITTEN_OPERAND, RETYPING, op_timing, timing_key
+from ptoc.cost_model.vector.timing import RETYPING, op_timing, timing_key
 from ptoc.dialects.build import text_of
-from ptoc.dialects.interfaces import is_pure, pipe_of
+from ptoc.dialects.interfaces import is_pure, overwritten_operand, pipe_of
 from ptoc.dialects.location import location_of
 from ptoc.dialects.names import name_of
 from ptoc.support.errors import InputError
@@ -144,7 +144,7 @@ class _Lowering:
         if not self._control.isdisjoint(op.results):
             compute(op, self._known)
         operands = tuple(map(self._value, op.operands))
-        if self._tidy and op.name != "pto.vmov" and is_pure(op):
+        if self._tidy and is_pure(op):
             results = self._hoist(op, operands)
         else:
             results = self._emit(op, operands, len(self.levels) - 1)
@@ -167,7 +167,7 @@ class _Lowering:
         if key is None and (timing is not None or _is_other_work(op)):
             self.untimed[op] = None
         if timing is not None:
-            position = OVERWRITTEN_OPERAND.get(op.name)
+            position = overwritten_operand(op)
             self.levels[depth].nodes.append(
                 Instruction(
                     self._origin(op),

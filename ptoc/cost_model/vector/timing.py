@@ -11,18 +11,11 @@ from ptoc.analysis.structure import constant_int
 from ptoc.cost_model.vector.program import FILES
 from ptoc.dialects.build import text_of
 from ptoc.dialects.pto.types import VRegType, element_bits, element_name
-from ptoc.semantics.arithmetic import MERGED_OPERAND
 from ptoc.target.chips import load_chip
 from ptoc.target.tables import OpTiming, VectorCore
 
 RETYPING = frozenset({*VIEWS, "builtin.unrealized_conversion_cast"})
 """Ops that only give a register another type."""
-
-OVERWRITTEN_OPERAND = {
-    **{f"pto.{name}": position for name, position in MERGED_OPERAND.items()},
-    **dict.fromkeys(("pto.vusqz", "pto.dhistv2", "pto.chistv2"), 0),
-}
-"""The ops whose result takes an input's register: the merging forms, and the histograms."""
 
 _WIDTH_SUFFIXES = ("_b8", "_b16", "_b32")
 _PLAIN = ""

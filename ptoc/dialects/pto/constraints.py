@@ -1,6 +1,7 @@
 """The notation in which the op tables say which types and properties an op takes.
 
 i64   f16|f32   int   int32   float   any     a scalar; `int32` is i32, si32 or ui32
+signed                                        an integer that is signed or signless
 vreg   vreg(f16|f32)   vreg(plain)            a vector; `plain` leaves out fp8 and fp4
 mask   b8   b16   b32   align                 a predicate; the state of an unaligned stream
 ptr   ptr(ub)   buffer(gm|ub)                 a pointer; a buffer may also be a memref
@@ -32,7 +33,7 @@ from xdsl.irdl import AttrConstraint
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects.pto.attributes import ENUMS, EnumAttr
-from ptoc.dialects.pto.type_queries import is_buffer, is_low_precision, space_of
+from ptoc.dialects.pto.type_queries import is_buffer, is_low_precision, is_unsigned, space_of
 from ptoc.dialects.pto.types import (
     AlignType,
     MaskType,
@@ -85,6 +86,7 @@ def matches_scalar(type: Attribute, choices: str) -> bool:
     names = {"any", element_name(type)}
     if isinstance(type, IntegerType):
         names |= {"int", f"int{element_bits(type)}"}
+        names |= set() if is_unsigned(type) else {"signed"}
     elif isinstance(type, AnyFloat):
         names.add("float")
     if not is_low_precision(type):

@@ -1,6 +1,6 @@
 """The entries of the op tables.
 
-    ops("vadd vsub", "lhs:vreg rhs:=lhs mask:mask -> result:=lhs")
+    ops("vand vor", "lhs:vreg rhs:=lhs mask:mask -> result:=lhs", commutes=True)
 
 A signature lists operands, then `->` and results, in the order of the generic form. A field is
 `name:constraint` (see `constraints.py`), and `a,b:i64` declares two. `#name` is a property, which
@@ -12,11 +12,11 @@ may have a default: `#mode:i32=0`. A field that ends in `?` is optional, and in 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.dialects.pto.constraints import PropertyConstraint, TypeConstraint
+from ptoc.dialects.pto.constraints import PropertyConstraint, TypeConstraint, matches_scalar
 from ptoc.dialects.pto.types import MaskType, VRegType, element_bits
 
 SEGMENTS = "operandSegmentSizes"
@@ -85,6 +85,41 @@ Scope = Literal["inside", "outside"]
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What passes may assume of an op. They ask through `dialects/interfaces.py`.
+
+    Sets of lane types are written as in `constraints.py`: "int|f16".
+    """
+
+    commutes: bool = False
+    """Its first two operands may change places."""
+    associative: str = ""
+    """The lane types on which a chain of it may be regrouped without changing a bit."""
+    neutral: float | None = None
+    """The second operand that leaves the first as it is. An infinity means an integer's limit."""
+    scalar_form_of: str | None = None
+    """The op that does the same with a vector in place of the scalar."""
+    overwrites: str | None = None
+    """The operand whose register the result takes. A lanewise op merges into it."""
+    saturates: str = ""
+    """The lane types of the result on which CTRL says whether it saturates."""
+    exact: bool = False
+    """It never rounds a float, so that ptoc can work out its result while compiling."""
+    lanes: str = ""
+    """The lane types for which the device has it. Rules can use the ops that state them."""
+    fused: bool = False
+    """It does the work of several ops, and only pays if they all go."""
+    selects: bool = False
+    """Its mask chooses between two operands, and turns no lane off."""
+    view: bool = False
+    """It names the same register under another type."""
+    combined_by: str | None = None
+    """For a reduction, the lanewise op that joins two of its results."""
+    access: Literal["load", "store"] | None = None
+    """It moves a register from or to UB, and touches no other state."""
+
+
+@dataclass(frozen=True)
 class OpSpec:
     """All that the dialect knows of one op."""
 
@@ -101,6 +136,7 @@ class OpSpec:
     region: Literal["open", "isolated"] | None
     infer: Inference | None
     normalize: Callable[[Operation], None] | None
+    traits: Traits
 
     @cached_property
     def operands(self) -> tuple[Field, ...]:
@@ -123,6 +159,20 @@ class OpSpec:
     def has_segments(self) -> bool:
         """Whether it takes the property `SEGMENTS` to tell its operands apart."""
         return sum(field.optional or field.variadic for field in self.operands) > 1
+
+    @cached_property
+    def overwritten(self) -> int | None:
+        """The position of the operand that `traits.overwrites` names."""
+        names = [field.name for field in self.operands]
+        return names.index(self.traits.overwrites) if self.traits.overwrites else None
+
+    def reads_ctrl(self, result: Attribute, has_sat: bool) -> bool:
+        """Whether CTRL bears on this form of the op. A cast that cannot overflow has no `sat`."""
+        return (
+            isinstance(result, VRegType)
+            and matches_scalar(result.element, self.traits.saturates)
+            and (has_sat or "sat" not in self.properties)
+        )
 
     @property
     def uses_registers(self) -> bool:
@@ -181,6 +231,7 @@ def ops(
     infer: Inference | None = None,
     normalize: Callable[[Operation], None] | None = None,
     dialect: str = "pto",
+    **traits: Any,
 ) -> list[OpSpec]:
     """Declares ops that differ only in name.
 
@@ -191,6 +242,7 @@ def ops(
     scope: whether the op must be inside or outside a vecscope.
     infer: gives the required results' types, where the signature does not.
     normalize: rewrites the older spellings of a freshly parsed op.
+    traits: the fields of `Traits`.
     """
     return [
         OpSpec(
@@ -207,6 +259,7 @@ def ops(
             region=region,
             infer=infer,
             normalize=normalize,
+            traits=Traits(**traits),
         )
         for name in names.split()
     ]

@@ -11,9 +11,9 @@ from xdsl.ir import Block, Operation
 from ptoc.interpreter.hazards.findings import HazardLog
 from ptoc.interpreter.hazards.memory import Clock, Memory, Timeline, Touch
 from ptoc.interpreter.hazards.vector_order import VectorOrder
+from ptoc.semantics.control import AT_LAUNCH
 from ptoc.semantics.floats import Array
 
-_CUBE_CTRL = 1 << 48
 """A cube core starts with saturation off."""
 
 BYTES_PER_STEP = 1 << 10
@@ -102,7 +102,7 @@ class Core:
     def __init__(self, launch: Launch, kind: str, block: int, subblock: int, subblocks: int):
         self.launch, self.kind, self.block = launch, kind, block
         self.subblock, self.subblocks = subblock, subblocks
-        self.ctrl = _CUBE_CTRL if kind == "cube" else 0
+        self.ctrl = AT_LAUNCH
         self.state: dict[str, Any] = {}
         """Configuration registers, under names that their ops choose."""
         self.seen: Clock = {}

@@ -1,6 +1,7 @@
 """The vector ops of A2 and A3, which work from UB to UB, eight blocks to a repeat."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ptoc.interpreter.engine.ports import Port
 from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.arithmetic import lane_function
+from ptoc.semantics.control import FLOATS_OVERFLOW
 from ptoc.semantics.elements import Element, element_of, scalar_bits
 from ptoc.semantics.floats import Array
 from ptoc.semantics.kinds import CELLS
@@ -67,6 +69,9 @@ def _repeated(op: Operation) -> Action:
     function, width = _function(name, element), element.width
     if function is None or width not in (2, 4):
         raise UnsupportedError(op, f"ptoc has no semantics for it on {element.name}")
+    # A2 and A3 have only this bit, and it covers both 16-bit floats.
+    is_half = element.format is not None and width == 2
+    saturating = (is_half and _function(name, replace(element, saturates=True))) or function
     raw = element_of(IntegerType(8 * width))
 
     def run(core: Core, *values: Any) -> None:
@@ -84,7 +89,8 @@ def _repeated(op: Operation) -> Action:
                 ports[k].read_rows(core, values[k], offsets, width).view(element.storage).ravel()
                 for k, offsets in enumerate(sources, 1)
             ]
-            bits = np.broadcast_to(function(*inputs, *scalars), len(lanes)).copy()
+            chosen = function if core.ctrl & FLOATS_OVERFLOW else saturating
+            bits = np.broadcast_to(chosen(*inputs, *scalars), len(lanes)).copy()
             ports[0].write_rows(core, values[0], target, bits.view(np.uint8).reshape(-1, width))
 
     return run

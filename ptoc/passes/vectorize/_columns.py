@@ -182,7 +182,7 @@ class Columns:
         if name in ("vbitcast", "vdup", "vbr"):
             return first
         if name == "vci":
-            return first + (-lane if text_of(op, "order") == "DESC" else lane)
+            return first + (LANES - 1 - lane if text_of(op, "order") == "DESC" else lane)
         if name in ("vadd", "vadds"):
             return first + others[0]
         if name in ("vmul", "vmuls") and not (first.terms and others[0].terms):

@@ -1,6 +1,11 @@
-"""The ops that a rule may name, and the element types for which the device has each."""
+"""The ops that a rule may name, as their definitions describe them, and the types of lanes."""
 
 from typing import NamedTuple
+
+from ptoc.dialects.interfaces import vector_ops_with
+from ptoc.dialects.pto.constraints import matches_scalar
+from ptoc.dialects.pto.spec import Field, OpSpec
+from ptoc.dialects.pto.types import element_type
 
 WIDTHS = {
     **{f"{sign}i{bits}": bits // 8 for bits in (8, 16, 32) for sign in ("", "s", "u")},
@@ -20,58 +25,53 @@ FAMILIES = {"float": FLOAT, "integer": INTEGER, "signed": SIGNED, "unsigned": UN
 SHIFT_COUNTS = frozenset(("si8", "si16", "si32"))
 MODES = ("eq", "ne", "lt", "le", "gt", "ge")
 
-_IEEE = frozenset(("f16", "f32"))
-_WIDE = frozenset(name for name in INTEGER if WIDTHS[name] > 1)
-
 
 class Signature(NamedTuple):
     operands: str
     """A letter each: v vector, c vector of shift counts, s scalar, n scalar shift count,
     p mask as data, m governing mask, o comparison mode."""
     types: frozenset[str]
-    gives_mask: bool = False
-    commutes: bool = False
-    fused: bool = False
-    """It does the work of several ops, and only pays if they all go."""
-    merges: bool = False
+    gives_mask: bool
+    commutes: bool
+    fused: bool
+    merges: bool
     """Its inactive lanes are not known to be zero."""
-    properties: tuple[tuple[str, str], ...] = ()
+    properties: tuple[tuple[str, str], ...]
+    vector_form: str
 
     @property
     def is_mask_logic(self) -> bool:
         return self.gives_mask and "v" not in self.operands
 
 
-def _each(names: str, signature: Signature) -> dict[str, Signature]:
-    return dict.fromkeys(names.split(), signature)
+def _letter(field: Field, spec: OpSpec) -> str:
+    kind = field.constraint.text
+    if kind.startswith("vreg"):
+        return "v" if field is spec.operands[0] or field.same_as else "c"
+    if kind == "mask":
+        return "m" if field is spec.operands[-1] and not spec.traits.selects else "p"
+    return "n" if kind == "i16" else "s"
+
+
+def _signature(spec: OpSpec) -> Signature:
+    traits, required = spec.traits, [each for each in spec.properties.values() if not each.optional]
+    letters = "".join(_letter(field, spec) for field in spec.operands)
+    return Signature(
+        letters + "o" * ("cmp_mode" in spec.properties),
+        frozenset(name for name in ANY if matches_scalar(element_type(name), traits.lanes)),
+        gives_mask=spec.results[0].constraint.text == "mask",
+        commutes=traits.commutes,
+        fused=traits.fused,
+        merges=traits.overwrites is not None,
+        # All vectors of a rule have one width, and then any `part` means every lane.
+        properties=tuple(
+            (each.name, each.constraint.choices[-1]) for each in required if each.name != "cmp_mode"
+        ),
+        vector_form=traits.scalar_form_of or spec.name.removeprefix("pto."),
+    )
 
 
 SIGNATURES = {
-    **_each("vabs vneg", Signature("vm", SIGNED | _IEEE)),
-    **_each("vexp vln vsqrt", Signature("vm", _IEEE)),
-    **_each("vadd vmax vmin", Signature("vvm", ANY, commutes=True)),
-    **_each("vand vor vxor", Signature("vvm", INTEGER, commutes=True)),
-    **_each("vshl vshr", Signature("vcm", INTEGER)),
-    **_each("vshls vshrs", Signature("vnm", INTEGER)),
-    # bf16 and 8-bit `vmuls` fail in the vendor's tools.
-    **_each("vmuls vmaxs vmins", Signature("vsm", _WIDE | _IEEE)),
-    **_each("pand por pxor", Signature("ppm", ANY, gives_mask=True, commutes=True)),
-    "vnot": Signature("vm", INTEGER),
-    "vrelu": Signature("vm", _IEEE | {"si32", "i32"}),
-    "vsub": Signature("vvm", ANY),
-    "vmul": Signature("vvm", _WIDE | FLOAT, commutes=True),
-    "vdiv": Signature("vvm", _IEEE),
-    "vadds": Signature("vsm", ANY),
-    "vlrelu": Signature("vsm", _IEEE, fused=True),
-    "vprelu": Signature("vvm", _IEEE, fused=True),
-    # On f32, either part means every lane.
-    "vexpdif": Signature("vvm", frozenset({"f32"}), fused=True, properties=(("part", "ODD"),)),
-    "vmula": Signature("vvvm", _WIDE | _IEEE, fused=True, merges=True),
-    "vaxpy": Signature("vvsm", _IEEE, fused=True, merges=True),
-    "vcmp": Signature("vvmo", ANY, gives_mask=True),
-    "vcmps": Signature("vsmo", INTEGER | _IEEE, gives_mask=True),
-    "vsel": Signature("vvp", ANY),
-    "vdup": Signature("sm", ANY),
-    "pnot": Signature("pm", ANY, gives_mask=True),
-    "psel": Signature("ppp", ANY, gives_mask=True),
+    name.removeprefix("pto."): _signature(spec)
+    for name, spec in vector_ops_with(lambda traits: traits.lanes).items()
 }

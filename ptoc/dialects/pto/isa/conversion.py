@@ -115,6 +115,7 @@ OPS = [
         '#part:"EVEN|ODD|P0|P1|P2|P3"? -> result:vreg',
         _cast,
         normalize=_respell_cast,
+        saturates="any",
     ),
     *ops(
         "vtrc",
@@ -127,7 +128,12 @@ OPS = [
         'input:vreg(f32) scalar:f32 mask:b32 #rnd:"A" #part:"EVEN|ODD" -> result:vreg(f16)',
         normalize=_respell,
         infer=lambda form: [vreg_of(element_type("f16"))],
+        saturates="f16",
     ),
-    *ops("vaddreluconv vmulconv", "lhs:vreg(int|float) rhs:=lhs -> result:vreg(int|float)"),
-    *ops("vbitcast", "input:vreg -> result:vreg"),
+    *ops(
+        "vaddreluconv vmulconv",
+        "lhs:vreg(int|float) rhs:=lhs -> result:vreg(int|float)",
+        saturates="any",
+    ),
+    *ops("vbitcast", "input:vreg -> result:vreg", view=True),
 ]

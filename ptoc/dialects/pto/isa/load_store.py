@@ -98,8 +98,9 @@ def _predicate_stream(form: Form) -> None:
     )
 
 
-_load = partial(ops, reads="source")
-_store = partial(ops, writes="destination")
+_load = partial(ops, reads="source", access="load")
+_store = partial(ops, writes="destination", access="store")
+_flush = partial(ops, writes="destination")
 _SOURCE = "source:buffer(local) offset:index"
 _DESTINATION = "destination:buffer(local)"
 _NEXT_SOURCE = "updated_base:=source?"
@@ -119,7 +120,7 @@ _predicate_store = partial(
 )
 _SPR_STORE = f'#spr:"AR" destination:ptr(ub) offset:i32 -> {_NEXT_DESTINATION}'
 _spr_store = partial(
-    _store,
+    _flush,
     syntax=' "$spr", $destination[$offset]$attrs : @destination, @offset{ -> @updated_base}',
     reads="spr",
     scope="inside",
@@ -146,6 +147,7 @@ OPS = [
         f"{_SOURCE} -> result:vreg",
         syntax=" $source[$offset]$attrs : @source -> @result",
         infer=partial(_pointee_vectors, 1),
+        access=None,  # How it lowers is not settled, so passes leave it alone.
     ),
     *_load(
         "vsldb",
@@ -202,13 +204,14 @@ OPS = [
     *_predicate_store("psts"),
     *_predicate_store("psti", place=_IMMEDIATE),
     # Unaligned streams. Each state is used once, so no two of them may be merged.
-    *_load("vldas", "source:ptr(local) -> result:align", writes="stream"),
-    *_load(
+    *ops("vldas", "source:ptr(local) -> result:align", reads="source", writes="stream"),
+    *ops(
         "vldus",
         "source:ptr(local) align:align increment:index? "
         f"-> result:vreg updated_align:align {_NEXT_SOURCE}",
         together("increment", "updated_base"),
         place=[load_chain],
+        reads="source",
         writes="stream",
         infer=lambda form: [*_pointee_vectors(1, form), form["align"]],
     ),
@@ -235,13 +238,13 @@ OPS = [
         place=[store_chain],
         writes="base stream",
     ),
-    *_store(
+    *_flush(
         "vstas",
         f"value:align {_DESTINATION} offset:i32 -> {_NEXT_DESTINATION}",
         place=[store_chain],
         reads="stream",
     ),
-    *_store("vstar", f"value:align {_DESTINATION}", place=[store_chain], reads="stream spr"),
+    *_flush("vstar", f"value:align {_DESTINATION}", place=[store_chain], reads="stream spr"),
     *ops("sprclr", '#spr:"AR"', writes="spr", scope="inside", pipe="PIPE_V"),
     *_spr_store("sprsts", _SPR_STORE, points_to("destination", "ui32|i32")),
     *_spr_store(

@@ -23,6 +23,14 @@ CHAPTER_TITLES = {
     "ub": "A2/A3 vector ops on UB",
     "host": "Other dialects",
 }
+VECTOR_CHAPTERS = (
+    "load_store",
+    "predicate",
+    "arithmetic",
+    "conversion",
+    "rearrangement",
+    "reduction",
+)
 
 
 @cache

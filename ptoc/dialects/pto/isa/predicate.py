@@ -53,30 +53,44 @@ def _rescales(factor: float, form: Form) -> None:
 
 OPS = [
     *(spec for mask in ("b8", "b16", "b32") for spec in _of_granularity(mask)),
-    *ops("pbitcast", "input:mask -> result:mask"),
+    *ops("pbitcast", "input:mask -> result:mask", view=True),
     *ops("ppack", _HALF, partial(_rescales, 0.5), infer=partial(_rescaled, 0.5)),
     *ops("punpack", _HALF, partial(_rescales, 2), infer=partial(_rescaled, 2)),
-    *ops("pand por pxor", "src0,src1,mask:mask -> result:~src0"),
+    *ops("pand por pxor", "src0,src1,mask:mask -> result:~src0", commutes=True, lanes="any"),
     *ops(
         "pnot",
         "input,mask:mask -> result:~input",
         late=[_same_granularity("input", "mask", "result")],
+        lanes="any",
     ),
     *ops(
         "psel",
         "src0,src1,mask:mask -> result:~src0",
         late=[_same_granularity("src0", "src1", "mask", "result")],
+        selects=True,
+        lanes="any",
     ),
     *ops(
         "vcmp",
         f"src0:vreg src1:=src0 mask:mask {_COMPARISON}",
         late=[mask_fits("src0"), _same_granularity("mask", "result")],
+        exact=True,
+        lanes="any",
     ),
     *ops(
         "vcmps",
         f"src:vreg scalar:any mask:mask {_COMPARISON}",
         scalar_fits("scalar", "src"),
         late=[mask_fits("src"), _same_granularity("mask", "result")],
+        scalar_form_of="vcmp",
+        lanes="int|f16|f32",
     ),
-    *ops("vsel", "src0:vreg(plain) src1:=src0 mask:mask -> result:=src0", late=[mask_fits("src0")]),
+    *ops(
+        "vsel",
+        "src0:vreg(plain) src1:=src0 mask:mask -> result:=src0",
+        late=[mask_fits("src0")],
+        selects=True,
+        exact=True,
+        lanes="any",
+    ),
 ]

@@ -44,6 +44,7 @@ OPS = [
         "value:any -> result:vreg",
         scalar_fits("value", "result"),
         infer=lambda form: [vreg_of(form["value"])],
+        exact=True,
     ),
     *ops(
         "vdup",
@@ -52,20 +53,24 @@ OPS = [
         mask_fits("result"),
         _duplicates,
         infer=lambda form: [vreg_of(form.element("input"))],
+        exact=True,
+        lanes="any",
     ),
     *ops(
         "vci",
         "index:int|float #order:str? -> result:vreg(int8|int16|int32|f16|f32)",
         scalar_fits("index", "result"),
         infer=lambda form: [vreg_of(form["index"])],
+        saturates="f16",
     ),
     # Newer than PTOAS 0.60. It is there to force a copy, so it must never be merged or deleted.
     *ops("vmov", "input:vreg mask:mask? -> result:=input", writes="registers"),
     *ops("vintlv vdintlv", "lhs:vreg rhs:=lhs -> low,high:=lhs"),
     *ops("vintlvv2 vdintlvv2", 'lhs:vreg rhs:=lhs #part:"LOWER|HIGHER" -> result:=lhs'),
     *ops("vselr vselrv2", "src0:vreg src1:vreg(int) -> result:=src0", _index_per_lane),
-    *ops("vsqz", "input:vreg(plain) mask:mask -> result:=input"),
-    *ops("vusqz", "src:vreg(si8|si16|si32|i8|i16|i32) mask:mask -> result:=src"),
+    # It leaves a count for `vstur`, even if nothing uses its result.
+    *ops("vsqz", "input:vreg(plain) mask:mask -> result:=input", writes="spr"),
+    *ops("vusqz", "src:vreg(si8|si16|si32|i8|i16|i32) mask:mask -> result:=src", overwrites="src"),
     *ops(
         "vpack", 'src:vreg(int16|int32) #part:"LOWER|HIGHER" -> result:vreg', _packs, infer=_packed
     ),

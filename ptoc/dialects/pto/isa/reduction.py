@@ -1,6 +1,7 @@
 """Sums, extrema, histograms and sorting."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute
@@ -30,6 +31,13 @@ def _one_element_type(form: Form) -> None:
 
 
 _LISTS = [f"source{index}" for index in range(4)]
+_BY_BLOCK = f"input:vreg({_LANES}) mask:mask -> result:=input"
+_extreme = partial(
+    ops,
+    signature="input:vreg mask:mask -> result:=input",
+    late=[mask_fits("input")],
+    saturates="f16",
+)
 
 OPS = [
     *ops(
@@ -38,12 +46,25 @@ OPS = [
         _widens_sum,
         late=[mask_fits("input")],
         infer=_sum_type,
+        saturates="int32|f16",
+        combined_by="vadd",
     ),
-    *ops("vcmax vcmin", "input:vreg mask:mask -> result:=input", late=[mask_fits("input")]),
-    *ops("vcgadd vcgmax vcgmin", f"input:vreg({_LANES}) mask:mask -> result:=input"),
-    *ops("vcpadd", "input:vreg(f16|f32) mask:mask -> result:=input"),
-    *ops("vcbmax vcbmin", f"input:vreg({_LANES}) mask:mask -> value:=input predicate:=mask"),
-    *ops("dhistv2 chistv2", "acc:vreg(int16) source:vreg(int8) mask:b8 bin:i32 -> result:=acc"),
+    *_extreme("vcmax", combined_by="vmax"),
+    *_extreme("vcmin", combined_by="vmin"),
+    *ops("vcgadd", _BY_BLOCK, saturates="int32|f16", combined_by="vadd"),
+    *ops("vcgmax", _BY_BLOCK, saturates="f16", combined_by="vmax"),
+    *ops("vcgmin", _BY_BLOCK, saturates="f16", combined_by="vmin"),
+    *ops("vcpadd", "input:vreg(f16|f32) mask:mask -> result:=input", saturates="f16"),
+    *ops(
+        "vcbmax vcbmin",
+        f"input:vreg({_LANES}) mask:mask -> value:=input predicate:=mask",
+        saturates="f16",
+    ),
+    *ops(
+        "dhistv2 chistv2",
+        "acc:vreg(int16) source:vreg(int8) mask:b8 bin:i32 -> result:=acc",
+        overwrites="acc",
+    ),
     *ops(
         "vbitsort",
         "destination,source,indices:ptr(ub) repeat_times:index",

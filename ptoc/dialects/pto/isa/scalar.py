@@ -120,8 +120,8 @@ OPS = [
         "-> result:i64",
         syntax="$attrs",
     ),
-    *ops("get_ctrl", "-> result:i64", reads="ctrl"),
-    *ops("set_ctrl", "value:i64", writes="ctrl"),
+    *ops("get_ctrl", "-> result:i64", reads="ctrl saturation"),
+    *ops("set_ctrl", "value:i64", writes="ctrl saturation"),
     *ops("sbitset0 sbitset1", "first,second:i64 -> result:i64"),
     *ops(
         "set_ffts",
