@@ -11,7 +11,7 @@ from ptoc.support import lazy
 from ptoc.support.errors import Error, InputError
 
 if TYPE_CHECKING:
-    from ptoc import analysis, frontend, matmul, passes, profile
+    from ptoc import analysis, frontend, matmul, passes, profile, rewrite
     from ptoc.cost_model.api import cost
     from ptoc.dialects.api import parse
     from ptoc.equivalence.testing.api import verify
@@ -30,6 +30,7 @@ __all__ = [
     "parse",
     "passes",
     "profile",
+    "rewrite",
     "run",
     "verify",
 ]
@@ -43,7 +44,10 @@ __getattr__ = lazy.lazy_exports(
         "parse": "dialects.api",
         "run": "interpreter.api",
         "verify": "equivalence.testing.api",
-        **{name: name for name in ("analysis", "frontend", "matmul", "passes", "profile")},
+        **{
+            name: name
+            for name in ("analysis", "frontend", "matmul", "passes", "profile", "rewrite")
+        },
     },
 )
 

@@ -14,7 +14,7 @@ from ptoc.equivalence.testing._data import STYLES
 from ptoc.equivalence.testing._sampler import Sampler
 from ptoc.equivalence.testing._subject import Subject
 from ptoc.interpreter.program import STEP_LIMIT, Program
-from ptoc.passes.manager import runner
+from ptoc.passes.manager import steps
 from ptoc.passes.manager.registry import PASSES
 from ptoc.rewrite.passes import Pass
 from tools.fuzz.__main__ import main
@@ -95,7 +95,7 @@ class Crash(Pass):
     [(NeverSaturate, "miscompile (bytes)"), (DropBarriers, "miscompile (hazard)")],
 )
 def test_a_wrong_pass_is_found_and_shrunk(monkeypatch, wrong, kind):
-    monkeypatch.setattr(runner, "PASSES", {**PASSES, wrong.name: wrong})
+    monkeypatch.setattr(steps, "PASSES", {**PASSES, wrong.name: wrong})
     trials = (trial_for(number, lambda _: ("scope-cse", wrong.name), 3) for number in range(60))
     trial, finding = next((trial, found) for trial in trials if (found := trial.check().finding))
     assert finding.kind == kind
@@ -105,7 +105,7 @@ def test_a_wrong_pass_is_found_and_shrunk(monkeypatch, wrong, kind):
 
 
 def test_the_command_saves_a_crash_and_fails(monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr(runner, "PASSES", {"layout": Crash})
+    monkeypatch.setattr(steps, "PASSES", {"layout": Crash})
     options = ["--passes", "layout", "--count", "1", "--shrink", "0", "--out", str(tmp_path)]
     assert main(options) == 1
     assert "1  crash (KeyError" in capsys.readouterr().out

@@ -1,5 +1,6 @@
 """What is public is promised for ever. It is listed here, so that none comes or goes unseen."""
 
+import ast
 import inspect
 import re
 import subprocess
@@ -15,9 +16,11 @@ from tests.shared_data import ROOT
 
 NAMES = {
     "ptoc": """Error InputError __version__ analysis cost frontend matmul optimize parse passes
-        profile run verify""",
+        profile rewrite run verify""",
     "ptoc.analysis": "ByteSource DemandedBytes KnownMasks MaskBits Provenance",
     "ptoc.passes": "Optimized Pass PassError Remarks Score",
+    "ptoc.rewrite": """Attempt Editor KernelPass Loop PassContext ScopePass guard_loop peel_loop
+        split_loop unroll_loop""",
     "ptoc.frontend": """Mask Pointer Scalar Value Variable Vector alloc bf16 build constant copy f16
         f32 full i8 i16 i32 i64 index kernel loop mask maximum minimum ops otherwise pointer ptr
         sync ui8 ui16 ui32 vecscope when where""",
@@ -28,7 +31,10 @@ NAMES = {
 # The arguments that may be given by position, then the keywords.
 SIGNATURES = {
     "parse": ("source", ""),
-    "optimize": ("source passes", "verify fast_math rules"),
+    "optimize": (
+        "source passes",
+        "verify fast_math rules no_alias args blocks chip extra_passes time_limit",
+    ),
     "run": ("source args", "kernel blocks strict step_limit"),
     "verify": ("before after", "kernel args blocks trials seed tolerance observe progress"),
     "cost": (
@@ -50,7 +56,9 @@ FLAGS = {
         --layout --peephole --memory-opt --scope-cse --hoist-invariants --strength-reduce --unroll
         --schedule --vectorize --merge-scopes --split-input-file -split-input-file
         --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
-        --mlir-print-ir-after-all -mlir-print-ir-after-all""",
+        --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3 --no-alias --arg --blocks
+        --chip --load-pass-plugin -load-pass-plugin --extra-pass --time-limit --mlir-timing
+        -mlir-timing --mlir-print-debuginfo -mlir-print-debuginfo""",
     "ptoc run": """--kernel --blocks --case --seed -o --output --save --strict --counts --trace
         --trace-limit --step-limit""",
     "ptoc verify": "--kernel --arg --blocks --trials --seed --tolerance --observe --save",
@@ -77,9 +85,24 @@ def test_exported_names(name):
 
 def test_nothing_else_is_public():
     files = list((ROOT / "ptoc").rglob("*.py"))
-    assert [file for file in files if not file.name.startswith("_")] == []
     packages = {".".join(file.parent.relative_to(ROOT).parts) for file in files}
     assert {name for name in packages if vars(import_module(name)).get("__all__")} == set(NAMES)
+
+
+def test_no_folder_imports_the_private_modules_of_another():
+    trespasses = []
+    for file in (ROOT / "ptoc").rglob("*.py"):
+        folder = file.parent.relative_to(ROOT).parts
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for parts in ((prefix + each.name).split(".") for each in node.names):
+                    private = [at for at, part in enumerate(parts) if re.match("_[a-z]", part)]
+                    if parts[0] == "ptoc" and private:
+                        home = tuple(parts[: private[0]])
+                        if folder[: len(home)] != home:
+                            trespasses.append((file.name, ".".join(parts)))
+    assert trespasses == []
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ptoc.analysis.structure import SCOPES
+from ptoc.dialects.loops import is_scope
 
 
 class Dominance:
@@ -18,7 +18,7 @@ class Dominance:
         user: Operation | None = at
         while user is not None and user.parent is not home:
             user = user.parent_op()
-            if user is not None and user.name in SCOPES:
+            if user is not None and is_scope(user):
                 return False
         if user is None or home is None:
             return False

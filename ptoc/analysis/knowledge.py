@@ -5,17 +5,23 @@ from functools import cached_property
 from xdsl.ir import Operation
 
 from ptoc.analysis.memory.addresses import Addresses
-from ptoc.analysis.registers.control import Ctrl
+from ptoc.analysis.registers.control import Ctrl, CtrlStates
 from ptoc.analysis.registers.demand import Demand
 from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.registers.terms import Terms
 
 
 class Knowledge:
-    """Make a new one after changing what any register of `root` holds."""
+    """The register analyses of `root`, which build on each other. Passes get it from `cx.get`."""
 
-    def __init__(self, root: Operation, ctrl: Ctrl) -> None:
-        self.root, self.ctrl = root, ctrl
+    def __init__(self, root: Operation, ctrl: Ctrl | None = None) -> None:
+        self.root = root
+        if ctrl is not None:
+            self.ctrl = ctrl
+
+    @cached_property
+    def ctrl(self) -> Ctrl:
+        return CtrlStates(self.root).within(self.root)
 
     @cached_property
     def masks(self) -> KnownMasks:

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import is_register
+from ptoc.dialects.loops import Loop, bits_of, is_loop, is_scope
 from ptoc.dialects.surroundings import ancestors as ancestors
 from ptoc.dialects.surroundings import constant_int as constant_int
 
 SCOPES = ("pto.vecscope", "pto.strict_vecscope")
+OPT_OUT = "ptoc.skip"
 LOOPS = ("scf.for", "scf.while")
 
 
@@ -36,26 +38,39 @@ def blocks_of(*ops: Operation) -> list[Block]:
 
 def loops_inside_out(root: Operation) -> list[Operation]:
     """Every `scf.for`, each before the loops around it."""
-    return [op for op in reversed(walk(root)) if op.name == "scf.for"]
+    return [op for op in reversed(walk(root)) if is_loop(op)]
 
 
 def vector_scopes(root: Operation) -> list[Operation]:
-    return [op for op in walk(root) if op.name in SCOPES]
+    found: list[Operation] = []
+    for op in (op for block in blocks_of(root) for op in block.ops if op.regions):
+        found += [op] if is_scope(op) else vector_scopes(op)
+    return found
 
 
-def vector_units(module: Operation) -> list[Operation]:
-    """Each vecscope, and each function that has vector code outside one."""
-    units = []
-    for function in (op for op in walk(module) if op.name == "func.func"):
-        scopes = vector_scopes(function)
-        scoped = {op for scope in scopes for op in walk(scope)}
-        outside = (value for op in walk(function) if op not in scoped for value in op.results)
-        units += [*scopes, function] if any(map(is_register, outside)) else scopes
-    return units
+def functions_to_optimize(module: Operation) -> list[Operation]:
+    """Those with a body, unless they or a module around them are marked `ptoc.skip`."""
+    found: list[Operation] = []
+    for op in () if OPT_OUT in module.attributes else blocks_of(module)[0].ops:
+        if op.name == "builtin.module":
+            found += functions_to_optimize(op)
+        elif op.name == "func.func" and blocks_of(op) and OPT_OUT not in op.attributes:
+            found.append(op)
+    return found
+
+
+def has_loose_vector_code(parent: Operation) -> bool:
+    """Whether a register is made outside any vecscope."""
+    return any(
+        any(map(is_register, op.results)) or (op.regions and has_loose_vector_code(op))
+        for block in blocks_of(parent)
+        for op in block.ops
+        if not is_scope(op)
+    )
 
 
 def enclosing_scope(op: Operation) -> Operation | None:
-    return next((parent for parent in ancestors(op) if parent.name in SCOPES), None)
+    return next((parent for parent in ancestors(op) if is_scope(parent)), None)
 
 
 def definition(value: SSAValue, *names: str) -> Operation | None:
@@ -86,9 +101,8 @@ def ops_between(first: Operation | None, last: Operation) -> list[Operation]:
 
 def trip_count(loop: Operation) -> int | None:
     """How often an `scf.for` with constant bounds runs."""
-    lower, upper, step = (constant_int(value) for value in loop.operands[:3])
-    if lower is None or upper is None or step is None or step <= 0:
-        return None
-    if "unsignedCmp" in loop.properties and min(lower, upper) < 0:
-        return None
-    return max(0, -((lower - upper) // step))
+    trips = Loop(loop).trips
+    # The analyses read a counter as signed.
+    top = 1 << (bits_of(loop.operands[0].type) - 1)
+    is_high = any(isinstance(end, int) and end >= top for end in (trips.lower, trips.upper))
+    return None if is_high and trips.constant else trips.constant

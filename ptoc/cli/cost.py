@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def add_arg_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--arg",
-        type=_argument,
+        type=parse_argument,
         action="append",
         default=[],
         metavar="NAME=VALUE",
@@ -119,7 +119,7 @@ def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None
             taken.append(path)
 
 
-def _argument(text: str) -> tuple[int | str, int | float]:
+def parse_argument(text: str) -> tuple[int | str, int | float]:
     name, _, value = (part.strip() for part in text.partition("="))
     try:
         if not name:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,14 @@ from ptoc._version import __version__
 from ptoc.cli.guard import guarded
 from ptoc.passes.manager.registry import PASSES
 from ptoc.support.diagnostics import Location
-from ptoc.support.errors import OutputError
+from ptoc.support.errors import InputError, OutputError
 from ptoc.support.progress import progress_bar
 
 if TYPE_CHECKING:
     from ptoc.cli.opt_job import Done, Options
+    from ptoc.passes.manager.steps import Plugins
 
+_PLUGIN_FLAGS = ("--load-pass-plugin", "-load-pass-plugin")
 _ANALYSES = {
     "masks": "the known bits of each mask",
     "demand": "the demanded bytes of each register",
@@ -31,35 +34,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
-    parser = _parser(with_help=any(word in ("-h", "--help") for word in argv))
-    arguments = parser.parse_intermixed_args(argv)
-    jobs = _jobs(arguments, parser)
     # Importing makes many objects and no garbage; ptoc never calls BLAS.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
-    from ptoc.cli.opt_job import Options
-    from ptoc.passes.manager.runner import Settings
-
+    plugins = _plugins(argv)
+    parser = _parser(any(word in ("-h", "--help") for word in argv), plugins)
+    arguments = parser.parse_intermixed_args(argv)
+    jobs = _jobs(arguments, parser)
+    options = _options(arguments, parser)
     gc.freeze()
     gc.set_threshold(200_000)
     gc.enable()
-    settings = Settings(
-        verify=arguments.verify,
-        fast_math=arguments.fast_math,
-        rules=tuple(arguments.rules),
-        remarks=arguments.remarks,
-        scores=bool(arguments.stats or arguments.remarks),
-    )
-    steps = _steps(arguments, parser)
-    options = Options(
-        steps=tuple(steps + settings.implied_passes(steps)),
-        settings=settings,
-        generic=arguments.mlir_print_op_generic,
-        split=arguments.split_input_file,
-        expect=arguments.verify_diagnostics,
-        print_after_all=arguments.mlir_print_ir_after_all,
-        stats=arguments.stats,
-    )
     failures = 0
     for done in _results(jobs, options, arguments.jobs):
         sys.stderr.writelines(done.stderr)
@@ -72,7 +57,18 @@ def _run(argv: list[str]) -> int:
     return int(failures > 0)
 
 
-def _parser(with_help: bool) -> argparse.ArgumentParser:
+def _plugins(argv: list[str]) -> "Plugins":
+    """They are loaded first, as their passes are flags."""
+    parser = argparse.ArgumentParser(prog="ptoc-opt", add_help=False, allow_abbrev=False)
+    parser.add_argument(*_PLUGIN_FLAGS, dest="files", action="append", default=[])
+    if not (files := parser.parse_known_args(argv)[0].files):
+        return {}
+    from ptoc.passes.manager.steps import load_plugins
+
+    return load_plugins(tuple(files))
+
+
+def _parser(with_help: bool, plugins: "Plugins | None" = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ptoc-opt",
         usage="ptoc-opt [--PASS ...] [-O] [options] [FILE ...] [-o OUT]",
@@ -87,15 +83,35 @@ def _parser(with_help: bool) -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("passes").add_argument
     step = partial(add, dest="steps", action="append_const", default=[])
-    step("-O", const="O", help="Run every pass, for as long as the cycle model finds a gain.")
+    step("-O1", const="O1", help="Run only the quick passes, once.")
+    step(
+        "-O", "-O2", const="O", help="Run every pass, for as long as the cycle model finds a gain."
+    )
+    step("-O3", const="O3", help="As -O, and treat an entry kernel's UB as scratch.")
     for name in PASSES:
         # The help is a pass's docstring, and importing every pass takes time.
         summary = (PASSES[name].__doc__ or "").split("\n\n")[0] if with_help else ""
         step(f"--{name}", const=name, help=summary.replace("%", "%%"))
-    add("-p", "--passes", dest="steps", action="append", metavar="A,B", help="passes, by name")
+    add("-p", "--passes", dest="steps", action="append", metavar="A,B", help="as a,b{option=1}")
+    add(
+        *_PLUGIN_FLAGS,
+        dest="plugins",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="load your own passes",
+    )
+    add("--extra-pass", action="append", default=[], metavar="NAME", help="run it inside -O")
+    add("--time-limit", type=_seconds, metavar="SECONDS", help="end -O early, with its best result")
+    add("--no-alias", action="store_true", help="distinct GM arguments do not overlap")
     add("--fast-math", action="store_true", help="allow rewrites that change rounding")
     add("--rules", action="append", default=[], metavar="FILE", help="add peephole rules")
     add("--verify", action="store_true", help="test that each pass gives the same bytes")
+
+    add = parser.add_argument_group("the launch to tune and score for").add_argument
+    add("--arg", action="append", default=[], metavar="NAME=VALUE", help="an argument; may repeat")
+    add("--blocks", type=_count, metavar="N", help="the number of blocks")
+    add("--chip", metavar="C", help="a chip's name, or a chip file")
 
     add = parser.add_argument_group("reports").add_argument
     add("--stats", action="store_const", const="text", help="score each pass")
@@ -111,8 +127,17 @@ def _parser(with_help: bool) -> argparse.ArgumentParser:
         ("verify-diagnostics", "check diagnostics against `expected-*` comments"),
         ("mlir-print-op-generic", "print the generic form"),
         ("mlir-print-ir-after-all", "print the IR after each pass"),
+        ("mlir-print-debuginfo", "print each op's loc(...)"),
+        ("mlir-timing", "print how long each pass took"),
     ):
         add(f"--{flag}", f"-{flag}", action="store_true", help=what)
+
+    add = parser.add_argument_group("passes of plug-ins").add_argument
+    for name, kind in (plugins or {}).items():
+        summary = (kind.__doc__ or "").split("\n\n")[0].replace("%", "%%")
+        # A pass whose name is taken by an option is still at hand through -p.
+        with suppress(argparse.ArgumentError):
+            add(f"--{name}", dest="steps", action="append_const", const=name, help=summary)
     return parser
 
 
@@ -122,12 +147,59 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _steps(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> list[str]:
-    steps = [name.strip() for names in arguments.steps for name in names.split(",") if name.strip()]
-    for name in steps:
-        if name not in ("O", *PASSES, *(f"print-{each}" for each in _ANALYSES)):
-            parser.error(f"unknown pass {name!r}; the passes are {', '.join(PASSES)}")
-    return steps
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a positive number of seconds, got {text!r}")
+
+
+def _options(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> "Options":
+    from ptoc.cli.opt_job import Options
+    from ptoc.passes.manager.runner import Settings
+    from ptoc.passes.manager.steps import split_names
+    from ptoc.rewrite import context
+
+    promises = context.Options(
+        fast_math=arguments.fast_math,
+        rules=tuple(arguments.rules),
+        no_alias=arguments.no_alias,
+        args=_launch_arguments(arguments.arg, parser),
+        blocks=arguments.blocks,
+        chip=arguments.chip,
+    )
+    scores = bool(arguments.stats or arguments.remarks)
+    options = Options(
+        steps=tuple(name for names in arguments.steps for name in split_names(names)),
+        extra_passes=tuple(arguments.extra_pass),
+        plugins=tuple(arguments.plugins),
+        settings=Settings(
+            promises, arguments.verify, arguments.remarks, scores, (), arguments.time_limit
+        ),
+        generic=arguments.mlir_print_op_generic,
+        debug_info=arguments.mlir_print_debuginfo,
+        split=arguments.split_input_file,
+        expect=arguments.verify_diagnostics,
+        print_after_all=arguments.mlir_print_ir_after_all,
+        timing=arguments.mlir_timing,
+        stats=arguments.stats,
+    )
+    try:
+        options.resolved()
+    except InputError as error:
+        parser.error(error.diagnostic.message)
+    return options
+
+
+def _launch_arguments(texts: list[str], parser: argparse.ArgumentParser) -> dict[object, object]:
+    if not texts:
+        return {}
+    from ptoc.cli.cost import parse_argument
+
+    try:
+        return dict(map(parse_argument, texts))
+    except argparse.ArgumentTypeError as error:
+        parser.error(f"argument --arg: {error}")
 
 
 def _jobs(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> list[tuple[str, str]]:
@@ -157,6 +229,7 @@ def _results(jobs: list[tuple[str, str]], options: "Options", workers: int) -> I
         yield run_job(*jobs[0], options)
         return
     from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import active_children
 
     ignore_interrupt = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
     pool = ProcessPoolExecutor(min(workers, len(jobs)), initializer=ignore_interrupt)
@@ -166,5 +239,10 @@ def _results(jobs: list[tuple[str, str]], options: "Options", workers: int) -> I
             for count, done in enumerate(each(partial(run_job_of_many, options), jobs), 1):
                 progress(count, len(jobs))
                 yield done
+    except BaseException:
+        # Shutting down would wait for the files that are under way.
+        for worker in active_children():
+            worker.terminate()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,22 +1,32 @@
 """What `ptoc-opt` does with one input."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from functools import partial
+from time import monotonic
 
 from ptoc.cli.expectations import expects_remarks, unmet_expectations
 from ptoc.cli.guard import internal_error
 from ptoc.cli.kernel_files import read_file
 from ptoc.dialects.api import parse_text, print_module
-from ptoc.passes.manager.runner import Outcome, PassManager, Settings
-from ptoc.passes.manager.sequence import run_passes
+from ptoc.passes.manager.api import run_step
+from ptoc.passes.manager.history import Outcome
+from ptoc.passes.manager.runner import PassManager, Settings
+from ptoc.passes.manager.steps import (
+    Step,
+    describe_failure,
+    load_plugins,
+    make_steps,
+    place_of_failure,
+)
 from ptoc.support.diagnostics import Diagnostic
 from ptoc.support.errors import Error
 from ptoc.support.files import write_atomically
 
 _STDOUT = "-"
-_PRINT_PREFIX = "print-"
+_PRINTS = {f"print-{name}": name for name in ("masks", "demand", "provenance")}
 
 _SEPARATOR = "// -----\n"
 _SEPARATOR_LINE = re.compile(r"^[ \t]*// -----[ \t]*(?:\n|\Z)", re.MULTILINE)
@@ -26,12 +36,28 @@ _SEPARATOR_LINE = re.compile(r"^[ \t]*// -----[ \t]*(?:\n|\Z)", re.MULTILINE)
 class Options:
     steps: tuple[str, ...]
     """Passes and `print-` steps, in order."""
+    extra_passes: tuple[str, ...]
+    plugins: tuple[str, ...]
+    """Files. Passes stay names up to here, since each worker must load a plug-in for itself."""
     settings: Settings
     generic: bool
+    debug_info: bool
     split: bool
     expect: bool
     print_after_all: bool
+    timing: bool
     stats: str | None
+
+    def resolved(self) -> tuple[Settings, list[Step | str]]:
+        """The steps as passes, with the names of the analyses to print between them."""
+        plugins = load_plugins(self.plugins)
+        settings = replace(self.settings, extra_passes=make_steps(self.extra_passes, plugins))
+        steps = [
+            step
+            for name in self.steps
+            for step in ([_PRINTS[name]] if name in _PRINTS else make_steps([name], plugins))
+        ]
+        return settings, [*steps, *settings.implied([s for s in steps if not isinstance(s, str)])]
 
 
 @dataclass
@@ -84,7 +110,7 @@ def _run_part(text: str, name: str, line: int, options: Options, done: Done) -> 
     output, diagnostics = "", list[Diagnostic]()
     try:
         output, outcome = _optimize(text, name, line, replace(options, settings=settings), done)
-        diagnostics = outcome.remarks if settings.remarks else outcome.slower
+        diagnostics = outcome.remarks if settings.remarks else outcome.warnings
         if options.stats:
             from ptoc.report.scores import scores_as_json, scores_as_text
 
@@ -101,19 +127,44 @@ def _run_part(text: str, name: str, line: int, options: Options, done: Done) -> 
 
 
 def _optimize(text: str, name: str, line: int, options: Options, done: Done) -> tuple[str, Outcome]:
+    start = monotonic()
     module = parse_text(text, name, line)
+    show = partial(print_module, module, options.generic, debug_info=options.debug_info)
 
     def dump(after: str) -> None:
-        banner = f"// -----// IR Dump After {after} //----- //\n"
-        done.stderr.append(banner + print_module(module, options.generic))
+        done.stderr.append(f"// -----// IR Dump After {after} //----- //\n{show()}")
 
-    manager = PassManager(module, options.settings, dump if options.print_after_all else None)
-    outcome = Outcome()
-    for prints, steps in groupby(options.steps, lambda step: step.startswith(_PRINT_PREFIX)):
-        if prints:
-            from ptoc.report.analyses import format_analysis
+    settings, steps = options.resolved()
+    parsed = monotonic()
+    manager = PassManager(module, settings, dump if options.print_after_all else None)
+    manager.seconds["parse"] = parsed - start
+    with _blaming(options.plugins):
+        for step in steps:
+            if isinstance(step, str):
+                from ptoc.report.analyses import format_analysis
 
-            done.stderr += [format_analysis(module, s.removeprefix(_PRINT_PREFIX)) for s in steps]
-        else:
-            outcome = run_passes(manager, steps)
-    return print_module(module, options.generic), outcome
+                done.stderr.append(format_analysis(module, step))
+            else:
+                run_step(manager, step)
+    outcome = manager.finish()
+    with manager.timing("print"):
+        output = show()
+    if options.timing:
+        from ptoc.report.scores import timing_as_text
+
+        done.stderr.append(timing_as_text(name, manager.seconds, monotonic() - start))
+    return output, outcome
+
+
+@contextmanager
+def _blaming(plugins: Sequence[str]) -> Iterator[None]:
+    """An exception that went through a plug-in is no bug of ptoc's."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:
+        places = (place_of_failure(error, path) for path in plugins)
+        if (place := next((each for each in places if each.line), None)) is None:
+            raise
+        raise Error(f"the plug-in failed: {describe_failure(error)}", place) from None

@@ -1,7 +1,8 @@
 """Where in a user's file an op was written."""
 
+import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from typing import cast
@@ -10,8 +11,16 @@ from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringA
 from xdsl.ir import BuiltinAttribute, Data, Operation
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import StringLiteral
 
 from ptoc.support.diagnostics import Location
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_ALIAS = re.compile(rf"{_STRING}|#[\w$.-]+")
+_FILE_LINE_COLUMN = re.compile(rf"({_STRING})(?:\s*:\s*(\d{{1,9}})(?:\s*:\s*(\d{{1,9}}))?)?")
+_DEEPEST_LOC = 64
+_LONGEST_LOC = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +30,20 @@ class SourceText:
     text: str
     name: str
     first_line: int = 1
+    locs: dict[int, str] = field(default_factory=dict)
+    """What stands in the `loc(...)` of the op at each offset."""
+    loc_aliases: dict[str, str] = field(default_factory=dict)
+
+    def loc_of(self, offset: int) -> str | None:
+        """With its aliases spelled out. None if there is none, or that would be too long."""
+        text = self.locs.get(offset)
+        for _ in range(_DEEPEST_LOC):
+            if text is None or len(text) > _LONGEST_LOC:
+                break
+            text, before = _ALIAS.sub(lambda m: self.loc_aliases.get(m[0], m[0]), text), text
+            if text == before:
+                return text
+        return None
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -43,6 +66,9 @@ class _Position(Data[Location | tuple[SourceText, int]], BuiltinAttribute):
     def resolve(self) -> Location:
         return self.data if isinstance(self.data, Location) else self.data[0].locate(self.data[1])
 
+    def loc(self) -> str | None:
+        return None if isinstance(self.data, Location) else self.data[0].loc_of(self.data[1])
+
     def print_builtin(self, printer: Printer) -> None:
         place = self.resolve()
         builtin = FileLineColLoc(StringAttr(place.file), IntAttr(place.line), IntAttr(place.column))
@@ -57,6 +83,26 @@ class _Position(Data[Location | tuple[SourceText, int]], BuiltinAttribute):
 
 
 def location_of(op: Operation) -> Location | None:
+    """The first line of a file that the op's `loc(...)` names, as a DSL's; else its position."""
+    attr: object = op.location
+    if isinstance(attr, _Position) and (loc := attr.loc()):
+        for quoted, line, column in _FILE_LINE_COLUMN.findall(loc):
+            if line and int(line):
+                name = StringLiteral(0, len(quoted), Input(quoted, "")).bytes_contents
+                return Location(name.decode(errors="replace"), int(line), max(int(column or 1), 1))
+    return position_of(op)
+
+
+def loc_text(op: Operation) -> str:
+    """What to print as the op's `loc(...)`: what it had, or else its position."""
+    attr: object = op.location
+    if isinstance(attr, _Position) and (loc := attr.loc()):
+        return f"loc({loc})"
+    return str(attr) if position_of(op) else "loc(unknown)"
+
+
+def position_of(op: Operation) -> Location | None:
+    """Where the op stands in the file that was read."""
     attr: object = op.location
     if isinstance(attr, _Position):
         return attr.resolve()

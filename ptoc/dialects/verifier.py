@@ -16,7 +16,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects.host.rules import HOST_RULES, require_types
-from ptoc.dialects.location import location_of
+from ptoc.dialects.location import position_of
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.isa.checks import require
 from ptoc.dialects.pto.ops import TableOp, form_of
@@ -98,7 +98,7 @@ def _verify(op: Operation, around: _Surroundings) -> None:
 
 
 def _nearest_location(op: Operation) -> Location | None:
-    return next(filter(None, map(location_of, (op, *ancestors(op)))), None)
+    return next(filter(None, map(position_of, (op, *ancestors(op)))), None)
 
 
 def _check_operands(op: Operation, around: _Surroundings) -> None:
@@ -122,7 +122,7 @@ def _is_made_in_registers(value: SSAValue) -> bool:
 
 
 def _not_dominated(op: Operation, value: SSAValue) -> InputError:
-    place = location_of(value.op) if isinstance(value, OpResult) else None
+    place = position_of(value.op) if isinstance(value, OpResult) else None
     return InputError(
         f"'{op.name}' op uses {name_of(value)} where it is not defined",
         _nearest_location(op),
@@ -202,8 +202,8 @@ def _symbol_table(module: ModuleOp) -> dict[str, Operation]:
     for op in (op for region in module.regions for block in region.blocks for op in block.ops):
         name = op.properties.get("sym_name")
         if isinstance(name, StringAttr) and symbols.setdefault(name.data, op) is not op:
-            first = Diagnostic("note", "it is first defined here", location_of(symbols[name.data]))
-            raise InputError(f"redefinition of @{name.data}", location_of(op), [first])
+            first = Diagnostic("note", "it is first defined here", position_of(symbols[name.data]))
+            raise InputError(f"redefinition of @{name.data}", position_of(op), [first])
     return symbols
 
 

@@ -1,4 +1,4 @@
-"""What a pass of your own is built from. Give it to `ptoc.optimize`, which scores and checks it."""
+"""The passes, a file or a folder for each. `manager/` runs them; `ptoc.rewrite` builds them."""
 
 from typing import TYPE_CHECKING
 
@@ -7,8 +7,9 @@ from ptoc.support import lazy
 if TYPE_CHECKING:
     from ptoc.passes.manager.api import Optimized
     from ptoc.passes.manager.checks import PassError
-    from ptoc.passes.manager.scores import Score
-    from ptoc.rewrite.passes import Pass, Remarks
+    from ptoc.passes.manager.history import Score
+    from ptoc.rewrite.passes import Pass
+    from ptoc.rewrite.remarks import Remarks
 
 __all__ = ["Optimized", "Pass", "PassError", "Remarks", "Score"]
 
@@ -18,7 +19,7 @@ __getattr__ = lazy.lazy_exports(
         "Optimized": "manager.api",
         "Pass": "..rewrite.passes",
         "PassError": "manager.checks",
-        "Remarks": "..rewrite.passes",
-        "Score": "manager.scores",
+        "Remarks": "..rewrite.remarks",
+        "Score": "manager.history",
     },
 )

@@ -3,35 +3,34 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.analysis.cells import is_register
 from ptoc.analysis.memory.access_set import AccessSet
 from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.purity import VECTOR_LOADS, is_movable, is_opaque, reads_ctrl
-from ptoc.analysis.structure import loops_inside_out, vector_scopes, walk
+from ptoc.analysis.structure import loops_inside_out, walk
 from ptoc.passes.memory_opt.barriers import may_order_through_memory
 from ptoc.passes.memory_opt.facts import MemoryFacts
+from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.guard import rewrite_safely
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.passes import ScopePass
 
 
 @dataclass(frozen=True)
-class HoistInvariants(Pass):
+class HoistInvariants(ScopePass):
     """Move work and loads that no iteration changes out of loops, where the registers allow."""
 
     name = "hoist-invariants"
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        for scope in vector_scopes(module):
-            rewrite_safely(scope, _hoist_in_scope, minds_order=False).finish(remarks)
+    orders_accesses = True
+
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        _hoist(cx.get(MemoryFacts), cx.editor)
 
 
-def _hoist_in_scope(scope: Operation, editor: Editor) -> None:
-    facts = MemoryFacts(scope)
-    for loop in loops_inside_out(scope):
+def _hoist(facts: MemoryFacts, editor: Editor) -> None:
+    for loop in loops_inside_out(facts.root):
         body = _Body(loop, facts)
         for op in body.ops:
             if not op.regions and body.is_invariant(op):

@@ -2,34 +2,32 @@
 
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.analysis.purity import is_movable, is_opaque
 from ptoc.analysis.structure import vector_scopes, walk
-from ptoc.cost_model.vector.scope import scope_cycles
 from ptoc.passes.memory_opt.barriers import fence
 from ptoc.passes.memory_opt.facts import MemoryFacts
+from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.limits import Load
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.passes import KernelPass
 from ptoc.rewrite.prices import LEAST_GAIN
 
 _MOST_OPS = 512
 
 
 @dataclass(frozen=True)
-class MergeScopes(Pass):
+class MergeScopes(KernelPass):
     """Join vecscopes that only scalar arithmetic separates, where the model gains 3%."""
 
     name = "merge-scopes"
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        editor = Editor()
-        for scope in reversed(vector_scopes(module)):
-            while (following := _neighbour(scope)) and _merge_if_faster(scope, following, editor):
+    orders_accesses = True
+
+    def run_on(self, kernel: Operation, cx: PassContext) -> None:
+        for scope in reversed(vector_scopes(kernel)):
+            while (following := _neighbour(scope)) and _merge_if_faster(scope, following, cx):
                 pass
-        editor.finish(remarks)
 
 
 def _neighbour(scope: Operation) -> Operation | None:
@@ -47,9 +45,19 @@ def _neighbour(scope: Operation) -> Operation | None:
     return op if small and not any(map(is_opaque, first + second)) else None
 
 
-def _merge_if_faster(first: Operation, second: Operation, editor: Editor) -> bool:
-    mark, apart = editor.mark(), scope_cycles(first) + scope_cycles(second)
-    combinable = sum(Load.of(scope).combinable for scope in (first, second))
+def _merge_if_faster(first: Operation, second: Operation, cx: PassContext) -> bool:
+    """No flag stands between the two, so the kernel gains what they gain."""
+    apart = cx.cycles(first) + cx.cycles(second)
+    with cx.attempt(gain=None) as attempt:
+        _merge(first, second, cx.editor)
+        if (joined := cx.cycles(first)) > apart * (1 - LEAST_GAIN):
+            attempt.abandon()
+        figures = f"{apart:.0f} modelled cycles became {joined:.0f}"
+        cx.editor.remark(second, f"joined to the vecscope before it: {figures}")
+    return attempt.kept
+
+
+def _merge(first: Operation, second: Operation, editor: Editor) -> None:
     while (between := first.next_op) is not second:
         assert between is not None
         editor.move(between, first)
@@ -60,11 +68,3 @@ def _merge_if_faster(first: Operation, second: Operation, editor: Editor) -> boo
     editor.remove(second)
     # The code may have relied on the end of the vecscope to order its accesses.
     fence(seam, MemoryFacts(first), editor)
-    joined = scope_cycles(first)
-    if joined > apart * (1 - LEAST_GAIN) or not Load.of(first).fits(Load(combinable=combinable)):
-        editor.undo(mark)
-        return False
-    editor.remark(
-        second, f"joined to the vecscope before it: {apart:.0f} modelled cycles became {joined:.0f}"
-    )
-    return True

@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ptoc.analysis.structure import vector_units
 from ptoc.rewrite.balancing import balance_chains
-from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.guard import rewrite_safely
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.context import PassContext
+from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.rules.applying import apply_rules
 from ptoc.rewrite.rules.loading import load_rules
 
 
 @dataclass(frozen=True)
-class Peephole(Pass):
+class Peephole(ScopePass):
     """Apply rules for scalar and fused forms, algebra and mask logic; shorten long chains."""
 
     name = "peephole"
@@ -23,13 +20,12 @@ class Peephole(Pass):
     rule_files: tuple[str, ...] = ()
     fast_math: bool = False
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        own = load_rules(self.rule_files)
+    takes_loose_code = True
+    rounds = True
 
-        def rewrite(scope: Operation, editor: Editor) -> None:
-            apply_rules(scope, editor, own, self.fast_math)
-            while balance_chains(scope, editor, self.fast_math):
-                apply_rules(scope, editor, own, self.fast_math)
-
-        for unit in vector_units(module):
-            rewrite_safely(unit, rewrite).finish(remarks)
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        own = load_rules((*self.rule_files, *map(str, cx.options.rules)))
+        fast_math = self.fast_math or cx.options.fast_math
+        apply_rules(scope, cx.editor, own, fast_math)
+        while balance_chains(scope, cx.editor, fast_math):
+            apply_rules(scope, cx.editor, own, fast_math)

@@ -2,35 +2,32 @@
 
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
-from ptoc.analysis.structure import vector_scopes
-from ptoc.cost_model.vector.scope import scope_cycles
-from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.limits import Load
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.context import PassContext
+from ptoc.rewrite.guard import ResourceUse, resource_use
+from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.prices import LEAST_GAIN
 from ptoc.rewrite.scheduling.reorder import cycles_floor, reorder_best
 
 
 @dataclass(frozen=True)
-class Schedule(Pass):
+class Schedule(ScopePass):
     """Reorder instructions to hide latency and avoid spills, where the model gains 3%."""
 
     name = "schedule"
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        for scope in vector_scopes(module):
-            first = cycles = scope_cycles(scope)
-            editor, load = Editor(), Load.of(scope)
-            if not load.settled.fits():
-                # Real spills cost far more than modelled ones, so an order with none wins a tie.
-                unspilled = Load(combinable=load.combinable)
-                cycles = reorder_best(scope, editor, cycles, unspilled) or cycles
-            elif first * (1 - LEAST_GAIN) < cycles_floor(scope):
-                continue
-            while faster := reorder_best(scope, editor, cycles * (1 - LEAST_GAIN), load):
-                cycles = faster
-            if editor.mark():
-                editor.remark(scope, f"reordered: {first:.0f} modelled cycles became {cycles:.0f}")
-            editor.finish(remarks)
+    orders_accesses = True
+
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        start, use = cx.editor.mark(), cx.get(resource_use)
+        first = cycles = cx.cycles()
+        if not use.settled.fits():
+            # Real spills cost far more than modelled ones, so an order with none wins a tie.
+            cycles = reorder_best(cx, cycles, ResourceUse(combinable=use.combinable)) or cycles
+        elif first * (1 - LEAST_GAIN) < cycles_floor(scope):
+            return
+        while faster := reorder_best(cx, cycles * (1 - LEAST_GAIN), use):
+            cycles = faster
+        if cx.editor.mark() > start:
+            cx.editor.remark(scope, f"reordered: {first:.0f} modelled cycles became {cycles:.0f}")

@@ -4,28 +4,28 @@ from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation
 
 from ptoc.analysis.cells import is_register
 from ptoc.analysis.purity import expression_key, is_expression, is_movable, is_opaque, reads_ctrl
-from ptoc.analysis.structure import blocks_of, inputs_of, vector_scopes, walk
+from ptoc.analysis.structure import blocks_of, inputs_of, walk
+from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.guard import rewrite_safely
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.passes import ScopePass
 
 Known = ChainMap[Hashable, Operation]
 
 
 @dataclass(frozen=True)
-class ScopeCse(Pass):
+class ScopeCse(ScopePass):
     """Compute equal expressions once in each vecscope, where the registers allow."""
 
     name = "scope-cse"
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        for scope in vector_scopes(module):
-            rewrite_safely(scope, _merge_expressions, minds_order=False).finish(remarks)
+    orders_accesses = True
+
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        _merge_expressions(scope, cx.editor)
 
 
 def _merge_expressions(scope: Operation, editor: Editor) -> None:

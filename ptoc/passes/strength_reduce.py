@@ -4,17 +4,18 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, ModuleOp
+from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.purity import is_movable
 from ptoc.analysis.scalars.integers import Scalars
-from ptoc.analysis.structure import loops_inside_out, vector_scopes
-from ptoc.rewrite.carrying import carry_more
+from ptoc.analysis.structure import loops_inside_out
+from ptoc.dialects.loops import Loop
+from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.passes import Pass, Remarks
-from ptoc.rewrite.unrolling import fold_scalars
+from ptoc.rewrite.loops import carry_more, fold_scalars
+from ptoc.rewrite.passes import ScopePass
 
 _FREE = ("arith.constant", "arith.index_cast", "arith.index_castui")
 _MOST_COUNTERS = 8
@@ -22,20 +23,20 @@ _LONGEST_CHAIN = 32
 
 
 @dataclass(frozen=True)
-class StrengthReduce(Pass):
+class StrengthReduce(ScopePass):
     """Step addresses by a constant in each iteration, where that takes fewer scalar ops."""
 
     name = "strength-reduce"
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        for scope in vector_scopes(module):
-            editor, mark = Editor(), -1
-            # Every change takes an op out of a loop, so this ends.
-            while mark != editor.mark():
-                mark = editor.mark()
-                for loop in loops_inside_out(scope):
-                    _reduce(loop, editor)
-            editor.finish(remarks)
+    orders_accesses = True
+
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        mark = -1
+        # Every change takes an op out of a loop, so this ends.
+        while mark != cx.editor.mark():
+            mark = cx.editor.mark()
+            for loop in loops_inside_out(scope):
+                _reduce(loop, cx.editor)
 
 
 def _reduce(loop: Operation, editor: Editor) -> None:
@@ -107,12 +108,12 @@ def _carry(
     chains: dict[OpResult, list[Operation]], loop: Operation, scalars: Scalars, editor: Editor
 ) -> None:
     mark, before = editor.mark(), editor.before(loop)
-    starts = (loop.operands[0], *loop.operands[3:])
+    starts = (Loop(loop).lower, *Loop(loop).initial)
     values: dict[SSAValue, SSAValue] = dict(zip(loop.regions[0].block.args, starts, strict=True))
     needed = dict.fromkeys(op for chain in chains.values() for op in chain)
     setup = [before.insert(op.clone(values, clone_name_hints=False)) for op in needed]
     strides = [before.integer(scalars.of(offset).terms[loop], offset.type) for offset in chains]
-    body = carry_more(loop, [values[offset] for offset in chains], editor).body.block
+    body = carry_more(Loop(loop), [values[offset] for offset in chains], editor).body
     end = body.last_op
     assert end is not None
     for offset, stride, counter in zip(chains, strides, body.args[-len(chains) :], strict=True):

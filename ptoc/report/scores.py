@@ -1,9 +1,9 @@
-"""The scores of passes, as a table and as JSON."""
+"""The scores of passes, as a table and as JSON, and the time that each took."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from ptoc.passes.manager.scores import Score
+from ptoc.passes.manager.history import Score
 from ptoc.report.table import percent_change
 
 FORMAT_VERSION = 1
@@ -20,6 +20,12 @@ def scores_as_text(file: str, scores: Sequence[Score]) -> str:
     for score in scores:
         lines += [score.name, *(f"  {line}" for line in _lines(score))]
     return "\n".join(lines) + "\n"
+
+
+def timing_as_text(file: str, seconds: Mapping[str, float], total: float) -> str:
+    rows = {**seconds, "rest": total - sum(seconds.values()), "total": total}
+    lines = [f"  {time:8.4f} s {time / total:6.1%}  {name}" for name, time in rows.items()]
+    return "\n".join([f"execution time report for {file} (wall clock)", *lines]) + "\n"
 
 
 def _lines(score: Score) -> Iterator[str]:

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 
-from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 
 from ptoc.analysis.flow import STRUCTURED, arguments_of, first_passed_operand, incoming
-from ptoc.analysis.structure import SCOPES, blocks_of, walk
-from ptoc.rewrite.edits import detach, is_removable
+from ptoc.analysis.structure import blocks_of, walk
+from ptoc.dialects.loops import is_loop
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.edits import is_removable
 
 
-def remove_dead_code(root: Operation) -> bool:
+def remove_dead_code(root: Operation, editor: Editor) -> bool:
     """True if anything inside `root` went."""
     ops = walk(root)
-    live_ops, live_values = _mark(ops, [] if root.name in SCOPES else _used_elsewhere(ops))
+    live_ops, live_values = _mark(ops)
     dead = [op for op in ops if op not in live_ops]
     for op in dead:
-        op.operands = ()
-    changed = bool(dead)
+        if op.parent_op() is root or op.parent_op() in live_ops:
+            editor.remove(op)
     # All dead uses go first, since loops may feed each other.
     structured = [op for op in ops if op.name in STRUCTURED and op in live_ops]
     unused = {op: [v for v in _joined(op) if v not in live_values] for op in structured}
@@ -26,27 +27,24 @@ def remove_dead_code(root: Operation) -> bool:
         for user, position in incoming(value) or ():
             dropped.setdefault(user, set()).add(position)
     for user, positions in dropped.items():
-        user.operands = [each for at, each in enumerate(user.operands) if at not in positions]
-    for op in reversed(dead):
-        detach(op)
+        editor.set_operands(user, [v for at, v in enumerate(user.operands) if at not in positions])
     for op, values in unused.items():
         if values:
-            _shrink(op, values)
-            changed = True
-    return changed
+            _shrink(op, values, editor)
+    return bool(dead) or any(unused.values())
 
 
 def _joined(op: Operation) -> list[SSAValue]:
     """The results and the carried arguments of an `scf` op."""
     arguments = arguments_of(op)
-    return [*(arguments[1:] if op.name == "scf.for" else arguments), *op.results]
+    return [*(arguments[1:] if is_loop(op) else arguments), *op.results]
 
 
 def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
     """The values that come and go together with `value`, as they share a yielded operand."""
     assert isinstance(value, OpResult | BlockArgument)
     index = value.index
-    if op.name == "scf.for":
+    if is_loop(op):
         if isinstance(value, BlockArgument):
             index -= 1
         return op.results[index], op.regions[0].block.args[index + 1]
@@ -55,18 +53,11 @@ def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
     return ()
 
 
-def _used_elsewhere(ops: list[Operation]) -> list[SSAValue]:
-    """By the copy of a vecscope that `-O` has set aside, and may put back."""
-    inside = set(ops)
-    values = (value for op in ops for value in (*op.results, *arguments_of(op)))
-    return [value for value in values if any(use.operation not in inside for use in value.uses)]
-
-
-def _mark(ops: list[Operation], needed: list[SSAValue]) -> tuple[set[Operation], set[SSAValue]]:
+def _mark(ops: list[Operation]) -> tuple[set[Operation], set[SSAValue]]:
     inside = set(ops)
     live_ops: set[Operation] = set()
     live_values: set[SSAValue] = set()
-    pending: list[Operation | SSAValue] = [*needed, *filter(_has_effect, ops)]
+    pending: list[Operation | SSAValue] = [*filter(_has_effect, ops)]
     while pending:
         item = pending.pop()
         if isinstance(item, Operation):
@@ -91,26 +82,27 @@ def _has_effect(op: Operation) -> bool:
     """An `scf.while` stays, since it might never end."""
     if op.name in ("scf.yield", "scf.condition"):
         return first_passed_operand(op) is None
-    return not (is_removable(op) or op.name in ("scf.for", "scf.if"))
+    return not (is_removable(op) or op.name == "scf.if" or is_loop(op))
 
 
-def _shrink(op: Operation, unused: list[SSAValue]) -> None:
+def _shrink(op: Operation, unused: list[SSAValue], editor: Editor) -> None:
     """Rebuilds `op` without those results and arguments. Their operands have gone already."""
-    regions = list(op.regions)
-    for block in blocks_of(op):
-        for argument in reversed(block.args):
-            if argument in unused:
-                block.erase_arg(argument)
-    kept = [result for result in op.results if result not in unused]
+
+    def kept(values: Sequence[SSAValue]) -> list[SSAValue]:
+        return [value for value in values if value not in unused]
+
+    blocks = {old: Block(arg_types=[v.type for v in kept(old.args)]) for old in blocks_of(op)}
     smaller = type(op).create(
         operands=op.operands,
-        result_types=[result.type for result in kept],
+        result_types=[result.type for result in kept(op.results)],
         properties=op.properties,
         attributes=op.attributes,
-        regions=[op.detach_region(region) for region in regions],
-        location=op.location,
+        regions=[Region([blocks[old] for old in region.blocks]) for region in op.regions],
     )
-    replacements = dict(zip(kept, smaller.results, strict=True))
-    for old, new in replacements.items():
-        new.name_hint = old.name_hint
-    Rewriter.replace_op(op, smaller, [replacements.get(result) for result in op.results])
+    editor.before(op).insert(smaller)
+    for old, new in blocks.items():
+        for inner in list(old.ops):
+            editor.move_to_end(inner, new)
+        editor.replace_all(kept(old.args), new.args)
+    editor.replace_all(kept(op.results), smaller.results)
+    editor.remove(op)

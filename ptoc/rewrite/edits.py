@@ -1,6 +1,6 @@
 """Edits that many passes make: new ops and their types, and removing what nothing uses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from xdsl.dialects import arith
@@ -14,6 +14,8 @@ from ptoc.analysis.structure import (
     definitions,
 )
 from ptoc.dialects.build import create
+from ptoc.dialects.context import known_op
+from ptoc.dialects.loops import bits_of
 from ptoc.dialects.pto.type_queries import vreg_of
 from ptoc.dialects.pto.types import MaskType, VRegType, element_type
 
@@ -55,6 +57,51 @@ class Inserter:
         if sum_ is not None and (added := constant_int(sum_.operands[1])) is not None:
             return self.plus(sum_.operands[0], added + amount)
         return self.insert(arith.AddiOp(value, self.integer(amount, value.type))).results[0]
+
+    def times(self, value: SSAValue, factor: int) -> SSAValue:
+        if (constant := constant_int(value)) is not None:
+            return self.integer(constant * factor, value.type)
+        return value if factor == 1 else self.binary(arith.MuliOp, value, factor)
+
+    def divided(self, value: SSAValue, divisor: int) -> SSAValue:
+        """Rounded down, for a `value` that is not negative."""
+        if (constant := constant_int(value)) is not None:
+            return self.integer(constant // divisor, value.type)
+        if divisor & (divisor - 1):
+            return self.binary(arith.DivUIOp, value, divisor)
+        return (
+            value if divisor == 1 else self.binary(arith.ShRUIOp, value, divisor.bit_length() - 1)
+        )
+
+    def binary(
+        self, kind: Callable[[SSAValue, SSAValue], Operation], left: SSAValue, right: SSAValue | int
+    ) -> SSAValue:
+        other = self.integer(right, left.type) if isinstance(right, int) else right
+        return self.insert(kind(left, other)).results[0]
+
+    def cast(self, value: SSAValue, type_: Attribute, unsigned: bool = False) -> SSAValue:
+        """An integer or an index as another, extended or cut."""
+        if value.type == type_:
+            return value
+        if (constant := constant_int(value)) is not None:
+            return self.integer(
+                constant % (1 << bits_of(value.type)) if unsigned else constant, type_
+            )
+        if IndexType() in (value.type, type_):
+            name = "index_castui" if unsigned else "index_cast"
+        elif bits_of(type_) < bits_of(value.type):
+            name = "trunci"
+        else:
+            name = "extui" if unsigned else "extsi"
+        kind = known_op(f"arith.{name}")
+        assert kind is not None
+        return self.insert(kind.create(operands=[value], result_types=[type_])).results[0]
+
+    def copy(self, op: Operation, values: dict[SSAValue, SSAValue]) -> Operation:
+        """With the operands that `values` maps, to which it adds the copy's own values."""
+        copy = self.insert(op.clone(values, clone_name_hints=False))
+        copy.location = op.location
+        return copy
 
     def uniform_mask(self, width: int, active: bool = True) -> SSAValue:
         """For lanes of `width` bytes: all of them active, or none."""

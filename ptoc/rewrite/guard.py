@@ -1,66 +1,138 @@
-"""Runs a rewrite on a piece of vector code, and takes back the steps that do harm.
+"""The limits that no rewrite may break, whoever wrote it.
 
-A step does harm if it takes the code beyond the limits of the back end, or if it cuts the data
-dependence that kept a store behind a load of the same bytes.
+It may not need more registers than the core has, make a tree of reductions that `ptoas` would
+merge, or cut the data dependence that kept a store behind a load of the same bytes. Code that was
+beyond a limit already may stay as far beyond it.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
+from ptoc.analysis.cells import is_mask, is_register
+from ptoc.analysis.flow import arguments_of
+from ptoc.analysis.manager import AnalysisManager
 from ptoc.analysis.memory.load_order import LoadOrder
-from ptoc.analysis.structure import walk
-from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.limits import Load
+from ptoc.analysis.purity import VIEWS
+from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
+from ptoc.analysis.structure import has_loose_vector_code, vector_scopes, walk
+from ptoc.dialects.loops import is_scope
 
-Rewrite = Callable[[Operation, Editor], None]
-"""It ends each step that could do harm with `Editor.keep`. It may be run more than once."""
+COMBINED_BY = {
+    f"pto.{prefix}{name}": f"pto.v{name}"
+    for name in ("add", "max", "min")
+    for prefix in ("vc", "vcg")
+}
+"""For each reduction, the lanewise op that joins two of its results."""
 
-_OPS_TO_CHECK = 40_000
-"""Each check looks at all the code, so larger code gets fewer."""
 
+def _combinable_reductions(ops: list[Operation]) -> int:
+    """Grows with the trees, as `vadd(vcadd a, vcadd b)`, that `ptoas` makes one reduction of.
 
-def rewrite_safely(unit: Operation, rewrite: Rewrite, *, minds_order: bool = True) -> Editor:
-    """Checks once at the end, and only if that fails starts again and checks every step.
-
-    `minds_order` may be false for a rewrite that cuts no dependence. The edits can still be undone
-    through the editor that is returned.
+    That changes the rounding of a sum, and the index lane of a maximum.
     """
-    guard = _Guard(unit, minds_order)
-    editor = Editor(before_first_edit=guard.remember)
-    rewrite(unit, editor)
-    if not editor.mark() or guard.holds():
-        return editor
-    was_overloaded = not guard.fits()
-    editor.undo()
-    with editor.requiring(guard.holds, checks=_OPS_TO_CHECK // len(walk(unit))):
-        rewrite(unit, editor)
-        stopped_part_way = editor.is_out_of_checks
-    if guard.holds() and not (was_overloaded and stopped_part_way):
-        return editor
-    # Stopping part-way would leave work for a second run, so take only the steps that are free.
-    editor.undo()
-    with editor.requiring(guard.holds, checks=0):
-        rewrite(unit, editor)
-    if not guard.holds():
-        editor.undo()
-    return editor
+    trees: dict[tuple[SSAValue, str], tuple[int, int]] = {}
+    total = 0
+    for op in ops:
+        if op.name in COMBINED_BY:
+            trees[op.results[0], COMBINED_BY[op.name]] = (1, 0)
+        elif trees and op.name in COMBINED_BY.values():
+            sides = [trees.get((value, op.name), (0, 1)) for value in op.operands[:2]]
+            reductions, others = (left + right for left, right in zip(*sides, strict=True))
+            if others <= 1:
+                trees[op.results[0], op.name] = (min(reductions, 2), others)
+                total += reductions > 1
+    return total
 
 
-class _Guard:
-    """Compares the code with how it was. Most rewrites find nothing, and cost it no work."""
+class ResourceUse(NamedTuple):
+    """What a vecscope asks of the back end. Pressure within the limits may stand as the limits."""
 
-    def __init__(self, unit: Operation, minds_order: bool) -> None:
-        self._unit, self._minds_order = unit, minds_order
-        self._load = Load()
-        self._order: LoadOrder | None = None
+    settled: Pressure = LIMITS
+    """After the hoisting and merging that `ptoas` does."""
+    written: Pressure = LIMITS
+    combinable: int = 0
+
+    def excess(self, allowed: "ResourceUse") -> str | None:
+        for now, before in ((self.settled, allowed.settled), (self.written, allowed.written)):
+            if not now.fits(before):
+                return (
+                    f"it would need {now.vectors} vector and {now.masks} mask registers, "
+                    f"and the core has {LIMITS.vectors} and {LIMITS.masks}"
+                )
+        if self.combinable > allowed.combinable:
+            return "it would leave a tree of reductions that ptoas merges, and rounds differently"
+        return None
+
+    def fits(self, allowed: "ResourceUse") -> bool:
+        return self.excess(allowed) is None
+
+
+class _MeasureUse:
+    is_local = True
+
+    def __call__(self, scope: Operation) -> ResourceUse:
+        ops = walk(scope)
+        values = [v for op in ops if op.name not in VIEWS for v in (*op.results, *arguments_of(op))]
+        masks, trees = sum(map(is_mask, values)), _combinable_reductions(ops)
+        if Pressure(sum(map(is_register, values)) - masks, masks).fits():
+            return ResourceUse(combinable=trees)
+        return ResourceUse(peak_pressure(scope), peak_pressure(scope, as_written=True), trees)
+
+
+resource_use = _MeasureUse()
+
+
+def _together(uses: list[ResourceUse]) -> ResourceUse:
+    def most(pressures: list[Pressure]) -> Pressure:
+        return Pressure(*map(max, zip(LIMITS, *pressures, strict=True)))
+
+    return ResourceUse(
+        most([use.settled for use in uses]),
+        most([use.written for use in uses]),
+        sum(use.combinable for use in uses),
+    )
+
+
+class Guard:
+    """Compares a vecscope or a function with how it was at `remember`."""
+
+    def __init__(self, unit: Operation, analyses: AnalysisManager, *, minds_order: bool) -> None:
+        self.unit, self._analyses, self._minds_order = unit, analyses, minds_order
+        self._before: dict[Operation, ResourceUse] = {}
+        self._orders: dict[Operation, LoadOrder] = {}
 
     def remember(self) -> None:
-        self._load = Load.of(self._unit)
-        self._order = LoadOrder(self._unit) if self._minds_order else None
-
-    def fits(self) -> bool:
-        return Load.of(self._unit).fits(self._load)
+        self._before = self._uses()
+        if self._minds_order:
+            self._orders = {part: self._analyses.get(LoadOrder, part) for part in self._before}
 
     def holds(self) -> bool:
-        return self.fits() and (self._order is None or self._order.holds())
+        return self.broken_limit() is None
+
+    def broken_limit(self) -> str | None:
+        if (overload := self.overload()) is not None:
+            return overload
+        now = self._parts() if self._orders else []
+        if all(self._orders[part].holds() for part in now if part in self._orders):
+            return None
+        return "a store would no longer wait for a load of the same bytes"
+
+    def overload(self) -> str | None:
+        """A vecscope may take over the excess of those that went, and a new one that of any."""
+        now, before = self._uses(), self._before
+        gone = [use for part, use in before.items() if part not in now]
+        for part, use in now.items():
+            if not use.fits(before.get(part, ResourceUse())):
+                sources = [before[part], *gone] if part in before else list(before.values())
+                if (excess := use.excess(_together(sources))) is not None:
+                    return excess
+        return None
+
+    def _uses(self) -> dict[Operation, ResourceUse]:
+        return {part: self._analyses.get(resource_use, part) for part in self._parts()}
+
+    def _parts(self) -> list[Operation]:
+        if is_scope(self.unit):
+            return [self.unit]
+        return [*vector_scopes(self.unit), *([self.unit] * has_loose_vector_code(self.unit))]

@@ -6,7 +6,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ptoc.dialects.api import parse_text, print_module
 from ptoc.passes.manager.api import optimize
-from ptoc.passes.manager.scores import Score, Scorer
+from ptoc.passes.manager.history import Measured, Score
+from ptoc.rewrite.context import Options
 from ptoc.support.errors import Error
 from ptoc.toolchain._groups import groups_of
 from ptoc.toolchain.reason import reason_for
@@ -51,7 +52,7 @@ def _optimize(module: ModuleOp, settings: Settings, check_sync: bool) -> tuple[M
         if not (verdict := verify(module, optimized)):
             raise Error(f"the optimized kernel differs from the original\n{verdict}")
         remarks.append("verified")
-    score = Scorer(module).score("ptoc-ptoas", optimized, changed=True)
+    score = Measured.of(module, Options()).score("ptoc-ptoas", Measured.of(optimized, Options()))
     return optimized, "; ".join([_describe(score), *remarks])
 
 

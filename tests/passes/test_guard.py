@@ -5,11 +5,12 @@ from xdsl.dialects.builtin import StringAttr
 
 import ptoc
 from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.manager import AnalysisManager
 from ptoc.analysis.registers.control import Ctrl
 from ptoc.dialects.api import print_module
-from ptoc.rewrite import guard
+from ptoc.rewrite import context
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.guard import rewrite_safely
+from ptoc.rewrite.remarks import Remarks
 from ptoc.rewrite.synthesis.facts import Facts
 from ptoc.semantics.describe import describe
 from tests.passes.vector_code import M, V, compute, kernel, load, named, scope_of, store
@@ -30,6 +31,12 @@ def store_y(scope, editor, stores=slice(None), ends_steps=True):
         editor.set_operand(op, 0, y)
         if ends_steps:
             editor.keep(mark)
+
+
+def rewrite_safely(scope, rewrite):
+    cx = context.PassContext(scope, AnalysisManager(), Remarks(), context.Options())
+    cx.guarded(lambda: rewrite(scope, cx.editor))
+    return cx.editor
 
 
 def stored(scope):
@@ -60,7 +67,7 @@ def test_harm_that_no_step_answers_for_undoes_everything(scope):
 
 
 def test_steps_past_the_last_check_are_taken_back(scope, monkeypatch):
-    monkeypatch.setattr(guard, "_OPS_TO_CHECK", 2 * len(list(scope.body.walk())))
+    monkeypatch.setattr(context, "_OPS_TO_CHECK", 2 * len(list(scope.body.walk())))
     rewrite_safely(scope, store_y)
     assert stored(scope) == ["z", "y", "z"]
 
@@ -88,7 +95,8 @@ def test_a_condition_holds_only_inside_its_block(scope):
 def test_the_guard_sees_the_code_before_any_kind_of_edit(edit):
     module, seen = ptoc.parse(IN_PLACE), []
     text = print_module(module)
-    editor = Editor(before_first_edit=lambda: seen.append(print_module(module)))
+    editor = Editor()
+    editor.before_next_edit.append(lambda: seen.append(print_module(module)))
     first, _, last = named(module, "pto.vsts")
     edit(editor, first, last)
     assert seen == [text] != [print_module(module)]

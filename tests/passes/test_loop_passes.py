@@ -4,9 +4,10 @@ import ptoc
 from ptoc.analysis.registers.pressure import peak_pressure
 from ptoc.cost_model.vector.scope import scope_cycles
 from ptoc.dialects.api import print_module
+from ptoc.dialects.loops import Loop
 from ptoc.passes.unroll import MOST_PER_LOOP
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.unrolling import can_unroll, unroll
+from ptoc.rewrite.loops import can_unroll, unroll_loop
 from tests.passes.vector_code import (
     V,
     chain,
@@ -40,7 +41,7 @@ def test_unrolling_keeps_every_iteration(trips, factor, copies, left):
     module = ptoc.parse(summing_loop(trips))
     (loop,) = named(module, "scf.for")
     outside, each = (len(named(op, "pto.vlds")) for op in (module, loop))
-    unroll(loop, factor, Editor())
+    unroll_loop(Loop(loop), Editor(), factor=factor)
     looped = sum(len(named(op, "pto.vlds")) for op in named(module, "scf.for"))
     unlooped = len(named(module, "pto.vlds")) - looped - (outside - each)
     assert (looped, unlooped) == (copies * each, left * each) and each
@@ -50,7 +51,7 @@ def test_unrolling_keeps_every_iteration(trips, factor, copies, left):
 def test_an_unrolling_can_be_taken_back():
     module, editor = ptoc.parse(summing_loop(11)), Editor()
     text = print_module(module)
-    unroll(named(module, "scf.for")[0], 4, editor)
+    unroll_loop(Loop(named(module, "scf.for")[0]), editor, factor=4)
     assert print_module(module) != text
     editor.undo()
     assert print_module(module) == text
@@ -76,7 +77,7 @@ def test_unroll_keeps_aliasing_iterations_in_order():
         {load("x", "%p[%i]")} {chain("x", 20)} {store("v20", "%p[%next]")}"""
     text = kernel(f"scf.for %i = %c0 to %c512 step %c64 {{ {body} }}")
     module = ptoc.parse(text)
-    unroll(named(module, "scf.for")[0], 8, Editor())
+    unroll_loop(Loop(named(module, "scf.for")[0]), Editor(), factor=8)
     ops = scope_of(ptoc.optimize(module, ["schedule"]).module).walk()
     assert [op.name for op in ops if op.name[4:] in ("vlds", "vsts")] == [
         "pto.vlds",

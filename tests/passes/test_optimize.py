@@ -13,7 +13,7 @@ from xdsl.rewriter import Rewriter
 import ptoc
 from ptoc.dialects.api import print_module
 from ptoc.passes import Pass, PassError
-from ptoc.passes.manager import _trials
+from ptoc.rewrite.context import Options
 from tests.passes.vector_code import M, compute, kernel, load, named, store
 from tests.shared_data import ROOT
 
@@ -101,12 +101,12 @@ def test_a_remark_points_at_its_source_line():
     assert str(remark).startswith(f"{HISTOGRAM}:{remark.location.line}:")
 
 
-def test_scores_and_remarks_are_worked_out_once_and_only_if_read():
+def test_scores_and_remarks_come_from_the_one_run():
     mine = SkipMagnitudes()
     result = ptoc.optimize(TWO_MAGNITUDES, [mine])
-    assert result.text and mine.wanted_remarks == [False]
+    assert result.text and mine.wanted_remarks == [True]
     assert result.scores and result.remarks and result.scores
-    assert mine.wanted_remarks == [False, True]
+    assert mine.wanted_remarks == [True]
 
 
 def test_late_scores_are_of_the_source_as_it_was(tmp_path):
@@ -204,15 +204,22 @@ print(len(set(threaded)))
     assert int(python(script, HISTOGRAM)) > 4
 
 
-def test_a_function_with_loose_vector_code_keeps_what_a_rejected_vecscope_needs(monkeypatch):
-    """Dead code goes from the whole function, while the vecscope's original is set aside."""
+def test_a_vecscope_that_is_modelled_slower_is_put_back_as_it_was(monkeypatch):
     never = f'%none = pto.pset_b32 "PAT_ALLF" : {M}\n'
     text = kernel(never + load("x", "%p[%c0]") + store("x", "%q[%c0]", "%none"))
-    text = text.replace("pto.vecscope", f'%loose = pto.pset_b32 "PAT_ALL" : {M}\npto.vecscope')
-    monkeypatch.setattr(_trials, "scope_cycles", lambda scope, **_: -len(named(scope, "pto.vsts")))
+    monkeypatch.setattr(Options, "cycles", lambda self, scope, **_: -len(named(scope, "pto.vsts")))
     result = ptoc.optimize(text)
+    assert named(result.module, "pto.vsts")
+    assert any("kept this vecscope" in each.message for each in result.remarks)
+    assert not any("removed" in each.message for each in result.remarks)
+
+
+def test_dead_code_goes_from_a_function_with_loose_vector_code():
+    text = TWO_MAGNITUDES.replace(
+        "pto.vecscope", f'%loose = pto.pset_b32 "PAT_ALL" : {M}\npto.vecscope'
+    )
+    result = ptoc.optimize(text, verify=True)
     assert named(result.module, "pto.vsts") and "%loose" not in result.text
-    assert ptoc.verify(text, result.text, trials=1)
 
 
 def test_a_large_module_spaces_out_full_collections_only_while_it_is_optimized():

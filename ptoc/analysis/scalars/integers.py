@@ -7,11 +7,11 @@ Arithmetic narrower than 64 bits is followed only where its range shows that it 
 A pointer is its byte address.
 """
 
-from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown
 from ptoc.analysis.structure import constant_int, definition, trip_count
+from ptoc.dialects.loops import Loop, bits_of, is_loop
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import Access
@@ -34,12 +34,8 @@ _FOLLOWED = frozenset(
 
 
 def signed_bounds(type_: Attribute) -> Bounds:
-    half = 1 << (_bits(type_) - 1)
+    half = 1 << (bits_of(type_) - 1)
     return -half, half - 1
-
-
-def _bits(type_: Attribute) -> int:
-    return type_.bitwidth if isinstance(type_, IntegerType) else 64
 
 
 class Scalars:
@@ -80,9 +76,9 @@ class Scalars:
         """How often an `scf.for` runs, at least and at most."""
         lower, upper, step = (self.of(value) for value in loop.operands[:3])
         ends = [self.value_bounds(value) for value in loop.operands[:2]]
-        unsigned = "unsignedCmp" in loop.properties and min(ends[0][0], ends[1][0]) < 0
-        if step.terms or step.constant <= 0 or unsigned or _may_wrap(loop):
-            return 0, 1 << _bits(loop.operands[0].type)
+        unsigned = Loop(loop).is_unsigned and min(ends[0][0], ends[1][0]) < 0
+        if step.terms or step.constant <= 0 or unsigned or Loop(loop).may_wrap:
+            return 0, 1 << bits_of(loop.operands[0].type)
         if ends != [self.bounds(lower), self.bounds(upper)]:
             return 0, 1 << 64
         least, most = (max(0, -(-span // step.constant)) for span in self.bounds(upper - lower))
@@ -100,7 +96,7 @@ class Scalars:
                 return sum_
             if not sum_.terms:
                 return Affine((sum_.constant - least) % (most - least + 1) + least)
-            if _bits(value.type) == 64:
+            if bits_of(value.type) == 64:
                 return sum_
         return Affine(0, {value: 1})
 
@@ -124,7 +120,7 @@ class Scalars:
         if owner is not None and owner.name == "pto.strict_vecscope":
             captured = self._sums[owner.operands[argument.index]]
             return None if captured.terms else captured
-        if owner is None or owner.name != "scf.for":
+        if owner is None or not is_loop(owner):
             return None
         if argument.index == 0:
             first, step = self._sums[owner.operands[0]], self._sums[owner.operands[2]]
@@ -144,7 +140,7 @@ class Scalars:
         if op.name in _SIGNED_CASTS:
             return left
         if op.name in _UNSIGNED_CASTS:
-            return left if low >= 0 or _bits(op.operands[0].type) == 64 else None
+            return left if low >= 0 or bits_of(op.operands[0].type) == 64 else None
         if op.name == "arith.addi":
             return left + right
         if op.name == "arith.subi":
@@ -183,7 +179,7 @@ class Scalars:
         if op.name == "arith.muli":
             return left * amount
         if op.name.startswith("arith.sh"):
-            if not 0 <= amount < _bits(result.type):
+            if not 0 <= amount < bits_of(result.type):
                 return None
             amount = 1 << amount
         if op.name == "arith.shli":
@@ -203,14 +199,6 @@ class Scalars:
         return Affine(left.constant // amount, quotients) if divisible else None
 
 
-def _may_wrap(loop: Operation) -> bool:
-    """Whether a counter with constant bounds steps past the top of its type."""
-    trips, (lower, _, step) = trip_count(loop), map(constant_int, loop.operands[:3])
-    if not trips or lower is None or step is None:
-        return False
-    return lower + trips * step > signed_bounds(loop.operands[0].type)[1]
-
-
 def _inputs(value: SSAValue) -> tuple[SSAValue, ...]:
     """What must be known before `value` can be derived."""
     if isinstance(value, OpResult):
@@ -220,7 +208,7 @@ def _inputs(value: SSAValue) -> tuple[SSAValue, ...]:
         return (step[0],) if step else ()
     assert isinstance(value, BlockArgument)
     owner = value.block.parent_op()
-    if owner is not None and owner.name == "scf.for":
+    if owner is not None and is_loop(owner):
         return (*owner.operands[:3], owner.operands[value.index + 2])
     if owner is not None and owner.name == "pto.strict_vecscope":
         return (owner.operands[value.index],)
@@ -251,7 +239,7 @@ def _step_back(value: SSAValue) -> tuple[SSAValue, int] | None:
     if not isinstance(value, OpResult):
         return None
     op = value.op
-    if op.name == "scf.for":
+    if is_loop(op):
         trips, increment = trip_count(op), _increment(op, value.index)
         if trips is None or increment is None:
             return None

@@ -60,6 +60,8 @@ class AttributeParser(Parser):
         self._dense_literals: list[str] = []
         self._alias_sizes: dict[str, int] = {}
         self._location_aliases: dict[str, Span] = {}
+        self._last_loc: tuple[str, int] | None = None
+        """What stood in the last `loc(...)`, and where the token after it starts."""
 
     def _descend(self) -> None:
         """Enters a region, a type or an attribute. The caller lowers `_depth` when it leaves."""
@@ -198,7 +200,8 @@ class AttributeParser(Parser):
     def _parse_alias_def(self) -> None:
         start, name = self.pos, self._current_token.text
         super()._parse_alias_def()  # type: ignore[no-untyped-call]
-        if isinstance(self.attribute_aliases[name], UnknownLoc):
+        if isinstance(self.attribute_aliases[name], UnknownLoc) and self._last_loc:
+            self._source.loc_aliases[name] = self._last_loc[0]
             return
         used = re.findall(r"[#!][\w$.-]+", self._source.text[start : self.pos])
         expansion = sum(self._alias_sizes.get(alias, 0) for alias in used)
@@ -207,11 +210,11 @@ class AttributeParser(Parser):
         self._alias_sizes[name] = expansion + self.pos - start
 
     def parse_optional_location(self) -> LocationAttr | None:
-        """Skips a `loc(...)`: diagnostics point at the file that was read."""
+        """Keeps a `loc(...)` as text, since its aliases may be defined at the end of the file."""
         if self.parse_optional_characters("loc") is None:
             return None
         self.parse_punctuation("(")
-        depth = 1
+        depth, start = 1, self.pos
         while depth:
             if self._current_token.kind == Kind.EOF:
                 self.raise_error("expected ')' at the end of a location")
@@ -219,6 +222,7 @@ class AttributeParser(Parser):
             depth += (token.text == "(") - (token.text == ")")
             if token.kind == Kind.HASH_IDENT and token.text.startswith("#loc"):
                 self._location_aliases.setdefault(token.text, token.span)
+        self._last_loc = self._source.text[start : token.span.start].strip(), self.pos
         return UnknownLoc()
 
     def _refuse_undefined_locations(self) -> None:

@@ -65,6 +65,8 @@ class SourceParser(AttributeParser):
         names = self._parse_op_result_list()
         op = from_mlir(self._parse_name_and_rest())
         set_location(op, (self._source, start))
+        if self._last_loc is not None and self._last_loc[1] == self.pos:
+            self._source.locs[start] = self._last_loc[0]
         named = sum(count for _, count in names)
         if names and named != len(op.results):
             self.raise_error(f"'{op.name}' op has {len(op.results)} results, not {named}", start)

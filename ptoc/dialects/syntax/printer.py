@@ -22,6 +22,7 @@ from ptoc.dialects.host.dense import format_dense
 from ptoc.dialects.host.floats import format_float
 from ptoc.dialects.host.forms import mlir_properties
 from ptoc.dialects.host.syntax import PRINTERS, loses_attributes
+from ptoc.dialects.location import loc_text
 from ptoc.dialects.names import Namer, result_groups
 
 
@@ -72,8 +73,9 @@ def _attribute_text(attribute: Attribute) -> str:
 class SourcePrinter(_TextPrinter):
     """Prints one op with all that is in it, and changes none of it."""
 
-    def __init__(self, root: Operation, *, generic: bool = False) -> None:
+    def __init__(self, root: Operation, *, generic: bool = False, debug_info: bool = False) -> None:
         super().__init__(generic=generic)
+        self._debug_info = debug_info
         self._namer = Namer(root)
         self._scopes: list[list[str]] = [[]]
 
@@ -134,6 +136,11 @@ class SourcePrinter(_TextPrinter):
     # Ops.
 
     def print_op(self, op: Operation) -> None:
+        self._print_without_loc(op)
+        if self._debug_info:
+            self._pieces.append(f" {loc_text(op)}")
+
+    def _print_without_loc(self, op: Operation) -> None:
         self._print_results(op)
         if not op.regions:
             self._print_name_and_rest(op)
@@ -191,13 +198,13 @@ def _short_name(op: Operation) -> str:
     return name
 
 
-def print_module(module: ModuleOp, generic: bool = False) -> str:
+def print_module(module: ModuleOp, generic: bool = False, *, debug_info: bool = False) -> str:
     """The module as text that PTOAS reads, ending in a newline."""
-    return print_op(module, generic) + "\n"
+    return print_op(module, generic, debug_info=debug_info) + "\n"
 
 
-def print_op(op: Operation, generic: bool = False) -> str:
+def print_op(op: Operation, generic: bool = False, *, debug_info: bool = False) -> str:
     """One op, with the names that its values have in the source."""
-    printer = SourcePrinter(op, generic=generic)
+    printer = SourcePrinter(op, generic=generic, debug_info=debug_info)
     printer.print_op(op)
     return printer.text()

@@ -1,23 +1,20 @@
 """`--fold-constants`."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.analysis.cells import is_mask, lane_width
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import VIEWS
-from ptoc.analysis.registers.control import Ctrl, CtrlStates
 from ptoc.analysis.scalars.integers import TAIL_OPS
-from ptoc.analysis.structure import constant_int, definition, vector_units, walk
+from ptoc.analysis.structure import constant_int, definition, walk
 from ptoc.passes.fold_constants._idle_ops import drop_idle_ops
+from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.dead_code import remove_dead_code
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.guard import rewrite_safely
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.synthesis.facts import Facts
 from ptoc.rewrite.synthesis.resynthesis import Policy
 from ptoc.rewrite.synthesis.sweeps import Sweeper
@@ -27,25 +24,25 @@ _MOST_ROUNDS = 16
 
 
 @dataclass(frozen=True)
-class FoldConstants(Pass):
+class FoldConstants(ScopePass):
     """Give constants their cheapest form, and drop what known masks and ranges make idle."""
 
     name = "fold-constants"
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        ctrl = CtrlStates(module)
-        for unit in vector_units(module):
-            for _ in range(_MOST_ROUNDS):
-                editor = rewrite_safely(unit, partial(_one_round, ctrl.within(unit)))
-                if not editor.mark():
-                    break
-                editor.finish(remarks)
-                remove_dead_code(unit)
+    takes_loose_code = True
+
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        for _ in range(_MOST_ROUNDS):
+            start = cx.editor.mark()
+            _one_round(cx.get(Knowledge), cx.editor)
+            if cx.editor.mark() == start:
+                break
+            remove_dead_code(scope, cx.editor)
 
 
-def _one_round(ctrl: Ctrl, unit: Operation, editor: Editor) -> None:
-    known, start = Knowledge(unit, ctrl), editor.mark()
-    for op in walk(unit):
+def _one_round(known: Knowledge, editor: Editor) -> None:
+    start = editor.mark()
+    for op in walk(known.root):
         if op.name in VIEWS and op.parent is not None:
             _shorten_views(op, editor)
         elif op.name in TAIL_OPS:

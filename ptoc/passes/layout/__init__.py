@@ -2,29 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import ClassVar
+from functools import partial
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.registers.control import Ctrl, CtrlStates
-from ptoc.analysis.structure import vector_scopes, walk
-from ptoc.cost_model.vector.scope import scope_cycles
+from ptoc.analysis.manager import AnalysisManager
+from ptoc.analysis.structure import walk
+from ptoc.dialects.loops import Loop
 from ptoc.passes.layout._gathers import replace_gathers
 from ptoc.passes.layout._half_empty import half_empty_loops
 from ptoc.passes.layout._narrow_side import work_on_narrow_side
-from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.guard import rewrite_safely
-from ptoc.rewrite.limits import Load
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.context import PassContext
+from ptoc.rewrite.loops import unroll_loop
+from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.prices import LEAST_GAIN, Prices, by_count, by_port_time
 from ptoc.rewrite.synthesis.facts import Facts
 from ptoc.rewrite.synthesis.resynthesis import Policy
 from ptoc.rewrite.synthesis.sweeps import Sweeper, rearranges
-from ptoc.rewrite.unrolling import unroll
 
+_MOST_ROUNDS = 8
 _NOISE = 0.02
 """Modelled cycles move this much with which port an op happens to get."""
 _OPS_TO_MODEL = 2_000
@@ -32,129 +29,98 @@ _OPS_TO_MODEL = 2_000
 
 
 @dataclass(frozen=True)
-class Layout(Pass):
+class Layout(ScopePass):
     """Choose the load and store modes, shuffles and lane widths that the model finds fastest."""
 
     name = "layout"
 
-    _rounds: ClassVar[int] = 8
+    once: bool = False
+    """Makes only one round. `-O` does that, as it comes round again anyway."""
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        ctrl = CtrlStates(module)
-        for scope in vector_scopes(module):
-            layout = _ScopeLayout(scope, ctrl.within(scope), remarks)
-            for _ in range(self._rounds):
-                if not layout.improve():
-                    break
+    orders_accesses = True
 
+    @classmethod
+    def for_pipeline(cls) -> "Layout":
+        return cls(once=True)
 
-@dataclass(frozen=True)
-class LayoutOnce(Layout):
-    """For `-O`, which comes round again anyway."""
-
-    _rounds = 1
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        for _ in range(1 if self.once else _MOST_ROUNDS):
+            if not _improve(cx):
+                break
 
 
-class _Survey:
-    """The analyses of a scope as it is now. They serve again whenever its edits are undone."""
-
-    def __init__(self, scope: Operation, ctrl: Ctrl) -> None:
-        self.scope, self.known = scope, Knowledge(scope, ctrl)
-        self._facts = Facts(self.known, memory=True)
-
-    def facts(self) -> Facts:
-        if self._facts.terms.is_revised:
-            self._facts = Facts(self.known, memory=True)
-        return self._facts
+_Step = Callable[[PassContext], None]
 
 
-_Step = Callable[[_Survey, Editor], None]
+class _FactsThroughMemory:
+    """Searches share them for as long as the code stays as it is."""
+
+    def __call__(self, scope: Operation) -> Facts:
+        return Facts(Knowledge(scope), memory=True)
+
+    def from_manager(self, scope: Operation, analyses: AnalysisManager) -> Facts:
+        return Facts(analyses.get(Knowledge, scope), memory=True)
 
 
-def _change_modes(prices: Prices, survey: _Survey, editor: Editor) -> None:
-    sweeper = Sweeper(survey.facts(), Policy(prices), editor)
+_facts = _FactsThroughMemory()
+
+
+def _improve(cx: PassContext) -> bool:
+    """Fewer instructions win unless they are clearly slower, and more only if clearly faster.
+
+    So no step undoes another.
+    """
+    steps = (_replace_gathers, _narrow, partial(_change_modes, by_count))
+    changes = sum(_attempt(step, -_NOISE, cx) for step in steps)
+    while _fill_registers(cx):
+        changes += 1
+    if not changes and any(op.regions for op in walk(cx.root)):
+        changes += _attempt(partial(_change_modes, by_port_time), LEAST_GAIN, cx)
+    return changes > 0
+
+
+def _change_modes(prices: Prices, cx: PassContext) -> None:
+    sweeper = Sweeper(cx.get(_facts), Policy(prices), cx.editor)
     if not sweeper.by_readers():
         sweeper.by_ops(lambda op: op.name != "pto.vor" and rearranges(op))
 
 
-def _replace_gathers(survey: _Survey, editor: Editor) -> None:
-    replace_gathers(survey.known, editor)
+def _replace_gathers(cx: PassContext) -> None:
+    replace_gathers(cx.get(Knowledge), cx.editor)
 
 
-def _narrow(survey: _Survey, editor: Editor) -> None:
+def _narrow(cx: PassContext) -> None:
     """It may add a load, which only pays once the other readers have turned to it."""
-    start = editor.mark()
-    work_on_narrow_side(survey.known, editor)
-    if editor.mark() > start:
-        _change_modes(by_count, _Survey(survey.scope, survey.known.ctrl), editor)
+    start = cx.editor.mark()
+    work_on_narrow_side(cx.get(Knowledge), cx.editor)
+    if cx.editor.mark() > start:
+        _change_modes(by_count, cx)
 
 
-class _ScopeLayout:
-    def __init__(self, scope: Operation, ctrl: Ctrl, remarks: Remarks) -> None:
-        self._scope, self._ctrl, self._remarks = scope, ctrl, remarks
-        self._survey: _Survey | None = None
-
-    @cached_property
-    def _cycles(self) -> float:
-        return scope_cycles(self._scope)
-
-    def _surveyed(self) -> _Survey:
-        self._survey = self._survey or _Survey(self._scope, self._ctrl)
-        return self._survey
-
-    def improve(self) -> bool:
-        """Fewer instructions win unless they are clearly slower, and more only if clearly faster.
-
-        So no step undoes another.
-        """
-        steps = (_replace_gathers, _narrow, partial(_change_modes, by_count))
-        changes = sum(self._attempt(step, 1 + _NOISE) for step in steps)
-        while self._fill_registers():
-            changes += 1
-        if not changes and any(op.regions for op in walk(self._scope)):
-            changes += self._attempt(partial(_change_modes, by_port_time), 1 - LEAST_GAIN)
-        return changes > 0
-
-    def _attempt(self, step: _Step, most: float) -> bool:
-        """Takes the edits of `step` if they leave at `most` that share of the cycles.
-
-        If they do not all together, it takes those that do so one by one.
-        """
-        scope, goal = self._scope, self._cycles * most
-        editor = self._edit(step, self._surveyed())
-        if editor.mark() and (cycles := scope_cycles(scope)) > goal:
-            editor.undo()
-            if len(walk(scope)) <= _OPS_TO_MODEL:
-                editor = self._edit(partial(_edit_by_edit, step, goal), self._surveyed())
-                cycles = scope_cycles(scope) if editor.mark() else goal
-        if not editor.mark():
-            return False
-        self._cycles, self._survey = cycles, None
-        editor.finish(self._remarks)
-        return True
-
-    def _edit(self, step: _Step, survey: _Survey) -> Editor:
-        return rewrite_safely(self._scope, lambda _, editor: step(survey, editor))
-
-    def _fill_registers(self) -> bool:
-        """Unrolls a loop, if its copies then share their loads, stores or histograms."""
-        scope = self._scope
-        known = self._survey.known if self._survey else Knowledge(scope, self._ctrl)
-        for loop, factor in half_empty_loops(known):
-            goal, load, unrolling = self._cycles, Load.of(scope), Editor()
-            unroll(loop, factor, unrolling)
-            sharing = self._edit(partial(_change_modes, by_count), _Survey(scope, self._ctrl))
-            cycles = scope_cycles(scope) if sharing.mark() else goal
-            if cycles < goal and Load.of(scope).fits(load):
-                self._cycles, self._survey = cycles, None
-                self._remarks.add(loop, f"unrolled, so that {factor} iterations share a register")
-                return True
-            sharing.undo()
-            unrolling.undo()
-        return False
+def _attempt(step: _Step, gain: float, cx: PassContext) -> bool:
+    """If the edits of `step` do not pay all together, takes those that do so one by one."""
+    with cx.attempt(gain) as attempt:
+        cx.guarded(partial(step, cx))
+    if attempt.refusal and (checks := _OPS_TO_MODEL // len(walk(cx.root))):
+        goal = attempt.before * (1 - gain)
+        with (
+            cx.attempt(goal=goal) as attempt,
+            cx.editor.requiring(lambda: cx.cycles() <= goal, checks),
+        ):
+            cx.guarded(partial(step, cx))
+    return attempt.kept
 
 
-def _edit_by_edit(step: _Step, goal: float, survey: _Survey, editor: Editor) -> None:
-    checks = _OPS_TO_MODEL // len(walk(survey.scope))
-    with editor.requiring(lambda: scope_cycles(survey.scope) <= goal, checks):
-        step(survey, editor)
+def _fill_registers(cx: PassContext) -> bool:
+    """Unrolls a loop, if its copies then share their loads, stores or histograms."""
+    for loop, factor in half_empty_loops(cx.get(Knowledge)):
+        with cx.attempt() as attempt:
+            unroll_loop(Loop(loop), cx.editor, factor=factor)
+            unrolled = cx.editor.mark()
+            cx.guarded(partial(_change_modes, by_count, cx))
+            if cx.editor.mark() == unrolled:
+                attempt.abandon()
+            cx.editor.remark(loop, f"unrolled, so that {factor} iterations share a register")
+        if attempt.kept:
+            return True
+    return False

@@ -5,8 +5,8 @@ from xdsl.ir import Operation
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import is_opaque
 from ptoc.analysis.structure import trip_count, walk
+from ptoc.rewrite.loops import can_unroll
 from ptoc.rewrite.synthesis.stores import plain_store
-from ptoc.rewrite.unrolling import can_unroll
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import CELLS, Reduction
 

@@ -25,7 +25,7 @@ from ptoc.dialects.pto.type_queries import vreg_of
 from ptoc.dialects.pto.types import MaskType
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import Inserter, is_removable, unsigned_vector
-from ptoc.rewrite.limits import COMBINED_BY
+from ptoc.rewrite.guard import COMBINED_BY
 from ptoc.semantics.describe import describe, properties_of
 from ptoc.semantics.kinds import CELLS, NOWHERE, Reduction
 

@@ -1,25 +1,35 @@
 """`ptoc.optimize`."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from numbers import Real
+from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ptoc.dialects.api import Source, parse, parse_text, print_module, read_source
-from ptoc.passes.manager.runner import ALL_OPTIMIZATIONS, Outcome, PassLike, PassManager, Settings
-from ptoc.passes.manager.scores import Score
-from ptoc.passes.manager.sequence import run_passes
+from ptoc.analysis.structure import walk
+from ptoc.dialects.api import Source, parse, print_module
+from ptoc.passes.manager.history import Outcome, Score
+from ptoc.passes.manager.runner import PassManager, Settings
+from ptoc.passes.manager.steps import Level, PassLike, Step, make_steps
+from ptoc.rewrite.context import Options
+from ptoc.support.collector import rare_full_collections
 from ptoc.support.diagnostics import Diagnostic
+from ptoc.support.errors import InputError
+
+T = TypeVar("T")
+
+_LARGE = 2_000
+"""In ops."""
 
 
 class Optimized:
     """What `ptoc.optimize` returns."""
 
-    def __init__(self, module: ModuleOp, explain: Callable[[], Outcome]) -> None:
+    def __init__(self, module: ModuleOp, outcome: Outcome) -> None:
         self.module = module
-        self._explain = explain
+        self._outcome = outcome
 
     @property
     def text(self) -> str:
@@ -36,10 +46,6 @@ class Optimized:
         """What was changed, and what had to stay. Each prints as `file:line:col: remark: ...`."""
         return tuple(self._outcome.remarks)
 
-    @cached_property
-    def _outcome(self) -> Outcome:
-        return self._explain()
-
 
 def optimize(
     source: Source,
@@ -48,31 +54,54 @@ def optimize(
     verify: bool = False,
     fast_math: bool = False,
     rules: Iterable[str | os.PathLike[str]] = (),
+    no_alias: bool = False,
+    args: Mapping[Any, Any] | None = None,
+    blocks: int | None = None,
+    chip: str | os.PathLike[str] | None = None,
+    extra_passes: Iterable[PassLike] = (),
+    time_limit: float | None = None,
 ) -> Optimized:
     """Runs passes on a copy of `source`: MLIR text, a `Path` or a module.
 
-    `passes` holds names, as "dead-part-elim", and passes of your own; None means `-O`. With
+    `passes` holds names, as "dead-part-elim" or "O3", and passes of your own; None means `-O`. With
     `verify`, each pass is tested to give the same bytes. `rules` names files of peephole rules.
-    Scores and remarks cost nothing until they are read, when the passes run once more.
+    `args`, `blocks` and `chip` are the launch to tune and score for.
     """
-    if isinstance(passes, str):
-        passes = passes.split(",")
-    if isinstance(rules, str | os.PathLike):
-        rules = [rules]
-    steps = [ALL_OPTIMIZATIONS] if passes is None else list(passes)
-    settings = Settings(verify, fast_math, tuple(rules))
-    steps += settings.implied_passes(steps)
-    fresh_copy = _copier(source)
-    module = fresh_copy()
-    run_passes(PassManager(module, settings), steps)
-    detailed = replace(settings, verify=False, remarks=True, scores=True)
-    return Optimized(module, lambda: run_passes(PassManager(fresh_copy(), detailed), steps))
+    files = _listed("rules", rules, (str, os.PathLike))
+    if not all(isinstance(file, str | os.PathLike) for file in files):
+        raise InputError(f"rules must be paths, not {files!r}")
+    if not isinstance(args, Mapping | None):
+        raise InputError(f"args must map names or positions to values, not be {args!r}")
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+        raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
+    options = Options(fast_math, tuple(files), no_alias, False, dict(args or {}), blocks, chip)
+    extra = make_steps(_listed("extra_passes", extra_passes, (str,)), {})
+    settings = Settings(options, verify, True, True, extra, time_limit)
+    named = ["O"] if passes is None else [] if passes == "" else _listed("passes", passes, (str,))
+    steps = make_steps(named, {})
+    steps += settings.implied(steps)
+    manager = PassManager(parse(source), settings)
+    for step in steps:
+        run_step(manager, step)
+    return Optimized(manager.module, manager.finish())
 
 
-def _copier(source: Source) -> Callable[[], ModuleOp]:
-    """Gives the source as it is now, even if the caller's file or module changes later."""
-    if isinstance(source, ModuleOp):
-        return parse(source).clone
-    if isinstance(source, os.PathLike):
-        return partial(parse_text, read_source(source), os.fspath(source))
-    return partial(parse, source)
+def run_step(manager: PassManager, step: Step) -> None:
+    # On a large module, full collections would take a fifth of the time.
+    is_large = len(walk(manager.module)) > _LARGE
+    with rare_full_collections() if is_large else nullcontext(), manager.asked_for(step):
+        if isinstance(step, Level):
+            # It imports every pass, which a single one should not have to wait for.
+            from ptoc.passes.manager.pipeline import Pipeline
+
+            Pipeline(manager).run(step.number)
+        else:
+            manager.apply(step)
+
+
+def _listed(name: str, values: Iterable[T], single: tuple[type, ...]) -> list[Any]:
+    if isinstance(values, single):
+        return [values]
+    if not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list, not {values!r}")
+    return list(values)

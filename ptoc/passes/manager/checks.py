@@ -1,10 +1,14 @@
 """Checks that a pass left valid IR, which computes what it did before."""
 
+from collections.abc import Container, Sequence
+from itertools import pairwise
+
 from xdsl.dialects.builtin import ModuleOp
 
 from ptoc.analysis.structure import walk
 from ptoc.dialects.api import verify_module
 from ptoc.dialects.build import text_of
+from ptoc.passes.manager.history import Record
 from ptoc.support.errors import Error, InputError
 
 
@@ -20,14 +24,44 @@ def check_valid(module: ModuleOp, culprit: str) -> None:
         raise PassError(f"{culprit} left invalid IR: {found.message}", found.location) from None
 
 
-def check_same(before: ModuleOp, after: ModuleOp, name: str, *, may_round: bool) -> None:
+def check_steps(records: Sequence[Record], no_alias: bool, scratch: Container[str | None]) -> None:
+    """Tests the last record against the first, and only then looks for the step that is at fault.
+
+    A step that may round is tested apart, so that its tolerance hides nothing else. The kernels
+    named in `scratch` are compared in GM alone.
+    """
+    rounding = [at for at, record in enumerate(records) if at and record.may_round]
+    cuts = sorted({0, len(records) - 1, *rounding, *(at - 1 for at in rounding)})
+    for first, last in pairwise(cuts):
+        if failure := _difference(records[first], records[last], no_alias, scratch):
+            culprit = records[last]
+            for record in records[first + 1 : last]:
+                if earlier := _difference(records[first], record, no_alias, scratch):
+                    culprit, failure = record, earlier
+                    break
+            raise PassError(f"pass '{culprit.name}' changed what a kernel computes\n{failure}")
+
+
+def _difference(
+    start: Record, end: Record, no_alias: bool, scratch: Container[str | None]
+) -> str | None:
     from ptoc.equivalence.testing.api import ROUNDING_TOLERANCE, verify
 
-    tolerance = ROUNDING_TOLERANCE if may_round else 0.0
+    if start.state == end.state:
+        return None
+    before, after = start.module(), end.module()
+    check_valid(after, f"pass '{end.name}'")
     for kernel in _kernels_to_check(before, after):
-        verdict = verify(before, after, kernel=kernel, tolerance=tolerance)
+        verdict = verify(
+            before,
+            after,
+            kernel=kernel,
+            tolerance=ROUNDING_TOLERANCE if end.may_round else 0.0,
+            observe="gm" if kernel in scratch else "all",
+        )
         if not verdict.same:
-            raise PassError(f"pass '{name}' changed what a kernel computes\n{verdict}")
+            return str(verdict)
+    return None
 
 
 def _kernels_to_check(before: ModuleOp, after: ModuleOp) -> list[str | None]:

@@ -5,7 +5,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ptoc.rewrite.passes import Pass
+    from ptoc.rewrite.passes import UnitPass
+
+LEVELS = {"O": 2, "O1": 1, "O2": 2, "O3": 3}
 
 _HOMES = {
     "dead-part-elim": "dead_part_elim.DeadPartElim",
@@ -23,10 +25,10 @@ _HOMES = {
 }
 
 
-class _Registry(Mapping[str, "type[Pass]"]):
-    def __getitem__(self, name: str) -> "type[Pass]":
+class _Registry(Mapping[str, "type[UnitPass]"]):
+    def __getitem__(self, name: str) -> "type[UnitPass]":
         module, _, class_name = _HOMES[name].partition(".")
-        found: type[Pass] = getattr(import_module(f"ptoc.passes.{module}"), class_name)
+        found: type[UnitPass] = getattr(import_module(f"ptoc.passes.{module}"), class_name)
         return found
 
     def __contains__(self, name: object) -> bool:
@@ -39,4 +41,4 @@ class _Registry(Mapping[str, "type[Pass]"]):
         return len(_HOMES)
 
 
-PASSES: Mapping[str, "type[Pass]"] = _Registry()
+PASSES: Mapping[str, "type[UnitPass]"] = _Registry()

@@ -1,65 +1,55 @@
-"""Runs one pass at a time, and checks and scores it if asked."""
+"""The pass manager: it runs passes under the guard, owns the analyses, and records each step."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from os import PathLike
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from time import monotonic
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
-from ptoc.analysis.structure import vector_scopes, walk
+from ptoc.analysis.manager import AnalysisManager
+from ptoc.analysis.structure import functions_to_optimize, walk
 from ptoc.dialects.api import new_context
-from ptoc.passes.manager.checks import check_same, check_valid
-from ptoc.passes.manager.registry import PASSES
-from ptoc.passes.manager.scores import Score, Scorer
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.dialects.build import text_of
+from ptoc.dialects.location import location_of
+from ptoc.passes.manager.checks import PassError, check_steps, check_valid
+from ptoc.passes.manager.history import History, Outcome, Record
+from ptoc.passes.manager.steps import Level, Step
+from ptoc.rewrite.context import Options, PassContext
+from ptoc.rewrite.guard import Guard
+from ptoc.rewrite.passes import Pass, UnitPass
+from ptoc.rewrite.remarks import Remarks
+from ptoc.rewrite.snapshot import snapshot
 from ptoc.support.diagnostics import Diagnostic
 from ptoc.support.errors import InputError
-
-ALL_OPTIMIZATIONS = "O"
-"""The name of `-O` in a list of passes."""
-
-PassLike = str | ModulePass | type[ModulePass]
 
 
 @dataclass(frozen=True)
 class Settings:
+    options: Options = field(default_factory=Options)
     verify: bool = False
-    fast_math: bool = False
-    rules: tuple[str | PathLike[str], ...] = ()
     remarks: bool = False
     scores: bool = False
+    extra_passes: Sequence[Step] = ()
+    """A user's passes, for each round of `-O`."""
+    time_limit: float | None = None
+    """In seconds, for the rounds of `-O`."""
 
-    def implied_passes(self, passes: Iterable[PassLike]) -> list[str]:
+    def implied(self, steps: Sequence[Step]) -> list[Step]:
         """Rules and fast math act through `peephole`, so asking for them asks for that pass."""
-        names = {
-            each.lstrip("-") if isinstance(each, str) else getattr(each, "name", "")
-            for each in passes
-        }
-        is_missing = names.isdisjoint((ALL_OPTIMIZATIONS, "peephole"))
-        return ["peephole"] if (self.rules or self.fast_math) and is_missing else []
-
-
-@dataclass
-class Outcome:
-    remarks: list[Diagnostic] = field(default_factory=list)
-    scores: list[Score] = field(default_factory=list)
-    slower: list[Diagnostic] = field(default_factory=list)
-    """Those of the remarks that say that a pass is modelled slower."""
-
-
-def make_pass(wanted: PassLike, settings: Settings) -> ModulePass:
-    if isinstance(wanted, ModulePass):
-        return wanted
-    if isinstance(wanted, type) and issubclass(wanted, ModulePass):
-        return wanted()
-    if not isinstance(wanted, str) or wanted.lstrip("-") not in PASSES:
-        raise InputError(f"unknown pass {wanted!r}; the passes are {', '.join(PASSES)}")
-    if wanted.lstrip("-") == "peephole":
+        has_level = any(isinstance(step, Level) and step.number > 1 for step in steps)
+        if self.extra_passes and not has_level:
+            raise InputError("an extra pass runs inside -O or -O3, and neither was asked for")
+        is_missing = not has_level and all(step.name != "peephole" for step in steps)
+        if not (is_missing and (self.options.rules or self.options.fast_math)):
+            return []
         from ptoc.passes.peephole import Peephole
 
-        return Peephole(rule_files=tuple(map(str, settings.rules)), fast_math=settings.fast_math)
-    return PASSES[wanted.lstrip("-")]()
+        return [Peephole()]
 
 
 class PassManager:
@@ -69,68 +59,154 @@ class PassManager:
         self, module: ModuleOp, settings: Settings, after_each: Callable[[str], None] | None = None
     ) -> None:
         self.module, self.settings, self._after_each = module, settings, after_each
-        self.remarks = Remarks(wanted=settings.remarks)
-        self._scorer = Scorer(module) if settings.scores else None
-        self._outcome = Outcome(self.remarks.diagnostics)
-        self._state = _fingerprint(module)
-        self._changed = False
+        self.analyses, self.remarks = AnalysisManager(), Remarks(wanted=settings.remarks)
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+        self.warnings: list[Diagnostic] = []
+        self.history = History(module, self.analyses, is_kept=settings.scores or settings.verify)
+        self._scratch_ub = self._changed = False
+        self._options: dict[Operation, Options] = {}
 
-    def run(self, step: ModulePass) -> None:
-        """Runs a pass that was asked for by name, and so is reported even if it finds nothing."""
-        if not self.apply(step):
-            self.report(step.name, changed=False)
-        self._remark_if_slower()
+    @contextmanager
+    def asked_for(self, step: Step) -> Iterator[None]:
+        """Around a step that the user named, which is reported even if it finds nothing."""
+        start = len(self.history.records)
+        self._options.clear()
+        if isinstance(step, Level):
+            self._scratch_ub = step.number == 3
+        else:
+            self._scratch_ub = isinstance(step, UnitPass) and step.changes_ub
+        yield
+        if len(self.history.records) == start:
+            self.report(step.name)
+        if not isinstance(step, Level):
+            self.history.amend(is_named=True)
+        if self.settings.verify:
+            scratch = {
+                text_of(f, "sym_name") for f, each in self._options.items() if each.scratch_ub
+            }
+            with self.timing("verify"):
+                check_steps(self.history.since(start), self.settings.options.no_alias, scratch)
 
     def finish(self) -> Outcome:
         if self._changed:
             check_valid(self.module, "the passes")
-        self._outcome.remarks[:] = dict.fromkeys(self._outcome.remarks)
-        return self._outcome
+        return Outcome(self.history, self.remarks, self.warnings, self.settings.options)
 
     def apply(self, step: ModulePass) -> bool:
-        """Runs one pass, and says whether it changed anything."""
-        before = self.module.clone() if self.settings.verify else None
-        if isinstance(step, Pass):
-            step.run(self.module, self.remarks)
+        """Runs one pass on all the code, for good, and says whether it changed anything."""
+        if isinstance(step, UnitPass) and is_built_in(step):
+            changed = self._apply_to_units(step)
         else:
-            step.apply(new_context(), self.module)
-        # A user's pass may change what a fingerprint leaves out, such as a type.
-        is_foreign = not type(step).__module__.startswith("ptoc.")
-        previous, self._state = self._state, _fingerprint(self.module)
-        changed = is_foreign or previous != self._state
-        self._changed |= changed
-        if is_foreign or (changed and before):
-            check_valid(self.module, f"pass '{step.name}'")
-        if changed and before:
-            may_round = self.settings.fast_math and step.name == "peephole"
-            check_same(before, self.module, step.name, may_round=may_round)
+            changed = self._apply_foreign(step)
         if changed:
-            self.report(step.name, changed)
+            self.report_change(step)
         return changed
 
-    def report(self, name: str, changed: bool) -> None:
-        if self._scorer:
-            self._outcome.scores.append(self._scorer.score(name, self.module, changed))
+    def context(self, unit: Operation, function: Operation) -> PassContext:
+        if function not in self._options:
+            wanted = replace(self.settings.options, scratch_ub=self._scratch_ub)
+            self._options[function] = wanted.for_kernel(function)
+        return PassContext(unit, self.analyses, self.remarks, self._options[function])
+
+    def run_in(self, cx: PassContext, step: UnitPass) -> bool:
+        """Runs a pass on one unit. Its edits can still be undone."""
+        before = None if is_built_in(step) else snapshot(cx.root)
+        with self.timing(step.name):
+            changed = cx.run(step)
+        if before is not None:
+            if not changed and snapshot(cx.root) != before:
+                message = f"pass '{step.name}' changed the code without `cx.editor`"
+                raise PassError(message, location_of(cx.root))
+            if cx.stopped:
+                self.warn(cx.root, cx.stopped)
+        cx.stopped = None
+        return changed
+
+    def report_change(self, step: ModulePass) -> None:
+        self._changed = True
+        self.report(step.name, self.settings.options.fast_math and getattr(step, "rounds", False))
+
+    def report(self, name: str, may_round: bool = False) -> None:
+        self.history.add(Record(name, self.history.state(), may_round))
         if self._after_each:
             self._after_each(name)
 
-    def reported(self) -> tuple[int, int]:
-        """How many remarks and scores there are so far."""
-        return len(self._outcome.remarks), len(self._outcome.scores)
+    def warn(self, op: Operation, message: str) -> None:
+        """For a remark that the user must see, even without asking."""
+        self.warnings.append(Diagnostic("remark", message, location_of(op)))
 
-    def retract(self, start: tuple[int, int], end: tuple[int, int]) -> None:
-        """Forgets work that was undone: its remarks, and every score since it began."""
-        del self._outcome.remarks[start[0] : end[0]]
-        del self._outcome.scores[start[1] :]
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        start = monotonic()
+        try:
+            yield
+        finally:
+            self.seconds[name] += monotonic() - start
 
-    def _remark_if_slower(self) -> None:
-        score = self._outcome.scores[-1] if self._outcome.scores else None
-        if score and score.after.cycles > score.before.cycles:
-            place = next(iter(vector_scopes(self.module)), self.module)
-            cycles = f"{score.before.cycles:.0f} to {score.after.cycles:.0f} cycles"
-            self.remarks.add(place, f"pass '{score.name}' is modelled slower: {cycles}")
-            self._outcome.slower.append(self.remarks.diagnostics[-1])
+    def _apply_to_units(self, step: UnitPass) -> bool:
+        changed = False
+        for function in functions_to_optimize(self.module):
+            for unit in step.units(function):
+                cx = self.context(unit, function)
+                if self.run_in(cx, step):
+                    changed = True
+                    cx.commit()
+        return changed
+
+    def _apply_foreign(self, step: ModulePass) -> bool:
+        """A user's pass may go round the editor, so it is held against a record of the code."""
+        before = snapshot(self.module)
+        functions = _functions_by_name(self.module)
+        records = {name: snapshot(function) for name, function in functions.items()}
+        open_to_change = set(functions_to_optimize(self.module))
+        guards = {
+            name: Guard(
+                function, self.analyses, minds_order=not getattr(step, "orders_accesses", False)
+            )
+            for name, function in functions.items()
+        }
+        for guard in guards.values():
+            guard.remember()
+        said = self.remarks.count
+        self._run_foreign(step)
+        self.analyses.clear()
+        check_valid(self.module, f"pass '{step.name}'")
+        for name, function in _functions_by_name(self.module).items():
+            if name not in functions or snapshot(function) == records[name]:
+                continue
+            guards[name].unit = function
+            is_skipped = functions[name] not in open_to_change
+            if is_skipped or (broken := guards[name].broken_limit()):
+                if not is_skipped:
+                    self.warn(functions[name], f"pass '{step.name}' was taken back here: {broken}")
+                Rewriter.replace_op(function, records[name].build())
+                self.analyses.clear()
+                if len(functions) == 1:
+                    self.remarks.retract(range(said, self.remarks.count))
+        return snapshot(self.module) != before
+
+    def _run_foreign(self, step: ModulePass) -> None:
+        if isinstance(step, UnitPass):
+            self._apply_to_units(step)
+            return
+        with self.timing(step.name):
+            if isinstance(step, Pass):
+                step.run(self.module, self.remarks)
+            else:
+                step.apply(new_context(), self.module)
 
 
-def _fingerprint(module: ModuleOp) -> Sequence[object]:
-    return [(op, op.parent, *op.operands, *op.properties.values()) for op in walk(module)]
+def is_built_in(step: ModulePass) -> bool:
+    return type(step).__module__.startswith("ptoc.")
+
+
+def _functions_by_name(module: ModuleOp) -> dict[tuple[str | None, int], Operation]:
+    """A pass may replace the ops themselves. The number tells namesakes apart."""
+    found: dict[tuple[str | None, int], Operation] = {}
+    seen: defaultdict[str | None, int] = defaultdict(int)
+    for op in walk(module):
+        if op.name == "func.func":
+            name = text_of(op, "sym_name")
+            found[name, seen[name]] = op
+            seen[name] += 1
+    return found

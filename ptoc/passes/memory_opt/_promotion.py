@@ -8,9 +8,10 @@ from xdsl.ir import Operation
 from ptoc.analysis.memory.access_set import AccessSet
 from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.structure import loops_inside_out, walk
+from ptoc.dialects.loops import Loop
 from ptoc.passes.memory_opt.facts import MemoryFacts, access_of, may_read, may_write
-from ptoc.rewrite.carrying import carry_more
 from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.loops import carry_more
 from ptoc.semantics.form import CELL
 
 
@@ -63,10 +64,10 @@ def _promote(loop: Operation, load: Operation, store: Operation, editor: Editor)
     for barrier in _barriers(body[: body.index(load)]):
         before.insert(barrier.clone())
     first = before.insert(load.clone()).results[0]
-    promoted = carry_more(loop, [first], editor)
-    end = promoted.body.block.last_op
+    promoted = carry_more(Loop(loop), [first], editor).op
+    end = Loop(promoted).body.last_op
     assert end is not None
-    editor.replace(load.results[0], promoted.body.block.args[-1])
+    editor.replace(load.results[0], Loop(promoted).body.args[-1])
     editor.set_operand(
         end, len(end.operands) - 1, editor.before(end, store).view(store.operands[0], first.type)
     )

@@ -4,23 +4,22 @@ from dataclasses import dataclass
 from itertools import product
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IndexType, ModuleOp, i16
+from xdsl.dialects.builtin import IndexType, i16
 from xdsl.ir import Block, Operation
 
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression
-from ptoc.analysis.structure import trip_count, vector_scopes, walk
-from ptoc.cost_model.vector.scope import scope_cycles
+from ptoc.analysis.structure import trip_count, walk
 from ptoc.dialects.build import text_of
 from ptoc.passes.memory_opt.barriers import fence
 from ptoc.passes.memory_opt.facts import MemoryFacts, access_of
 from ptoc.passes.vectorize._columns import Columns
 from ptoc.passes.vectorize._strides import LANES, Strides, UnsuitableError
+from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import is_unused
-from ptoc.rewrite.limits import Load
-from ptoc.rewrite.passes import Pass, Remarks
+from ptoc.rewrite.loops import can_unroll
+from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.prices import LEAST_GAIN
-from ptoc.rewrite.unrolling import can_unroll
 
 _MOST_TRIPS = 1 << 14
 _MOST_OPS = 256
@@ -28,19 +27,20 @@ _MOST_LOOPS = 16
 
 
 @dataclass(frozen=True)
-class Vectorize(Pass):
+class Vectorize(ScopePass):
     """Give each lane an iteration, in loops that store one element at a time."""
 
     name = "vectorize"
 
-    def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        for scope in vector_scopes(module):
-            loops = [op for op in walk(scope) if can_unroll(op) and _is_candidate(op)]
-            editor = Editor()
-            # Each trial times the whole scope.
-            for loop in loops if len(loops) <= _MOST_LOOPS else ():
-                _vectorize_if_faster(loop, scope, editor)
-            editor.finish(remarks)
+    orders_accesses = True
+
+    def run_on(self, scope: Operation, cx: PassContext) -> None:
+        loops = [op for op in walk(scope) if can_unroll(op) and _is_candidate(op)]
+        # Each attempt times the whole scope.
+        for loop in loops[:_MOST_LOOPS]:
+            _vectorize_if_faster(loop, cx)
+        for loop in loops[_MOST_LOOPS:]:
+            cx.remarks.add(loop, f"not vectorized: only {_MOST_LOOPS} loops are tried at a time")
 
 
 def _is_candidate(loop: Operation) -> bool:
@@ -56,8 +56,8 @@ def _is_candidate(loop: Operation) -> bool:
     )
 
 
-def _vectorize_if_faster(loop: Operation, scope: Operation, editor: Editor) -> None:
-    facts, mark = MemoryFacts(scope), editor.mark()
+def _vectorize_if_faster(loop: Operation, cx: PassContext) -> None:
+    facts = cx.get(MemoryFacts)
     accesses = [op for op in walk(loop) if op.name in VECTOR_LOADS or op.name in VECTOR_STORES]
     stores = [op for op in accesses if op.name in VECTOR_STORES]
     across = facts.addresses.may_alias_across
@@ -65,18 +65,17 @@ def _vectorize_if_faster(loop: Operation, scope: Operation, editor: Editor) -> N
         across(a, b, loop) or across(b, a, loop) or (a is not b and facts.addresses.may_alias(a, b))
         for a, b in product(stores, accesses)
     ):
+        cx.remarks.add(loop, "not vectorized: its iterations may touch the same bytes")
         return
-    before, load = scope_cycles(scope), Load.of(scope)
-    try:
-        _replace(loop, stores, facts, editor)
-    except UnsuitableError:
-        editor.undo(mark)
-        return
-    after = scope_cycles(scope)
-    if after <= before * (1 - LEAST_GAIN) and Load.of(scope).fits(load):
-        editor.remark(loop, f"vectorized: {before:.0f} modelled cycles became {after:.0f}")
+    with cx.attempt(LEAST_GAIN) as attempt:
+        try:
+            _replace(loop, stores, facts, cx.editor)
+        except UnsuitableError:
+            attempt.abandon("an op or an address has no form for 64 iterations")
+    if attempt.kept:
+        cx.editor.remark(loop, f"vectorized: {attempt.figures}")
     else:
-        editor.undo(mark)
+        cx.remarks.add(loop, f"not vectorized: {attempt.refusal}")
 
 
 def _replace(loop: Operation, stores: list[Operation], facts: MemoryFacts, editor: Editor) -> None:

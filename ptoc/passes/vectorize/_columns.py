@@ -16,7 +16,7 @@ from ptoc.analysis.structure import constant_int, definition
 from ptoc.dialects.build import text_of
 from ptoc.dialects.pto.types import PtrType, VRegType, element_bytes
 from ptoc.passes.vectorize._strides import LANES, WIDTH, Strides, UnsuitableError
-from ptoc.rewrite.limits import COMBINED_BY
+from ptoc.rewrite.guard import COMBINED_BY
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import CELLS, NOWHERE, Access, CellMap, Lanewise, Move, Reduction
 

@@ -55,7 +55,6 @@ class _Applier:
                 self._masks = KnownMasks(self._scope)
 
     def _endless(self) -> InputError:
-        self._editor.undo()
         rule = max(
             self._fired,
             key=lambda rule: (self._fired[rule] > 1 and rule in self._own, self._fired[rule]),

@@ -8,14 +8,16 @@ from typing import NamedTuple
 from xdsl.ir import Block, Operation
 
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.registers.control import Ctrl
+from ptoc.analysis.memory.addresses import Addresses
 from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
 from ptoc.analysis.structure import blocks_of, definitions, walk
 from ptoc.cost_model.vector.limits import highest, throughput_limits
-from ptoc.cost_model.vector.scope import scope_cycles, scope_program
+from ptoc.cost_model.vector.scope import scope_program
 from ptoc.cost_model.vector.timing import default_core
+from ptoc.dialects.loops import is_loop
+from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.limits import Load
+from ptoc.rewrite.guard import ResourceUse, resource_use
 from ptoc.rewrite.prices import LEAST_GAIN
 from ptoc.rewrite.scheduling._graph import Node, build_graph, straight_runs
 from ptoc.rewrite.scheduling._list_order import issue_order
@@ -33,14 +35,10 @@ def cycles_floor(scope: Operation) -> float:
 
 
 def reorder_best(
-    scope: Operation,
-    editor: Editor,
-    goal: float,
-    before: Load,
-    patiences: Sequence[float] = PATIENCES,
+    cx: PassContext, goal: float, allowed: ResourceUse, patiences: Sequence[float] = PATIENCES
 ) -> float | None:
     """Leaves the fastest order that fits, if it takes at most `goal` cycles, and returns them."""
-    runs = _Scope(scope).runs()
+    runs, editor = _Scope(cx.root, cx.get(Knowledge).addresses).runs(), cx.editor
     best: tuple[float, list[list[Node]]] | None = None
     tried: list[list[list[Node]]] = []
     for patience in patiences:
@@ -50,8 +48,12 @@ def reorder_best(
         tried.append(orders)
         mark = editor.mark()
         _apply(runs, orders, editor)
-        cycles = scope_cycles(scope)
-        if cycles <= goal and (best is None or cycles < best[0]) and Load.of(scope).fits(before):
+        cycles = cx.cycles()
+        if (
+            cycles <= goal
+            and (best is None or cycles < best[0])
+            and cx.get(resource_use).fits(allowed)
+        ):
             best = cycles, orders
         editor.undo(mark)
         # The orders are much alike, so one that is far from the goal speaks for the rest.
@@ -72,22 +74,22 @@ class _Run(NamedTuple):
 @dataclass
 class _Scope:
     op: Operation
+    addresses: Addresses
 
     @cached_property
     def pressure(self) -> Pressure:
         return peak_pressure(self.op)
 
     def runs(self) -> list[_Run]:
-        addresses = Knowledge(self.op, Ctrl.VARYING).addresses
         graphs = [
-            (ops, build_graph(ops, addresses))
+            (ops, build_graph(ops, self.addresses))
             for block in self._blocks()
             for ops in straight_runs(block)
         ]
         return [self._run(ops, nodes) for ops, nodes in graphs if len(nodes) > 2]
 
     def _blocks(self) -> Iterable[Block]:
-        holders = [self.op, *(op for op in walk(self.op) if op.name in ("scf.for", "scf.if"))]
+        holders = [self.op, *(op for op in walk(self.op) if is_loop(op) or op.name == "scf.if")]
         return blocks_of(*holders)
 
     def _run(self, ops: list[Operation], nodes: list[Node]) -> _Run:

@@ -7,6 +7,7 @@ from ptoc.analysis.flow import STRUCTURED
 from ptoc.analysis.purity import VIEWS
 from ptoc.analysis.scalars.constants import constant_scalar
 from ptoc.analysis.structure import ancestors, constant_int, definition
+from ptoc.dialects.loops import is_scope
 from ptoc.dialects.pto.types import MaskType, PtrType, element_bytes
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import Inserter
@@ -81,7 +82,10 @@ class Emitter:
         return [operand]
 
     def _reaches(self, scalar: SSAValue, at: Operation) -> bool:
-        places = [at, *(op for op in ancestors(at) if op.name == "pto.vecscope")]
+        places = [
+            at,
+            *(op for op in ancestors(at) if is_scope(op) and op.name != "pto.strict_vecscope"),
+        ]
         return any(self._facts.dominance.is_available(scalar, place) for place in places)
 
     def _view(self, value: SSAValue, type_: Attribute, at: Operation) -> SSAValue:
@@ -100,8 +104,12 @@ class Emitter:
 
     def _outermost_site(self, operands: list[SSAValue], at: Operation) -> Operation:
         for parent in ancestors(at):
-            if parent.name not in STRUCTURED or not all(
-                self._facts.dominance.is_available(operand, parent) for operand in operands
+            if (
+                is_scope(parent)
+                or parent.name not in STRUCTURED
+                or not all(
+                    self._facts.dominance.is_available(operand, parent) for operand in operands
+                )
             ):
                 break
             at = parent

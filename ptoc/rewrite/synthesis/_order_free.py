@@ -16,7 +16,7 @@ from ptoc.analysis.registers.origins import Computed, Origins, home_spaces, late
 from ptoc.analysis.registers.terms import Terms
 from ptoc.analysis.structure import constant_int
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.limits import COMBINED_BY
+from ptoc.rewrite.guard import COMBINED_BY
 from ptoc.rewrite.synthesis._goals import ANY, anything
 from ptoc.rewrite.synthesis._readers import Need, Option, Reader, replace_operands
 from ptoc.semantics.describe import describe

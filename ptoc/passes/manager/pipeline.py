@@ -1,0 +1,226 @@
+"""`-O1`, `-O` and `-O3`: which passes run, and how their results are judged."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from time import monotonic
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from ptoc.analysis.cells import is_register
+from ptoc.analysis.structure import (
+    blocks_of,
+    functions_to_optimize,
+    has_loose_vector_code,
+    trip_count,
+    vector_scopes,
+)
+from ptoc.cost_model.scalars import ASSUMED_TRIPS
+from ptoc.dialects.loops import is_loop
+from ptoc.passes.manager.registry import PASSES
+from ptoc.passes.manager.runner import PassManager
+from ptoc.rewrite.context import PassContext
+from ptoc.rewrite.passes import KernelPass, ScopePass, UnitPass
+from ptoc.rewrite.prices import by_count
+from ptoc.rewrite.snapshot import Snapshot, snapshot
+
+_REPAIRS: tuple[str, ...] = ()
+"""First, at every level, whatever they cost."""
+_QUICK = ("scope-cse", "dead-part-elim")
+"""All that `-O1` runs between the repairs and the finish."""
+_RESTRUCTURING = ("merge-scopes",)
+"""Kernel passes at the start of each round. They ask the model themselves."""
+_SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
+"""Tried where everything together was no gain, so that one bad choice does not cost them all."""
+_REMOVING = (
+    *("dead-part-elim", "fold-constants", "vectorize", "scope-cse", "memory-opt"),
+    *("layout", "peephole"),
+)
+_TUNING = (
+    *("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse"),
+    *("unroll", "scope-cse", "schedule"),
+)
+_OVERLAPPING: tuple[str, ...] = ()
+"""Kernel passes for when the vecscopes have settled. They ask the model themselves."""
+_FINISH: tuple[str, ...] = ()
+"""Last, at every level, whatever they cost."""
+
+_MOST_ROUNDS = 64
+_JUDGE = "keep-better"
+
+
+class Pipeline:
+    """A vecscope is left as soon as no trial improves it. So `-O` is stable."""
+
+    def __init__(self, manager: PassManager) -> None:
+        self._manager, self._analyses = manager, manager.analyses
+        limit = manager.settings.time_limit
+        self._deadline = None if limit is None else monotonic() + limit
+        self._ran_out = False
+        self._idle: dict[tuple[Operation, str], Snapshot] = {}
+        """For a unit and a pass or a trial, the code in which it last found nothing."""
+        self._refusals: dict[tuple[Operation, str], list[int]] = {}
+        """The remarks that it last made there, other than on its edits."""
+
+    def run(self, level: int) -> None:
+        manager = self._manager
+        self._apply(_passes(_REPAIRS))
+        if level == 1:
+            self._apply(_passes(_QUICK))
+        else:
+            extra = [each for each in manager.settings.extra_passes if isinstance(each, ModulePass)]
+            for step in extra:
+                if not isinstance(step, ScopePass):
+                    manager.apply(step)
+            self._go_round([step for step in extra if isinstance(step, ScopePass)])
+        self._apply(_passes(_FINISH))
+        for (unit, _), numbers in self._refusals.items():
+            if not manager.module.is_ancestor(unit):
+                manager.remarks.retract(numbers)
+
+    def _go_round(self, extra: list[ScopePass]) -> None:
+        everything = [*_passes(_REMOVING), *extra, *_passes(_TUNING)]
+        for _ in range(_MOST_ROUNDS):
+            if not self._improve(everything) and not self._restructure(_OVERLAPPING):
+                break
+        else:
+            self._manager.warn(self._manager.module, f"-O stopped after {_MOST_ROUNDS} rounds")
+        if self._ran_out:
+            message = "the time limit was reached: this is the best result so far"
+            self._manager.warn(self._manager.module, message)
+
+    def _improve(self, everything: Sequence[UnitPass]) -> bool:
+        changed = self._restructure(_RESTRUCTURING)
+        functions = functions_to_optimize(self._manager.module)
+        # Code outside vecscopes is not judged, but it too goes round until it stays as it is.
+        if loose := list(filter(has_loose_vector_code, functions)):
+            simplifying = [s for s in everything if isinstance(s, ScopePass) and s.takes_loose_code]
+            changed |= self._apply(simplifying, loose)
+        scopes = {scope: function for function in functions for scope in vector_scopes(function)}
+        won, lost = self._trial("everything", everything, scopes)
+        won_at_last, _ = self._trial("simplifying", _passes(_SIMPLIFYING), lost)
+        return changed or won or won_at_last
+
+    def _restructure(self, names: Iterable[str]) -> bool:
+        changed = False
+        for step in _passes(names):
+            changed |= not self._is_out_of_time() and self._apply([step])
+        return changed
+
+    def _apply(self, steps: Iterable[UnitPass], units: Sequence[Operation] | None = None) -> bool:
+        """Runs passes for good: on the given functions, or else on each of their own units."""
+        manager, changed = self._manager, False
+        for step in steps:
+            contexts = [
+                manager.context(unit, function)
+                for function in units or functions_to_optimize(manager.module)
+                for unit in ([function] if units else step.units(function))
+            ]
+            if edited := [cx for cx in contexts if self._run(step, cx)]:
+                for cx in edited:
+                    cx.commit()
+                manager.report_change(step)
+                changed = True
+                if isinstance(step, KernelPass):
+                    # What a vecscope's passes find also depends on the code around it.
+                    self._idle.clear()
+        return changed
+
+    def _trial(
+        self, name: str, steps: Sequence[UnitPass], scopes: dict[Operation, Operation]
+    ) -> tuple[bool, dict[Operation, Operation]]:
+        """Keeps the result in each vecscope that it improves. Also gives those that it did not."""
+        manager = self._manager
+        contexts = [
+            manager.context(*pair) for pair in scopes.items() if not self._is_idle(pair[0], name)
+        ]
+        before: dict[Operation, _Cost] = {}
+
+        def remember(cx: PassContext) -> None:
+            before[cx.root] = _Cost.of(cx)
+
+        for cx in contexts:
+            cx.editor.before_next_edit.append(partial(remember, cx))
+        start = len(manager.history.records)
+        for step in steps:
+            if [cx for cx in contexts if not self._is_out_of_time() and self._run(step, cx)]:
+                manager.report_change(step)
+        won, lost = False, {}
+        for cx in contexts:
+            if cx.editor.mark() and _is_better(cx, before[cx.root]):
+                cx.commit()
+                won = True
+                continue
+            if cx.editor.mark():
+                cx.editor.undo()
+                lost[cx.root] = scopes[cx.root]
+            self._idle[cx.root, name] = cx.get(snapshot)
+        if not won:
+            del manager.history.records[start:]
+        elif lost:
+            manager.report(_JUDGE)
+        else:
+            manager.history.amend()
+        return won, lost
+
+    def _run(self, step: UnitPass, cx: PassContext) -> bool:
+        if (step.changes_ub and not cx.options.scratch_ub) or self._is_idle(cx.root, step.name):
+            return False
+        remarks, key = self._manager.remarks, (cx.root, step.name)
+        remarks.retract(self._refusals.get(key, ()))
+        said = remarks.count
+        changed = self._manager.run_in(cx, step)
+        self._refusals[key] = [
+            n for n in range(said, remarks.count) if n not in cx.editor.explained
+        ]
+        if not changed:
+            self._idle[key] = cx.get(snapshot)
+        return changed
+
+    def _is_idle(self, unit: Operation, name: str) -> bool:
+        last = self._idle.get((unit, name))
+        return last is not None and last == self._analyses.get(snapshot, unit)
+
+    def _is_out_of_time(self) -> bool:
+        self._ran_out = self._deadline is not None and monotonic() > self._deadline
+        return self._ran_out
+
+
+def _passes(names: Iterable[str]) -> list[UnitPass]:
+    return [PASSES[name].for_pipeline() for name in names]
+
+
+class _Cost(NamedTuple):
+    """Lower is better, in this order."""
+
+    cycles: float
+    """As the back end will leave the scope."""
+    cycles_as_written: float
+    work: int
+
+    @staticmethod
+    def of(cx: PassContext) -> "_Cost":
+        as_written = cx.options.cycles(cx.root, as_written=True)
+        return _Cost(cx.cycles(), as_written, _work(cx.root))
+
+
+def _is_better(cx: PassContext, before: _Cost) -> bool:
+    after = _Cost.of(cx)
+    if after.cycles > before.cycles:
+        figures = f"{after.cycles:.0f} cycles against {before.cycles:.0f}"
+        cx.remarks.add(cx.root, f"kept this vecscope: rewritten, it is modelled slower, {figures}")
+    return after < before and after.cycles_as_written <= before.cycles_as_written
+
+
+def _work(parent: Operation) -> int:
+    """Executed ops by their price, with scalar ones nearly free."""
+    total = 0
+    for block in blocks_of(parent):
+        for op in block.ops:
+            touches_registers = any(map(is_register, (*op.operands, *op.results)))
+            total += 1 + (10 * by_count(op.name) if touches_registers and "pto." in op.name else 0)
+            if op.regions:
+                trips = trip_count(op) if is_loop(op) else 1
+                total += _work(op) * (ASSUMED_TRIPS if trips is None else max(trips, 1))
+    return total

@@ -1,0 +1,191 @@
+"""Builds and reshapes `scf.for` loops. Whether that pays is for the caller to judge.
+
+main, rest = split_loop(loop, editor, multiple_of=4)   # `main` runs a multiple of 4 trips
+unroll_loop(main, editor, factor=4)
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, IntegerType, i16
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ptoc.analysis.scalars.integers import Scalars, signed_bounds
+from ptoc.analysis.structure import constant_int, ops_between, trip_count
+from ptoc.dialects.loops import Loop, is_loop
+from ptoc.rewrite.editor import Editor
+from ptoc.rewrite.edits import Inserter
+
+MOST_HARDWARE_TRIPS = (1 << 15) - 1
+"""The hardware counts to 65,535, but `scf.for` compares its 16-bit counter as signed."""
+
+
+def new_loop(
+    inserter: Inserter,
+    bounds: Sequence[SSAValue],
+    initial: Sequence[SSAValue] = (),
+    like: Loop | None = None,
+) -> Loop:
+    """An empty loop that yields what it carries. It takes the attributes of `like`."""
+    body = Block(arg_types=[bounds[0].type, *(value.type for value in initial)])
+    body.add_op(scf.YieldOp(*body.args[1:]))
+    op = scf.ForOp(bounds[0], bounds[1], bounds[2], initial, body)
+    if like is not None:
+        op.attributes.update(like.op.attributes)
+        op.properties.update(like.op.properties)
+    return Loop(inserter.insert(op))
+
+
+def hardware_loop(
+    inserter: Inserter, trips: int | SSAValue, initial: Sequence[SSAValue] = ()
+) -> Loop:
+    """An empty loop that counts 16 bits from 0 by 1. `trips` is at most `MOST_HARDWARE_TRIPS`."""
+    upper = inserter.integer(trips, i16) if isinstance(trips, int) else inserter.cast(trips, i16)
+    return new_loop(inserter, [inserter.integer(0, i16), upper, inserter.integer(1, i16)], initial)
+
+
+def copy_body(loop: Loop, arguments: Sequence[SSAValue], inserter: Inserter) -> list[SSAValue]:
+    """One iteration, for a counter and carried values. Gives what the copy yields."""
+    values: dict[SSAValue, SSAValue] = dict(zip(loop.body.args, arguments, strict=True))
+    for op in loop.work:
+        inserter.copy(op, values)
+    return [values.get(value, value) for value in loop.terminator.operands]
+
+
+def carry_more(loop: Loop, initial: Sequence[SSAValue], editor: Editor) -> Loop:
+    """Replaces `loop` by one that also carries `initial`: last, and so far unchanged."""
+    bounds, count = (loop.lower, loop.upper, loop.step), len(loop.initial)
+    new = new_loop(editor.before(loop.op), bounds, [*loop.initial, *initial], like=loop)
+    editor.set_operands(new.terminator, [*loop.terminator.operands, *new.body.args[1 + count :]])
+    for op in loop.work:
+        editor.move(op, new.terminator)
+    for old, same in zip(loop.body.args, new.body.args, strict=False):
+        same.name_hint = old.name_hint
+        editor.replace(old, same)
+    editor.replace_all(loop.op.results, new.op.results[:count])
+    editor.remove(loop.op)
+    return new
+
+
+def emit_trips(loop: Loop, inserter: Inserter) -> SSAValue:
+    """The trip count, as an index. The step must be a positive constant."""
+    step, index = loop.trips.step, IndexType()
+    assert isinstance(step, int) and step > 0
+    if (trips := loop.trips.constant) is not None:
+        return inserter.integer(trips, index)
+    lower, upper = (inserter.cast(end, index, loop.is_unsigned) for end in (loop.lower, loop.upper))
+    upper = inserter.binary(arith.MaxUIOp if loop.is_unsigned else arith.MaxSIOp, upper, lower)
+    span = upper if constant_int(lower) == 0 else inserter.binary(arith.SubiOp, upper, lower)
+    return inserter.divided(inserter.plus(span, step - 1), step)
+
+
+def counter_at(loop: Loop, trip: SSAValue, inserter: Inserter, every: int = 1) -> SSAValue:
+    """The counter after `trip * every` iterations. The step must be a constant."""
+    step = loop.trips.step
+    assert isinstance(step, int)
+    advance = inserter.times(inserter.cast(trip, loop.lower.type), step * every)
+    if (lower := constant_int(loop.lower)) is not None:
+        return inserter.plus(advance, lower)
+    return inserter.binary(arith.AddiOp, loop.lower, advance)
+
+
+def split_at(loop: Loop, trips: SSAValue, editor: Editor) -> tuple[Loop, Loop]:
+    """Two loops: the first `trips` iterations, which there must be, and the others."""
+    before = editor.before(loop.op)
+    middle = counter_at(loop, trips, before)
+    first = Loop(before.copy(loop.op, {}))
+    editor.set_operand(first.op, 1, middle)
+    editor.set_operands(loop.op, [middle, loop.upper, loop.step, *first.op.results])
+    return first, loop
+
+
+def split_loop(loop: Loop, editor: Editor, *, multiple_of: int) -> tuple[Loop, Loop]:
+    """A main loop whose trips are a multiple, and the rest. The step must be a constant."""
+    before = editor.before(loop.op)
+    whole = before.times(before.divided(emit_trips(loop, before), multiple_of), multiple_of)
+    return split_at(loop, whole, editor)
+
+
+def guard_loop(loop: Loop, editor: Editor) -> Operation:
+    """Puts `loop` in an `scf.if` that holds when it runs at all, and gives that `scf.if`."""
+    before, types = editor.before(loop.op), loop.op.result_types
+    runs = arith.CmpiOp(loop.lower, loop.upper, "ult" if loop.is_unsigned else "slt")
+    end = scf.YieldOp()
+    otherwise = Region(Block([scf.YieldOp(*loop.initial)])) if types else Region()
+    branch = before.insert(scf.IfOp(before.insert(runs), types, Region(Block([end])), otherwise))
+    editor.replace_all(loop.op.results, branch.results)
+    editor.move(loop.op, end)
+    editor.set_operands(end, loop.op.results)
+    return branch
+
+
+def peel_loop(loop: Loop, editor: Editor) -> list[Operation]:
+    """Runs the first iteration before `loop`, guarded if there may be none. Gives its ops."""
+    if not Scalars().trips(loop.op)[0]:
+        guard_loop(loop, editor)
+    before, start = editor.before(loop.op), loop.op.prev_op
+    carried = copy_body(loop, [loop.lower, *loop.initial], before)
+    peeled = ops_between(start, loop.op)
+    second = before.binary(arith.AddiOp, loop.lower, loop.step)
+    editor.set_operands(loop.op, [second, loop.upper, loop.step, *carried])
+    return peeled
+
+
+def can_unroll(op: Operation) -> bool:
+    """Whether `op` is a loop with constant bounds, and a counter that does not wrap."""
+    trips = trip_count(op) if is_loop(op) else None
+    if trips is None or trips > MOST_HARDWARE_TRIPS:
+        return False
+    lower, step = (constant_int(value) or 0 for value in (Loop(op).lower, Loop(op).step))
+    top = signed_bounds(Loop(op).lower.type)[1]
+    return lower + trips * step <= top and (trips - 1) * step <= top
+
+
+def unroll_loop(loop: Loop, editor: Editor, *, factor: int) -> None:
+    """Replaces a loop that `can_unroll` by a hardware loop of `factor` iterations at a time.
+
+    If that loop would run at most once, its body stands in its place.
+    """
+    op = loop.op
+    before, trips = editor.before(op), trip_count(op) or 0
+    lower, step = (constant_int(value) or 0 for value in (loop.lower, loop.step))
+    carried: Sequence[SSAValue] = loop.initial
+    looped = trips // factor if trips >= 2 * factor else 0
+    if looped:
+        carried = repeat_body(loop, factor, looped, editor).op.results
+    start = op.prev_op
+    for trip in range(looped * factor, trips):
+        counter = before.integer(lower + trip * step, loop.lower.type)
+        carried = copy_body(loop, [counter, *carried], before)
+    left_over = ops_between(start, op)
+    for old, new in zip(op.results, carried, strict=True):
+        editor.replace(old, new)
+    editor.remove(op)
+    fold_scalars(left_over, editor)
+
+
+def repeat_body(loop: Loop, factor: int, trips: int | SSAValue, editor: Editor) -> Loop:
+    """A hardware loop before `loop` that does its first `trips * factor` iterations."""
+    step = loop.trips.step
+    assert isinstance(step, int)
+    new = hardware_loop(editor.before(loop.op), trips, loop.initial)
+    inside = editor.before(new.terminator, loop.op)
+    first = counter_at(loop, new.counter, inside, every=factor)
+    carried: Sequence[SSAValue] = new.body.args[1:]
+    for copy in range(factor):
+        carried = copy_body(loop, [inside.plus(first, copy * step), *carried], inside)
+    editor.set_operands(new.terminator, carried)
+    return new
+
+
+def fold_scalars(ops: Sequence[Operation], editor: Editor) -> None:
+    """Makes constants of the integers among `ops` that are known, as most are with the counter."""
+    scalars, folded = Scalars(), []
+    for op in ops:
+        if op.name.startswith("arith.") and op.operands and len(op.results) == 1:
+            result = op.results[0]
+            if isinstance(result.type, IntegerType | IndexType) and not scalars.of(result).terms:
+                constant = editor.before(op).integer(scalars.of(result).constant, result.type)
+                editor.replace(result, constant)
+                folded.append(op)
+    editor.remove_unused(folded)
