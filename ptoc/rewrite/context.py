@@ -14,6 +14,7 @@ from typing import Any, NoReturn, Protocol, TypeVar, cast
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.manager import Analysis, AnalysisManager
 from ptoc.analysis.structure import ancestors, inputs_of, walk
 from ptoc.dialects.build import text_of
@@ -123,6 +124,10 @@ class PassContext:
     def cycles(self, unit: Operation | None = None) -> float:
         """Modelled: of a vecscope for one run, and of a function for the whole kernel."""
         return self.get(self.options.cycles, unit)
+
+    def may_alias(self, first: Operation, second: Operation) -> bool:
+        """For vector loads and stores, within one iteration of every loop that holds both."""
+        return self.get(Knowledge).addresses.may_alias(first, second)
 
     def within(self, unit: Operation) -> "PassContext":
         """For a vecscope of this kernel. It shares the editor, so its edits can be undone here."""

@@ -139,14 +139,14 @@ def test_remarks_say_what_went_and_who_needs_what_stayed(opt):
 
 
 def test_verify_stops_a_wrong_pass_and_keeps_the_output(opt, monkeypatch):
-    def swap_operands(self, module, remarks):
-        (op,) = named(module, "pto.vsub")
-        op.operands = [op.operands[1], op.operands[0], op.operands[2]]
+    def swap_operands(self, scope, cx):
+        (op,) = named(scope, "pto.vsub")
+        cx.editor.set_operands(op, [op.operands[1], op.operands[0], op.operands[2]])
 
     body = load("x", "%p[%c0]") + load("y", "%p[%c64]") + compute("z", "vsub", "x", "y")
     text, kept = kernel(body + store("z", "%q[%c0]")), write("out.mlir", "precious")
     assert opt(PASS, "--verify", stdin=text).status == 0
-    monkeypatch.setattr(DeadPartElim, "run", swap_operands)
+    monkeypatch.setattr(DeadPartElim, "run_on", swap_operands)
     status, _, err = opt(PASS, "--verify", "-o", kept, stdin=text)
     assert status == 1 and "'dead-part-elim' changed what a kernel computes" in err
     assert kept.read_text() == "precious"
@@ -229,10 +229,10 @@ def test_wrong_usage(opt, arguments):
 
 
 def test_a_bug_in_a_pass_is_a_message_and_spares_the_other_files(opt, monkeypatch):
-    def fail_on_histograms(self, module, remarks):
-        assert not named(module, "pto.dhistv2")
+    def fail_on_histograms(self, scope, cx):
+        assert not named(scope, "pto.dhistv2")
 
-    monkeypatch.setattr(DeadPartElim, "run", fail_on_histograms)
+    monkeypatch.setattr(DeadPartElim, "run_on", fail_on_histograms)
     status, _, err = opt(PASS, write("a.mlir", TEXT), write("b.mlir", "module {}"), "-o", "out")
     assert status == 1 and "a.mlir: error: internal error" in err and "Traceback" not in err
     assert os.listdir("out") == ["b.mlir"]
