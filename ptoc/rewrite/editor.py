@@ -92,7 +92,7 @@ class Editor:
         number = self._remarks.count
         self._remarks.add(op, message, because)
         self.explained.add(number)
-        self._log.append((partial(self._remarks.retract, [number]), ()))
+        self._will_edit(partial(self._remarks.retract, [number]))
 
     def before(self, anchor: Operation, origin: Operation | None = None) -> Inserter:
         """Makes ops in front of `anchor`, with the source position of `origin`."""

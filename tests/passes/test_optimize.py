@@ -13,6 +13,7 @@ from xdsl.rewriter import Rewriter
 import ptoc
 from ptoc.dialects.api import print_module
 from ptoc.passes import Pass, PassError
+from ptoc.passes.merge_scopes import MergeScopes
 from ptoc.rewrite.context import Options
 from tests.passes.vector_code import M, compute, kernel, load, named, store
 from tests.shared_data import ROOT
@@ -238,3 +239,15 @@ def test_a_large_module_spaces_out_full_collections_only_while_it_is_optimized()
         with pytest.raises(KeyError):
             ptoc.optimize(text, [Fail()])
     assert seen[0] == usual == gc.get_threshold() and seen[1] > usual
+
+
+def test_a_vecscope_that_is_put_back_keeps_a_constant_that_another_gave_up(monkeypatch):
+    unread = load("x", "%p[%c192]") + load("y", "%p[%c0]") + store("y", "%q[%c0]")
+    text = kernel(unread + f'}}\npto.vecscope {{\n%all = pto.pset_b32 "PAT_ALL" : {M}\n' + unread)
+
+    def only_the_first_gains(self, scope, **_):
+        return len(named(scope, "pto.vlds")) * (-1 if scope.next_op.name == "func.return" else 1)
+
+    monkeypatch.setattr(Options, "cycles", only_the_first_gains)
+    monkeypatch.setattr(MergeScopes, "run_on", lambda *_: None)
+    assert ptoc.optimize(text, verify=True).text.count("[%c192]") == 1

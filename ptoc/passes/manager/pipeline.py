@@ -146,23 +146,23 @@ class Pipeline:
         for step in steps:
             if [cx for cx in contexts if not self._is_out_of_time() and self._run(step, cx)]:
                 manager.report_change(step)
-        won, lost = False, {}
+        edited = [cx for cx in contexts if cx.editor.mark()]
+        won = [cx for cx in edited if _is_better(cx, before[cx.root])]
+        lost = {cx.root: scopes[cx.root] for cx in edited if cx not in won}
         for cx in contexts:
-            if cx.editor.mark() and _is_better(cx, before[cx.root]):
-                cx.commit()
-                won = True
-                continue
-            if cx.editor.mark():
+            if cx not in won:
                 cx.editor.undo()
-                lost[cx.root] = scopes[cx.root]
-            self._idle[cx.root, name] = cx.get(snapshot)
+                self._idle[cx.root, name] = cx.get(snapshot)
+        # Only now, as an undo may need the scalars outside that a commit removes.
+        for cx in won:
+            cx.commit()
         if not won:
             del manager.history.records[start:]
         elif lost:
             manager.report(_JUDGE)
         else:
             manager.history.amend()
-        return won, lost
+        return bool(won), lost
 
     def _run(self, step: UnitPass, cx: PassContext) -> bool:
         if (step.changes_ub and not cx.options.scratch_ub) or self._is_idle(cx.root, step.name):
