@@ -11,7 +11,7 @@ from xdsl.traits import IsTerminator
 from ptoc.interpreter._registry import cube_handler_for, handler_for
 from ptoc.interpreter.engine.actions import Action, Frame, Resumable, Running
 from ptoc.interpreter.engine.machine import Core
-from ptoc.interpreter.engine.unwritten import follow
+from ptoc.interpreter.hazards.demand import transfer_of
 from ptoc.interpreter.hazards.dependence import register_keys
 from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
 from ptoc.semantics.describe import DESCRIBERS, describe_to_run, form_of
@@ -60,12 +60,14 @@ class Body:
 
     def run(self, core: Core, frame: Frame, arguments: Sequence[Any] = ()) -> Running:
         """Returns the operands of the terminator."""
-        launch, dependences = core.launch, core.scope.dependences
+        launch, dependences = core.launch, core.accesses.order.dependences
         observer = launch.observer
         launch.runs[self] += 1
         launch.steps += len(self.ops)
         if launch.steps > launch.step_limit:
             raise self._over_limit(launch.step_limit)
+        if core.flow.is_full:
+            core.accesses.judge_loads(unfinished=self.block.parent_op())
         frame.update(zip(self._arguments, arguments, strict=True))
         if self._registers_in:
             dependences.receive(self._registers_in)
@@ -129,11 +131,11 @@ def _vector_action(op: Operation) -> Action:
     if semantics is None or function is None:
         raise UnsupportedError(op, "ptoc has no semantics for these types or this mode")
     reads_ctrl = semantics.reads_ctrl
+    transfer = transfer_of(semantics, form)
 
     def action(core: Core, *operands: Any) -> Sequence[Any]:
         results = function(*operands, ctrl=core.ctrl) if reads_ctrl else function(*operands)
-        if core.unwritten:
-            follow(core, semantics, operands, results)
+        core.flow.computed(transfer, operands, results)
         return results
 
     return action

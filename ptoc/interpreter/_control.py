@@ -94,10 +94,13 @@ def _as_vector_scope(inner: Start) -> Start:
     """The accesses of one scope are complete before those of the next begin."""
 
     def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
-        core.scope.restart(core.launch.time)
+        accesses, is_alone = core.accesses, not core.flow.tracked
+        accesses.order.restart(core.launch.time)
         results = yield from inner(core, frame, operands)
-        core.scope.restart(core.launch.time)
-        core.unwritten.clear()
+        accesses.order.restart(core.launch.time)
+        if is_alone:
+            # Otherwise registers were loaded before it, and may be stored after it.
+            accesses.judge_loads()
         return results
 
     return start

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from ptoc.dialects.interfaces import is_vector_instruction
 from ptoc.interpreter.engine.machine import Launch
-from ptoc.interpreter.hazards.findings import ByteRange, Hazard
+from ptoc.interpreter.hazards.findings import Hazard
 from ptoc.semantics.floats import Array
 
 
@@ -67,10 +67,6 @@ class DetailedResult(RunResult):
     def returned(self) -> tuple[Any, ...]:
         """The results of the function on the first core."""
         return self._returned
-
-    @property
-    def unwritten_tails(self) -> set[ByteRange]:
-        return self._launch.log.unwritten_tails
 
     @property
     def reach(self) -> dict[int, int]:

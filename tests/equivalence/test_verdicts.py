@@ -177,7 +177,7 @@ def test_a_race_between_other_pipes_is_new_on_the_same_bytes():
     assert ptoc.verify(racy, worse).cause == "hazard"
 
 
-def test_a_load_may_be_narrowed_to_the_unwritten_bytes_that_it_read():
+def test_a_load_may_read_unwritten_bytes_that_it_does_not_store():
     def loading(offset, dist, mask):
         """The 128 elements from GM end within a whole load at 96."""
         return kernel(f"""%at = arith.constant {offset} : index
@@ -189,7 +189,6 @@ def test_a_load_may_be_narrowed_to_the_unwritten_bytes_that_it_read():
     tail = loading(96, "NORM", "%none")
     assert ptoc.verify(tail, loading(128, "BRC_B32", "%none"))
     assert ptoc.verify(tail, loading(128, "BRC_B32", "%all")).cause == "bytes"
-    assert ptoc.verify(tail, loading(160, "BRC_B32", "%none")).cause == "hazard"
 
 
 def test_unwritten_tails_that_are_stored_together_may_change_places():
@@ -246,7 +245,7 @@ def test_a_dependence_that_one_branch_loses_is_a_new_hazard():
               scf.yield %z : $f32
             }}
             pto.vsts %y, %src[%c0], %all : $f32, *f32, ?32
-            store %y"""
+            store %x"""
         return kernel(body, arguments=", %on: i1")
 
     masked = overwriting("pto.vabs %x, %none : $f32, ?32 -> $f32")

@@ -204,6 +204,18 @@ def test_block_strides():
     assert (ub == expected.ravel()).all()
 
 
+def test_a_strided_store_masks_each_element():
+    ub = on_ub(
+        NOISE,
+        f"%m, %rest = pto.plt_b32 %c11_i32 : i32 -> {M}, i32",
+        f"%v = pto.vlds %ub0[%c0] : {UB} -> {V}",
+        f"pto.vsstb %v, %ub1024, %c2_i16, %c0_i16, %m : {V}, {UB}, i16, i16, {M}",
+    )
+    expected = NOISE.copy()
+    expected[1024:1056], expected[1088:1100] = NOISE[:32], NOISE[32:44]
+    assert (ub == expected).all()
+
+
 UNALIGNED = (
     f"%primed = pto.vldas %ub4 : {UB} -> {ALIGN}",
     f"%v, %more = pto.vldus %ub4, %primed : {UB}, {ALIGN} -> {V}, {ALIGN}",

@@ -107,11 +107,6 @@ def _is_known(hazard: Hazard, expected: Run, keeps_ub: bool) -> bool:
     if may_move or not hazard.ranges:
         return bool(alike)
     known = set().union(*(old.ranges for old in alike))
-    # Two kinds of unwritten bytes that BEFORE loaded go unreported there, and may be in AFTER: a
-    # load's tail, once a pass narrows the load to it; and a tail that is stored mixed with
-    # another, as a run names only one. If AFTER makes more of them, the noise in UB shows it.
-    if hazard.kind == "unwritten" and (hazard.other is None or any(old.other for old in alike)):
-        known |= expected.result.unwritten_tails
     return all(any(map(span.overlaps, known)) for span in hazard.ranges - known)
 
 

@@ -10,11 +10,10 @@ from xdsl.ir import Block, Operation
 
 from ptoc.interpreter.hazards.findings import HazardLog
 from ptoc.interpreter.hazards.memory import Clock, Memory, Timeline, Touch
-from ptoc.interpreter.hazards.vector_order import VectorOrder
+from ptoc.interpreter.hazards.protocol import SyncChecker
+from ptoc.interpreter.hazards.races import AccessChecker
 from ptoc.semantics.control import AT_LAUNCH
 from ptoc.semantics.floats import Array
-
-"""A cube core starts with saturation off."""
 
 BYTES_PER_STEP = 1 << 10
 """A copy counts one step for so many bytes."""
@@ -109,9 +108,8 @@ class Core:
         """What the scalar unit has waited for. It issues every op, so all pipes have too."""
         self.pipes = {"S": Pipe("S", str(self), self.seen, self.seen, self)}
         self.signals: defaultdict[object, deque[Clock]] = defaultdict(deque)
-        self.scope = VectorOrder()
-        self.unwritten: dict[int, Any] = {}
-        """The registers that hold bytes which nothing wrote, by id."""
+        self.accesses, self.syncs = AccessChecker(launch.log), SyncChecker(launch.log)
+        self.flow = self.accesses.flow
         self.call_depth = 0
 
     def pipe(self, name: str) -> Pipe:

@@ -6,20 +6,22 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.dialects.pto.types import PtrType
 from ptoc.interpreter.engine.machine import Core
 from ptoc.interpreter.hazards.findings import ByteRange, Fault, UnsupportedError
-from ptoc.interpreter.hazards.memory import Memory, Touch
-from ptoc.interpreter.hazards.races import record
+from ptoc.interpreter.hazards.memory import Memory, Touch, VectorLoad
 from ptoc.semantics.elements import element_of, sign_extend
 from ptoc.semantics.floats import Array
 from ptoc.support.errors import InputError
 
 ADDRESS_MASK = (1 << 64) - 1
 
+Reading = tuple[Array, Touch | None, Array | None]
+"""The data; the access, unless it is empty; and which of its bytes nothing wrote, if any."""
+
 
 class Port:
     """Made once for each pointer operand of an op. Addresses are in bytes, as pointers are.
 
     A row access takes `length` bytes at each of address + offsets. `subblock` names whose UB a
-    cube core means. What is read is a copy.
+    cube core means, and `register` what a vector store takes. What is read is a copy.
     """
 
     def __init__(
@@ -32,29 +34,31 @@ class Port:
         self.element = element_of(pointer.type.element)
 
     def read(self, core: Core, address: int, size: int, subblock: int | None = None) -> Array:
-        data, missing = self.peek(core, address, size, subblock)
-        if missing is not None:
-            self.report_unwritten(core, (address & ADDRESS_MASK) + np.flatnonzero(missing))
-        return data
+        return self._checked(core, *self.peek(core, address, size, subblock))
 
-    def peek(
-        self, core: Core, address: int, size: int, subblock: int | None = None
-    ) -> tuple[Array, Array | None]:
-        """Reads, and leaves it to the caller to report bytes that nothing wrote: gives which."""
+    def peek(self, core: Core, address: int, size: int, subblock: int | None = None) -> Reading:
+        """Reads, and leaves it to the caller to report bytes that nothing wrote."""
         memory, low = self._locate(core, address, subblock)
         high = low + size
         touch, inside = self._touch(core, memory, False, low, high)
         if not inside:
-            return _read_around(memory, touch), None
+            return _read_around(memory, touch), touch, None
         data, written = memory.data[low:high].copy(), memory.written
         if written is None or np.count_nonzero(written[low:high]) == size:
-            return data, None
-        return data, ~written[low:high]
+            return data, touch, None
+        return data, touch, ~written[low:high]
 
-    def write(self, core: Core, address: int, data: Array, subblock: int | None = None) -> None:
+    def write(
+        self,
+        core: Core,
+        address: int,
+        data: Array,
+        subblock: int | None = None,
+        register: Array | None = None,
+    ) -> None:
         memory, low = self._locate(core, address, subblock)
         high = low + len(data)
-        touch, inside = self._touch(core, memory, True, low, high)
+        touch, inside = self._touch(core, memory, True, low, high, None, 0, register)
         if not inside:
             _write_around(memory, touch, data)
             return
@@ -66,40 +70,44 @@ class Port:
         self, core: Core, address: int, offsets: Array, length: int, subblock: int | None = None
     ) -> Array:
         """Gives uint8[len(offsets), length]."""
-        rows, missing = self.peek_rows(core, address, offsets, length, subblock)
-        if missing is not None:
-            self.report_unwritten(core, row_addresses(address, offsets, length)[missing])
-        return rows
+        return self._checked(core, *self.peek_rows(core, address, offsets, length, subblock))
 
     def peek_rows(
         self, core: Core, address: int, offsets: Array, length: int, subblock: int | None = None
-    ) -> tuple[Array, Array | None]:
+    ) -> Reading:
         if not (len(offsets) and length):
-            return np.zeros((len(offsets), length), np.uint8), None
+            return np.zeros((len(offsets), length), np.uint8), None, None
         if _is_one_run(offsets, length):
-            data, missing = self.peek(core, address, len(offsets) * length, subblock)
-            shape = (-1, length)
-            return data.reshape(shape), None if missing is None else missing.reshape(shape)
-        memory, touch, inside = self._touch_rows(core, False, address, offsets, length, subblock)
+            data, run, missing = self.peek(core, address, len(offsets) * length, subblock)
+            return data.reshape(-1, length), run, missing
+        memory, base = self._locate(core, address, subblock)
+        touch, inside = self._touch(core, memory, False, *_rows(base, offsets, length))
         if not inside:
-            return _read_around(memory, touch).reshape(-1, length), None
+            return _read_around(memory, touch).reshape(-1, length), touch, None
         rows = _windows(memory.data, length)[touch.starts]
         if memory.written is None:
-            return rows, None
+            return rows, touch, None
         written = _windows(memory.written, length)[touch.starts]
-        return rows, None if written.all() else ~written
+        return rows, touch, None if written.all() else ~written.ravel()
 
     def write_rows(
-        self, core: Core, address: int, offsets: Array, rows: Array, subblock: int | None = None
+        self,
+        core: Core,
+        address: int,
+        offsets: Array,
+        rows: Array,
+        subblock: int | None = None,
+        register: Array | None = None,
     ) -> None:
         """Takes uint8[len(offsets), length]. Where rows overlap, the last one stays."""
         length = rows.shape[1]
         if not rows.size:
             return
         if _is_one_run(offsets, length):
-            self.write(core, address, rows.ravel(), subblock)
+            self.write(core, address, rows.ravel(), subblock, register)
             return
-        memory, touch, inside = self._touch_rows(core, True, address, offsets, length, subblock)
+        memory, base = self._locate(core, address, subblock)
+        touch, inside = self._touch(core, memory, True, *_rows(base, offsets, length), register)
         if not inside:
             _write_around(memory, touch, rows.ravel())
             return
@@ -121,19 +129,12 @@ class Port:
         place = ByteRange(memory, start, start + 1)
         core.launch.log.report("misaligned", self.op, message, place=place)
 
-    def span(self, addresses: Array) -> ByteRange:
-        """The smallest range on chip that holds them all."""
-        return ByteRange(self.space.upper(), int(addresses.min()), int(addresses.max()) + 1)
-
-    def report_unwritten(self, core: Core, addresses: Array, user: Operation | None = None) -> None:
-        memory, low, high = span = self.span(addresses)
-        core.launch.log.report(
-            "unwritten",
-            self.op,
-            f"'{self.op.name}' reads bytes {low}..{high - 1} of {memory}, which nothing wrote",
-            None if user is None else (user, "they reach memory here"),
-            span,
-        )
+    def _checked(
+        self, core: Core, data: Array, touch: Touch | None, missing: Array | None
+    ) -> Array:
+        if touch and missing is not None:
+            core.accesses.report_unwritten(self.op, touch.memory.name, touch.addresses()[missing])
+        return data
 
     def _locate(self, core: Core, address: int, subblock: int | None) -> tuple[Memory, int]:
         if address % self.alignment:
@@ -144,20 +145,6 @@ class Port:
         offset = sign_extend(address, 64)
         return core.launch.on_chip(self.space, core.block, owner), offset
 
-    def _touch_rows(
-        self,
-        core: Core,
-        is_write: bool,
-        address: int,
-        offsets: Array,
-        length: int,
-        subblock: int | None,
-    ) -> tuple[Memory, Touch, bool]:
-        memory, base = self._locate(core, address, subblock)
-        low, high = base + int(offsets.min()), base + int(offsets.max()) + length
-        starts = offsets.astype(np.int64) + base
-        return memory, *self._touch(core, memory, is_write, low, high, starts, length)
-
     def _touch(
         self,
         core: Core,
@@ -167,11 +154,14 @@ class Port:
         high: int,
         starts: Array | None = None,
         length: int = 0,
+        register: Array | None = None,
     ) -> tuple[Touch, bool]:
         """Checks and records an access, and says whether all of it is inside the memory."""
         launch, pipe = core.launch, core.pipe(self.pipe)
         launch.time = pipe.last_access = time = launch.time + 1
-        touch = Touch(self.op, pipe, self.role, is_write, time, low, high, starts, length)
+        touch = (VectorLoad if self.role == "VLD" else Touch)(
+            self.op, memory, pipe, self.role, is_write, time, low, high, starts, length, register
+        )
         inside = low >= 0 and high <= len(memory.data)
         if not inside:
             self._report_outside(core, memory, touch)
@@ -181,17 +171,15 @@ class Port:
                 launch.before_gm_access(memory, touch)
             if is_write and not memory.data.flags.writeable:
                 raise InputError(f"the kernel writes to {memory.name}, which is read-only")
-        elif self.pipe == "V":
-            core.scope.note(touch)
         if low < len(memory.data) and high > 0:
-            record(memory, touch, core.scope, launch.log)
+            core.accesses.record(touch)
         if launch.observer:
             launch.observer.accessed(self.op, memory, touch.addresses(), is_write)
         return touch, inside
 
     def _report_outside(self, core: Core, memory: Memory, touch: Touch) -> None:
         message = (
-            f"'{self.op.name}' {'writes' if touch.is_write else 'reads'} bytes "
+            f"'{self.op.name}' {touch.verb}s bytes "
             f"{touch.low}..{touch.high - 1} of {memory.name}, which has {len(memory.data)}"
         )
         if memory.space != "gm":
@@ -201,9 +189,10 @@ class Port:
         core.launch.log.report("out-of-bounds", self.op, f"{message}; {outcome}", place=place)
 
 
-def row_addresses(address: int, offsets: Array, length: int) -> Array:
-    """Of each byte of each row of an access on chip."""
-    return np.asarray(sign_extend(address, 64) + offsets[:, None] + np.arange(length))
+def _rows(base: int, offsets: Array, length: int) -> tuple[int, int, Array, int]:
+    """The bounds of a row access, where each row starts, and the length."""
+    low, high = base + int(offsets.min()), base + int(offsets.max()) + length
+    return low, high, offsets.astype(np.int64) + base, length
 
 
 def _is_one_run(offsets: Array, length: int) -> bool:

@@ -23,17 +23,18 @@ class Dependences:
     """Loads are numbered as they run. A set of them is an int, with bit 0 for number `_oldest`."""
 
     def __init__(self) -> None:
-        self._next = 0
+        self.loads = 0
+        """How many have run."""
         self.forget()
 
     def forget(self) -> None:
         """Takes every load so far as finished."""
-        self._oldest = self._next
+        self._oldest = self.loads
         self._behind: dict[int, int] = {}
         self._running = 0
         """The loads behind the op that is running."""
-        self._stored = self._fenced = 0
-        """The loads behind the stores so far, and behind those that later loads wait for."""
+        self._stored = self._before_loads = self._before_stores = 0
+        """The loads behind the stores so far, and behind those that later accesses wait for."""
         self._passed: list[int] = []
 
     def begin_op(self, operands: Sequence[int]) -> None:
@@ -55,18 +56,27 @@ class Dependences:
 
     def note_load(self) -> int:
         """The running op loads. Gives that load's number."""
-        number, self._next = self._next, self._next + 1
+        number, self.loads = self.loads, self.loads + 1
         if number - self._oldest == 2 * _WINDOW:
             self._slide_window()
-        self._running |= self._fenced | 1 << (number - self._oldest)
+        self._running |= self._before_loads | 1 << (number - self._oldest)
         return number
 
     def note_store(self) -> None:
+        self._running |= self._before_stores
         self._stored |= self._running
 
-    def fence_stores(self) -> None:
+    def fence_loads(self) -> None:
         """Later loads wait for the stores so far, and so for the loads behind those."""
-        self._fenced = self._stored
+        self._before_loads = self._stored
+
+    def fence_stores(self) -> None:
+        """Likewise later stores."""
+        self._before_stores = self._stored
+
+    def last_awaited(self) -> int:
+        """The number of the latest load that the running op waits for."""
+        return self._oldest + self._running.bit_length() - 1
 
     def waits_for(self, load: int) -> bool:
         """Whether the running op cannot start until the load of that number is finished."""
@@ -77,4 +87,5 @@ class Dependences:
         self._behind = {key: loads >> _WINDOW for key, loads in self._behind.items()}
         self._running >>= _WINDOW
         self._stored >>= _WINDOW
-        self._fenced >>= _WINDOW
+        self._before_loads >>= _WINDOW
+        self._before_stores >>= _WINDOW

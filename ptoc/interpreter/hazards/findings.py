@@ -11,7 +11,16 @@ from ptoc.support.diagnostics import Diagnostic
 from ptoc.support.errors import Error, InputError
 
 HazardKind = Literal[
-    "out-of-bounds", "unwritten", "race", "mem-bar", "early-wait", "undefined", "misaligned"
+    "race",
+    "mem-bar",
+    "unwritten",
+    "out-of-bounds",
+    "reserved",
+    "flag",
+    "lock",
+    "early-wait",
+    "undefined",
+    "misaligned",
 ]
 FaultKind = Literal["misaligned", "out-of-bounds", "deadlock", "limit", "trap"]
 
@@ -54,8 +63,6 @@ class HazardLog:
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, int, int], Hazard] = {}
-        self.unwritten_tails: set[ByteRange] = set()
-        """The unwritten bytes of loads that also read written ones. They are no hazard as such."""
 
     def report(
         self,
@@ -74,6 +81,12 @@ class HazardLog:
             self._found[key] = Hazard(kind, warning, op, other_op, frozenset(pipes))
         if place:
             self._found[key].ranges.add(place)
+
+    def extend(self, kind: HazardKind, op: Operation, other: Operation, place: ByteRange) -> bool:
+        """Adds an occurrence to a hazard, if it has been reported."""
+        if known := self._found.get((kind, id(op), id(other))):
+            known.ranges.add(place)
+        return known is not None
 
     def hazards(self) -> tuple[Hazard, ...]:
         return tuple(self._found.values())

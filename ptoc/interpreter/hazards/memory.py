@@ -1,6 +1,6 @@
 """A memory's bytes, and the record of who touched them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from xdsl.ir import Operation
@@ -20,6 +20,8 @@ _A5_SIZES = {
 _A3_SIZES = _A5_SIZES | {"ub": 192 * _KIB, "l0c": 128 * _KIB}
 
 UB_BYTES = _A5_SIZES["ub"]
+_SPILL_AREA = UB_BYTES - 8 * _KIB
+"""On A5 the compiler keeps the rest of UB for itself."""
 
 
 def on_chip_sizes(architecture: str) -> dict[str, int]:
@@ -49,6 +51,7 @@ class Touch:
     """One access: all of bytes low..high, or `length` bytes at each of `starts`."""
 
     op: Operation
+    memory: "Memory"
     pipe: Timeline
     role: str
     """VLD, VST, LD or ST as `mem_bar` names them, ATOMIC, REPEAT (A2 and A3), or empty."""
@@ -58,10 +61,22 @@ class Touch:
     high: int
     starts: Array | None = None
     length: int = 0
-    load_number: int = 0
-    """For a vector load: its number among its core's."""
-    was_awaited: bool = False
-    """For a vector load: a store to its bytes has waited for it, and later ones follow that."""
+    register: Array | None = None
+    """What a vector store takes its data from."""
+
+    @property
+    def verb(self) -> str:
+        return "write" if self.is_write else "read"
+
+    @property
+    def key(self) -> tuple[int, ...]:
+        """Equal for two runs of one op on the same bytes."""
+        if self.starts is None:
+            return id(self.op), self.low, self.high
+        return id(self.op), self.low, self.high, hash((self.starts.tobytes(), self.length))
+
+    def covers(self, other: "Touch") -> bool:
+        return self.starts is None and self.low <= other.low and other.high <= self.high
 
     def addresses(self) -> Array:
         if self.starts is None:
@@ -91,14 +106,36 @@ class Touch:
         return np.sort(self.starts), self.length
 
 
-Pages = dict[int, dict[tuple[int, ...], Touch]]
-"""By page: the latest access of each op, pipe and range. A vector load has its latest two."""
+@dataclass(slots=True, eq=False)
+class VectorLoad(Touch):
+    """Until its vecscope ends it is open: nobody knows yet which of its bytes matter."""
+
+    is_open: bool = True
+    number: int = 0
+    """Among its core's loads."""
+    missing: Array | None = None
+    """For each byte, whether nothing wrote it. None if all are written."""
+    rivals: list[Touch] = field(default_factory=list)
+    """The writes near it that nothing orders it with."""
+    earlier_runs: tuple["VectorLoad", ...] = ()
+    """Of the same op, on the same bytes."""
+
+    def narrow(self, indices: Array, run: tuple[int, int] | None) -> None:
+        """Keeps only those of its bytes. `run` gives their bounds, if they have no gap."""
+        self.is_open = False
+        if run and self.starts is None:
+            self.low, self.high = self.low + run[0], self.low + run[1]
+        else:
+            self.starts, self.length = self.addresses()[indices], 1
+            self.low, self.high = int(self.starts.min()), int(self.starts.max()) + 1
+
+
+Pages = dict[int, dict[tuple[Timeline, str], dict[tuple[int, ...], Touch]]]
+"""By page, then by pipe and role: the latest access of each op and range, oldest first."""
 
 
 class Memory:
     """A GM buffer, or one on-chip memory of one block."""
-
-    __slots__ = ("data", "key", "name", "page_bits", "reach", "reads", "space", "writes", "written")
 
     def __init__(self, space: str, key: tuple[int, ...], name: str, data: Array) -> None:
         self.space = space
@@ -112,3 +149,6 @@ class Memory:
         self.page_bits = 10 if space == "ub" else 13
         self.reads: Pages = {}
         self.writes: Pages = {}
+        self.open_loads: Pages = {}
+        self.reserved = _SPILL_AREA if space == "ub" and len(data) == UB_BYTES else None
+        """Where the bytes begin that a kernel may not use."""

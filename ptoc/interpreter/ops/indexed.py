@@ -1,6 +1,7 @@
 """Gathers, scatters and block-strided accesses. Inactive lanes and blocks touch no memory."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,36 +9,46 @@ from xdsl.ir import Operation
 
 from ptoc.interpreter.engine.actions import Action, Handler
 from ptoc.interpreter.engine.machine import Core
-from ptoc.interpreter.engine.ports import Port, row_addresses
-from ptoc.interpreter.engine.unwritten import check_stored, mark_loaded
-from ptoc.interpreter.ops.registers import addressing
+from ptoc.interpreter.engine.ports import Port
+from ptoc.interpreter.hazards.demand import to_bits
+from ptoc.interpreter.hazards.register_flow import Layout
+from ptoc.interpreter.ops.registers import addressing, note_load
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import form_of
 from ptoc.semantics.elements import sign_extend
 from ptoc.semantics.floats import Array
-from ptoc.semantics.kinds import CELLS
+from ptoc.semantics.form import CELL
+from ptoc.semantics.kinds import CELLS, NOWHERE
 
 _BLOCKS = CELLS // BLOCK
+
+
+@lru_cache(maxsize=256)
+def _lanes_layout(active: bytes, length: int) -> Layout:
+    lanes = np.frombuffer(active, np.bool_)
+    places = np.full((len(lanes), CELLS // len(lanes)), NOWHERE)
+    places[lanes, :length] = np.arange(np.count_nonzero(lanes) * length).reshape(-1, length)
+    return Layout(places.ravel())
+
+
+def _active_lanes(core: Core, op: Operation, mask: Array, width: int, *registers: Array) -> Array:
+    """Notes that the mask, and those lanes of `registers`, decide what the op does to memory."""
+    active = mask[::width]
+    core.flow.stored(op, mask, to_bits(CELL % width == 0))
+    for register in registers:
+        core.flow.stored(op, register, to_bits(active.repeat(width)))
+    return active
 
 
 def _load_lanes(
     core: Core, port: Port, address: int, offsets: Array, length: int, active: Array
 ) -> Array:
     """A register with `length` bytes at the bottom of each active lane, and zeros elsewhere."""
-
-    def spread(rows: Array) -> Array:
-        lanes = np.zeros((len(active), CELLS // len(active)), rows.dtype)
-        lanes[active, :length] = rows
-        return lanes.ravel()
-
-    rows, missing = port.peek_rows(core, address, offsets, length)
-    register = spread(rows)
-    if missing is not None:
-        addresses = row_addresses(address, offsets, length)[missing]
-        if missing.all():
-            port.report_unwritten(core, addresses)
-        else:
-            mark_loaded(core, register, spread(missing), port, addresses)
+    reading = port.peek_rows(core, address, offsets, length)
+    lanes = np.zeros((len(active), CELLS // len(active)), np.uint8)
+    lanes[active, :length] = reading[0]
+    register = lanes.ravel()
+    note_load(core, reading, _lanes_layout(active.tobytes(), length), [register])
     return register
 
 
@@ -48,7 +59,7 @@ def _gather(op: Operation) -> Action:
 
     def gather(core: Core, pointer: int, indices: Array, mask: Array) -> tuple[Array]:
         port.check_alignment(core, pointer, width)
-        active = mask[:: index.width]
+        active = _active_lanes(core, op, mask, index.width, indices)
         offsets = indices.view(index.storage)[active].astype(np.int64) * width
         return (_load_lanes(core, port, pointer, offsets, width, active),)
 
@@ -59,7 +70,8 @@ def _gather_blocks(op: Operation) -> Action:
     port = Port(op, op.operands[0], "V", role="VLD", alignment=BLOCK)
 
     def gather(core: Core, pointer: int, indices: Array, mask: Array) -> tuple[Array]:
-        active = mask[: 4 * _BLOCKS : 4]
+        active = _active_lanes(core, op, mask[: 4 * _BLOCKS], 4, indices)
+        core.flow.stored(op, mask, to_bits(CELL[: 4 * _BLOCKS] % 4 == 0))
         offsets = indices.view(np.uint32)[:_BLOCKS][active].astype(np.int64)
         for offset in offsets.tolist():
             port.check_alignment(core, pointer + offset, BLOCK)
@@ -75,45 +87,43 @@ def _scatter(op: Operation) -> Action:
 
     def scatter(core: Core, vector: Array, pointer: int, indices: Array, mask: Array) -> None:
         port.check_alignment(core, pointer, width)
-        active = mask[:: index.width]
+        active = _active_lanes(core, op, mask, index.width, indices, vector)
         offsets = indices.view(index.storage)[active].astype(np.int64) * width
-        if core.unwritten:
-            for register in (vector, indices):
-                check_stored(core, op, register, active.repeat(index.width))
-        port.write_rows(core, pointer, offsets, vector.reshape(len(active), -1)[active, :width])
+        lanes = vector.reshape(len(active), -1)[active, :width]
+        port.write_rows(core, pointer, offsets, lanes, None, vector)
 
     return scatter
 
 
-def _strided_blocks(stride: int, mask: Array) -> tuple[Array, Array]:
-    """The offsets of the blocks that have any mask bit set, and which blocks those are."""
-    active = np.asarray(mask.reshape(_BLOCKS, BLOCK).any(axis=1))
-    return np.flatnonzero(active) * (stride * BLOCK), active
-
-
 def _load_blocks(op: Operation) -> Action:
+    """A block is loaded if any of its mask bits is set."""
     port = Port(op, op.operands[0], "V", role="VLD", alignment=BLOCK)
     post_update = len(op.results) > 1
 
     def load(core: Core, pointer: int, stride: int, skip: int, mask: Array) -> Sequence[Any]:
         address, updated = addressing(pointer, sign_extend(skip, 16), BLOCK, post_update)
-        offsets, active = _strided_blocks(stride, mask)
+        core.flow.stored(op, mask)
+        active = np.asarray(mask.reshape(_BLOCKS, BLOCK).any(axis=1))
+        offsets = np.flatnonzero(active) * (stride * BLOCK)
         return _load_lanes(core, port, address, offsets, BLOCK, active), *updated
 
     return load
 
 
 def _store_blocks(op: Operation) -> Action:
+    """Unlike the load, it masks each element."""
     port = Port(op, op.operands[1], "V", role="VST", alignment=BLOCK)
-    post_update = bool(op.results)
+    post_update, width = bool(op.results), form_of(op).operand(0).width
+    block, within = np.divmod(CELL[::width], BLOCK)
 
     def store(
         core: Core, vector: Array, pointer: int, stride: int, skip: int, mask: Array
     ) -> Sequence[Any]:
         address, updated = addressing(pointer, sign_extend(skip, 16), BLOCK, post_update)
-        offsets, active = _strided_blocks(stride, mask)
-        check_stored(core, op, vector, active.repeat(BLOCK))
-        port.write_rows(core, address, offsets, vector.reshape(_BLOCKS, BLOCK)[active])
+        port.check_alignment(core, address, BLOCK)
+        active = _active_lanes(core, op, mask, width, vector)
+        offsets = (block * (stride * BLOCK) + within)[active]
+        port.write_rows(core, address, offsets, vector.reshape(-1, width)[active], None, vector)
         return updated
 
     return store

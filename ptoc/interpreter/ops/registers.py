@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation
@@ -10,17 +10,17 @@ from xdsl.ir import Operation
 from ptoc.dialects.build import text_of
 from ptoc.interpreter.engine.actions import Action, Handler
 from ptoc.interpreter.engine.machine import Core
-from ptoc.interpreter.engine.ports import ADDRESS_MASK, Port
-from ptoc.interpreter.engine.unwritten import check_stored, mark_loaded
+from ptoc.interpreter.engine.ports import ADDRESS_MASK, Port, Reading
+from ptoc.interpreter.hazards.demand import to_bits
 from ptoc.interpreter.hazards.findings import UnsupportedError
+from ptoc.interpreter.hazards.memory import VectorLoad
+from ptoc.interpreter.hazards.register_flow import Layout
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe_to_run, form_of
 from ptoc.semantics.execute import gatherer
 from ptoc.semantics.floats import Array
 from ptoc.semantics.form import CELL
 from ptoc.semantics.kinds import CELLS, NOWHERE, Access
-
-Unpacker = Callable[[Array], Array]
 
 _MASK_BYTES = {"NORM": CELLS // 8, "US": CELLS // 16, "PK": CELLS // 16, "DS": CELLS // 4}
 
@@ -33,24 +33,18 @@ def addressing(
     return (pointer, (moved,)) if post_update else (moved, ())
 
 
-def load_registers(
-    core: Core, port: Port, address: int, size: int, unpackers: Sequence[Unpacker]
-) -> list[Array]:
-    data, missing = port.peek(core, address, size)
-    registers = [unpack(data) for unpack in unpackers]
-    if missing is not None:
-        addresses = address + np.flatnonzero(missing)
-        if len(addresses) == size:
-            port.report_unwritten(core, addresses)
-        else:
-            for register, unpack in zip(registers, unpackers, strict=True):
-                mark_loaded(core, register, unpack(missing * np.uint8(255)) != 0, port, addresses)
-    return registers
+def note_load(core: Core, reading: Reading, layout: Layout, registers: Sequence[Array]) -> None:
+    """Leaves the hazards of a vector load open, until it is known what becomes of its registers."""
+    _, load, missing = reading
+    if isinstance(load, VectorLoad):
+        load.missing = missing
+        core.flow.loaded(load, layout, registers)
 
 
 @lru_cache(maxsize=1024)
-def _unpackers(access: Access) -> list[Unpacker]:
-    return [np.asarray if (each == CELL).all() else gatherer(each) for each in access.places]
+def _unpacking(access: Access) -> tuple[Layout, list[Callable[[Array], Array]]]:
+    unpackers = [np.asarray if (each == CELL).all() else gatherer(each) for each in access.places]
+    return Layout(*access.places), unpackers
 
 
 @lru_cache(maxsize=1024)
@@ -61,46 +55,64 @@ def _stored_cells(access: Access) -> Array:
     return cells[np.argsort(places[cells])]
 
 
+class _Masking(NamedTuple):
+    """What a store does under one mask."""
+
+    cells: Array
+    """Those that it stores, among its registers laid end to end."""
+    offsets: Array | None
+    """Of each in the footprint, or None if they fill its start."""
+    demands: list[tuple[int, int]]
+    """The operands that matter, each with its cells."""
+
+
+@lru_cache(maxsize=1024)
+def _masking(access: Access, mask: bytes) -> _Masking:
+    cells, demands = _stored_cells(access), []
+    offsets = np.arange(len(cells))
+    if access.mask is not None and access.mask_bits is not None:
+        bits = access.mask_bits[cells]
+        offsets = np.flatnonzero(np.frombuffer(mask, np.bool_)[bits])
+        cells = cells[offsets]
+        demands.append((access.mask, to_bits(np.bincount(bits, minlength=CELLS) > 0)))
+    stored = np.bincount(cells, minlength=len(access.registers) * CELLS).reshape(-1, CELLS) > 0
+    demands += zip(access.registers, map(to_bits, stored), strict=True)
+    is_prefix = len(offsets) and offsets[-1] == len(offsets) - 1
+    return _Masking(cells, None if is_prefix else offsets, demands)
+
+
 def _load(access: Access, port: Port) -> Action:
-    unpackers = _unpackers(access)
+    layout, unpackers = _unpacking(access)
 
     def load(core: Core, *values: Any) -> Sequence[Any]:
         pointer, offset = values[access.pointer], values[access.offset]
         address, updated = addressing(pointer, offset, access.unit, access.post_update)
-        return *load_registers(core, port, address, access.size, unpackers), *updated
+        reading = port.peek(core, address, access.size)
+        registers = [unpack(reading[0]) for unpack in unpackers]
+        note_load(core, reading, layout, registers)
+        return *registers, *updated
 
     return load
 
 
 def _store(access: Access, port: Port) -> Action:
-    cells = _stored_cells(access)
-    mask_bits = None if access.mask_bits is None else access.mask_bits[cells]
-
     def store(core: Core, *values: Any) -> Sequence[Any]:
         pointer, offset = values[access.pointer], values[access.offset]
         address, updated = addressing(pointer, offset, access.unit, access.post_update)
+        mask = b"" if access.mask is None else values[access.mask].tobytes()
+        cells, offsets, demands = _masking(access, mask)
+        for position, demand in demands:
+            core.flow.stored(port.op, values[position], demand)
         registers = [values[position] for position in access.registers]
-        data = (registers[0] if len(registers) == 1 else np.concatenate(registers))[cells]
-        active = None if access.mask is None else values[access.mask][mask_bits]
-        if core.unwritten:
-            _check_store(core, port.op, access, values)
-        if active is None or np.count_nonzero(active) == len(data):
-            port.write(core, address, data)
+        source = registers[0] if len(registers) == 1 else np.concatenate(registers)
+        if offsets is None:
+            port.write(core, address, source[cells], None, source)
         else:
             port.check_alignment(core, address, access.alignment)
-            port.write_rows(core, address, np.flatnonzero(active), data[active, None])
+            port.write_rows(core, address, offsets, source[cells, None], None, source)
         return updated
 
     return store
-
-
-def _check_store(core: Core, op: Operation, access: Access, values: Sequence[Any]) -> None:
-    for position, places in zip(access.registers, access.places, strict=True):
-        used = places != NOWHERE
-        if access.mask is not None and access.mask_bits is not None:
-            check_stored(core, op, values[access.mask], np.isin(CELL, access.mask_bits))
-            used &= values[access.mask][access.mask_bits]
-        check_stored(core, op, values[position], used)
 
 
 def _vector_access(op: Operation) -> Action:
@@ -123,11 +135,14 @@ def _load_mask(op: Operation) -> Action:
     size, alignment, unit = _mask_layout(op)
     port = Port(op, op.operands[0], "V", role="VLD", alignment=alignment)
     bits, post_update = CELL * 8 * size // CELLS, len(op.results) > 1
-    unpackers = [lambda data: np.unpackbits(data, bitorder="little").view(np.bool_)[bits]]
+    layout = Layout(bits // 8)
 
     def load(core: Core, pointer: int, offset: int) -> Sequence[Any]:
         address, updated = addressing(pointer, offset, unit, post_update)
-        return *load_registers(core, port, address, size, unpackers), *updated
+        reading = port.peek(core, address, size)
+        mask = np.unpackbits(reading[0], bitorder="little").view(np.bool_)[bits]
+        note_load(core, reading, layout, [mask])
+        return mask, *updated
 
     return load
 
@@ -139,8 +154,8 @@ def _store_mask(op: Operation) -> Action:
 
     def store(core: Core, mask: Array, pointer: int, offset: int) -> Sequence[Any]:
         address, updated = addressing(pointer, offset, unit, post_update)
-        check_stored(core, op, mask)
-        port.write(core, address, np.packbits(mask[::step], bitorder="little"))
+        core.flow.stored(op, mask, to_bits(CELL % step == 0))
+        port.write(core, address, np.packbits(mask[::step], bitorder="little"), None, mask)
         return updated
 
     return store

@@ -10,8 +10,9 @@ from ptoc.dialects.build import text_of
 from ptoc.interpreter.engine.actions import Action, Handler
 from ptoc.interpreter.engine.machine import Core
 from ptoc.interpreter.engine.ports import ADDRESS_MASK, Port
-from ptoc.interpreter.engine.unwritten import check_stored, follow
-from ptoc.interpreter.ops.registers import addressing, load_registers
+from ptoc.interpreter.hazards.demand import to_bits, transfer_of
+from ptoc.interpreter.hazards.register_flow import Layout
+from ptoc.interpreter.ops.registers import addressing, note_load
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe, form_of
 from ptoc.semantics.elements import sign_extend
@@ -19,6 +20,8 @@ from ptoc.semantics.evaluate import evaluator
 from ptoc.semantics.floats import Array
 from ptoc.semantics.form import CELL
 from ptoc.semantics.kinds import CELLS
+
+_IN_ORDER = Layout(CELL)
 
 
 class Align(NamedTuple):
@@ -39,7 +42,8 @@ def _load(op: Operation) -> Action:
 
     def load(core: Core, pointer: int, align: Align, increment: int = 0) -> Sequence[Any]:
         address, updated = addressing(pointer, increment, port.element.width, True)
-        (vector,) = load_registers(core, port, address, CELLS, [np.asarray])
+        vector, _, _ = reading = port.peek(core, address, CELLS)
+        note_load(core, reading, _IN_ORDER, [vector])
         return (vector, align, *updated) if post_update else (vector, align)
 
     return load
@@ -78,7 +82,7 @@ def _store(op: Operation) -> Action:
         if size > CELLS:
             message = f"'{op.name}' stores {size} bytes of a register that has {CELLS}"
             core.launch.log.report("undefined", op, message)
-        check_stored(core, op, vector, size > CELL)
+        core.flow.stored(op, vector, to_bits(size > CELL))
         results = _append(core, port, align, pointer, vector[:size]), pointer + size & ADDRESS_MASK
         return results[: len(op.results)]
 
@@ -89,7 +93,7 @@ def _store_mask(op: Operation) -> Action:
     port = _stream_port(op, 2, "VST")
 
     def store(core: Core, align: Align, mask: Array, pointer: int) -> tuple[Align, int]:
-        check_stored(core, op, mask, CELL % port.element.width == 0)
+        core.flow.stored(op, mask, to_bits(CELL % port.element.width == 0))
         data = np.packbits(mask[:: port.element.width], bitorder="little")
         return _append(core, port, align, pointer, data), pointer + len(data)
 
@@ -101,12 +105,12 @@ def _squeeze(op: Operation) -> Action:
     function, width, key = evaluator(op), form_of(op).lane_width, f"SQZN {id(op)}"
     semantics = describe(op)
     assert function is not None and semantics is not None
+    transfer = transfer_of(semantics, form_of(op))
 
     def squeeze(core: Core, vector: Array, mask: Array) -> Sequence[Any]:
         core.state["SQZN"] = core.state[key] = width * int(np.count_nonzero(mask[::width]))
         results = function(vector, mask)
-        if core.unwritten:
-            follow(core, semantics, (vector, mask), results)
+        core.flow.computed(transfer, (vector, mask), results)
         return results
 
     return squeeze
@@ -118,7 +122,7 @@ def _store_squeezed(op: Operation) -> Action:
 
     def store(core: Core, align: Align, vector: Array, pointer: int) -> tuple[Align]:
         position, size = core.state.get("AR", 0), core.state.get(key, core.state.get("SQZN", 0))
-        check_stored(core, op, vector, size > CELL)
+        core.flow.stored(op, vector, to_bits(size > CELL))
         if advances:
             core.state["AR"] = position + size
         return (_append(core, port, align, pointer + position, vector[:size]),)

@@ -12,6 +12,7 @@ from ptoc.dialects.pto.attributes import PIPE_OF_OP_TYPE
 from ptoc.interpreter.engine.actions import Action, Frame, Handler, Resumable, Running
 from ptoc.interpreter.engine.machine import Core
 from ptoc.interpreter.hazards.memory import Clock
+from ptoc.interpreter.hazards.protocol import Flag
 from ptoc.interpreter.ops import signals
 
 _IDS_PER_SUBBLOCK = 16
@@ -35,22 +36,34 @@ def _identifier(op: Operation, key: str) -> Callable[[Sequence[int]], int]:
     return lambda operands: fixed
 
 
-def _set_flag(op: Operation) -> Action:
+def _flag(op: Operation) -> Callable[[Sequence[int]], Flag]:
     source, target = _pipe_name(op, "src_pipe"), _pipe_name(op, "dst_pipe")
     event = _identifier(op, "event_id")
-    return lambda core, *operands: signals.send(
-        op, core.pipe(source), partial(signals.receive, core, (source, target, event(operands)))
-    )
+    return lambda operands: Flag(source, target, event(operands))
+
+
+def _set_flag(op: Operation) -> Action:
+    flag_of = _flag(op)
+
+    def set_flag(core: Core, *operands: int) -> None:
+        flag = flag_of(operands)
+        core.syncs.set_flag(op, flag)
+        signals.send(op, core.pipe(flag.source), partial(signals.receive, core, flag))
+
+    return set_flag
 
 
 def _wait_flag(op: Operation) -> Action | Resumable:
-    source, target = _pipe_name(op, "src_pipe"), _pipe_name(op, "dst_pipe")
-    event = _identifier(op, "event_id")
+    flag_of, target = _flag(op), _pipe_name(op, "dst_pipe")
+
+    def awaited(core: Core, operands: Sequence[int]) -> Flag:
+        flag = flag_of(operands)
+        core.syncs.wait_flag(flag)
+        return flag
+
     if target == "S":
-        return _blocking_wait(op, target, lambda core, values: (source, target, event(values)))
-    return lambda core, *values: signals.wait(
-        op, core.pipe(target), (source, target, event(values))
-    )
+        return _blocking_wait(op, target, awaited)
+    return lambda core, *operands: signals.wait(op, core.pipe(target), awaited(core, operands))
 
 
 def _blocking_wait(
@@ -64,16 +77,21 @@ def _blocking_wait(
 
 
 def _buffer_lock(op: Operation) -> Action:
-    """Acquiring waits for every earlier release, except in mode 1."""
-    name, number = _pipe_name(op, "op_type"), _identifier(op, "buf_id")
-    releases, waits = "rls" in op.name, not int_of(op, "mode")
+    """Acquiring waits for every earlier release by another pipe, except in mode 1."""
+    name, number_of = _pipe_name(op, "op_type"), _identifier(op, "buf_id")
+    releases, mode = "rls" in op.name, int_of(op, "mode") or 0
 
     def lock(core: Core, *operands: int) -> None:
-        released: Clock = core.state.setdefault(f"buffer {number(operands)}", {})
+        pipe, number = core.pipe(name), number_of(operands)
+        released: dict[str, Clock] = core.state.setdefault(f"buffer {number}", {})
         if releases:
-            signals.merge(released, signals.clock_of(core.pipe(name), core.launch.time))
-        elif waits:
-            signals.merge(core.pipe(name).seen, released)
+            core.syncs.release(op, number, name, mode)
+            released[name] = signals.clock_of(pipe, core.launch.time)
+            return
+        core.syncs.acquire(op, number, name, mode)
+        for other, clock in released.items():
+            if other != name and not mode:
+                signals.merge(pipe.seen, clock)
 
     return lock
 
@@ -92,7 +110,7 @@ def _full_barrier(op: Operation) -> Resumable:
 def _memory_barrier(op: Operation) -> Action:
     first, _, second = (text_of(op, "kind") or "").partition("_")
     pairs = list(product(*map(_ROLES.__getitem__, first))) if second == "ALL" else [(first, second)]
-    return lambda core: core.scope.fence(pairs, core.launch.time)
+    return lambda core: core.accesses.order.fence(pairs, core.launch.time)
 
 
 def _finish_scalar_accesses(core: Core) -> None:
