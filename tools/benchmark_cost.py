@@ -11,7 +11,7 @@ from statistics import fmean, median
 from xdsl.dialects.builtin import ModuleOp
 
 import ptoc
-from ptoc.cost_model.vector.steady_state import forget_times
+from ptoc.cost_model.vector.scope import forget_times
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 

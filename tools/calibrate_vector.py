@@ -19,10 +19,10 @@ import ptoc
 from ptoc.analysis.structure import vector_scopes
 from ptoc.cli.guard import guarded
 from ptoc.cost_model.kernel.scope_runs import ScopeRuns
-from ptoc.cost_model.scalars import constants_behind
-from ptoc.cost_model.vector.lowering import control_values
+from ptoc.cost_model.scalars import Sample
 from ptoc.cost_model.vector.program import Body
 from ptoc.cost_model.vector.steady_state import time_program
+from ptoc.cost_model.vector.survey import Survey
 from ptoc.support.csv import read_csv
 from ptoc.target.chips import load_chip
 from ptoc.target.tables import VectorCore
@@ -67,7 +67,8 @@ def read_kernels(folder: Path, core: VectorCore) -> list[Kernel]:
         scopes = vector_scopes(ptoc.parse(folder / f"{name}.pto"))
         if len(scopes) != 1:
             raise row.error(f"{name}.pto must have one vecscope, not {len(scopes)}")
-        program = ScopeRuns(core).run(scopes[0], constants_behind(control_values(scopes[0]))).body
+        constants = Sample({}).known(Survey(scopes[0], core).inputs)
+        program = ScopeRuns(core).run(scopes[0], constants).body
         kernels.append(Kernel(name, family, group, measured, peer, program))
     if not kernels:
         raise ptoc.InputError(f"{table.name} lists no kernels")

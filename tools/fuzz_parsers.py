@@ -126,7 +126,7 @@ def _read_rules(path: Path) -> None:
 
 
 def _chip_seeds(scratch: Path) -> list[bytes]:
-    files = sorted((ROOT / "ptoc" / "cost_model" / "chips").glob("*.toml"))
+    files = sorted((ROOT / "ptoc" / "target" / "builtin").glob("*.toml"))
     return [file.read_bytes() for file in files]
 
 

@@ -10,7 +10,9 @@ from ptoc.cli.kernel_files import STDIN, read_file
 from ptoc.cost_model.api import cost
 from ptoc.cost_model.results import JSON_VERSION, Cost
 from ptoc.cost_model.roofline import Thresholds
+from ptoc.cost_model.score import assume_arguments
 from ptoc.dialects.api import parse_text
+from ptoc.interpreter.arrays import read_array
 from ptoc.report.cost_html import comparison_page, cost_page
 from ptoc.report.cost_text import comparison_text, cost_text
 from ptoc.report.trace import trace_json
@@ -18,6 +20,8 @@ from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
 from ptoc.support.files import would_overwrite, write_atomically
 from ptoc.target.chips import CHIP_NAMES, DEFAULT_CHIP
+
+_ARRAY_FILES = (".npy", ".npz", ".bin")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,13 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--chip", default=DEFAULT_CHIP, help=f"{', '.join(CHIP_NAMES)}, or a chip file")
     add_arg_option(parser)
     add("--kernel", metavar="NAME", help="the one to model (default: all, one after another)")
-    add("--blocks", type=_count, default=1, metavar="N", help="blocks that share GM's bandwidth")
+    add("--blocks", type=_count, default=1, metavar="N", help="the blocks that are launched")
     add(
         "--l2-hit-rate",
         type=partial(_share, zero_allowed=True),
-        default=0.0,
         metavar="SHARE",
-        help="the share of GM reads that L2 serves (default: 0)",
+        help="the share of GM reads that L2 serves (default: as predicted)",
     )
     add(
         "--utilization-threshold",
@@ -60,7 +63,7 @@ def add_arg_option(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="a scalar argument, by name or position: n=4096 or 2=4096; may be repeated",
+        help="an argument, by name or position: n=4096, 2=4096 or counts=FILE.npy; may be repeated",
     )
 
 
@@ -71,18 +74,21 @@ def execute(arguments: argparse.Namespace) -> int:
     _check_outputs([*paths, arguments.chip], [arguments.html, arguments.trace])
     files = [read_file(path) for path in paths]
     sources = [file.text for file in files]
+    modules = [parse_text(*file) for file in files]
+    # Two versions are compared at one shape.
+    args = assume_arguments(modules[0], dict(arguments.arg), arguments.blocks, arguments.kernel)
     costs = [
         cost(
-            parse_text(*file),
+            module,
             chip=arguments.chip,
-            args=dict(arguments.arg),
+            args=args,
             kernel=arguments.kernel,
             blocks=arguments.blocks,
             l2_hit_rate=arguments.l2_hit_rate,
             utilization_threshold=arguments.utilization_threshold,
             ratio_threshold=arguments.ratio_threshold,
         )
-        for file in files
+        for module in modules
     ]
     alone = len(costs) == 1
     if arguments.html is not None:
@@ -119,14 +125,18 @@ def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None
             taken.append(path)
 
 
-def parse_argument(text: str) -> tuple[int | str, int | float]:
+def parse_argument(text: str) -> tuple[int | str, object]:
     name, _, value = (part.strip() for part in text.partition("="))
     try:
         if not name:
             raise ValueError
-        return int(name) if name.isdecimal() else name, _number(value)
+        given = read_array(value) if value.lower().endswith(_ARRAY_FILES) else _number(value)
+        return int(name) if name.isdecimal() else name, given
+    except InputError as error:
+        raise argparse.ArgumentTypeError(f"{value}: {error.diagnostic.message}") from None
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected NAME=NUMBER, not {text!r}") from None
+        message = f"expected NAME=NUMBER or NAME=FILE.npy, not {text!r}"
+        raise argparse.ArgumentTypeError(message) from None
 
 
 def _number(text: str) -> int | float:

@@ -22,7 +22,9 @@ def details(launches: Sequence[Launch], tally: Tally, chip: Chip) -> Details:
             earlier = lines.get(line, LineCost("", 0, 0, ""))
             executions, cycles = earlier.executions + cost.executions, earlier.cycles + cost.cycles
             lines[line] = LineCost(cost.component, executions, cycles, cost.detail)
-    shortened = any(thread.cuts for launch in launches for thread in launch.threads)
+    waves = [wave for launch in launches for wave in launch.waves]
+    cut = any(thread.cuts for wave in waves for thread in wave.threads)
+    shortened = cut or sum(wave.times for wave in waves) > len(launches)
     return Details(chip.clock_mhz, tuple(_spans(launches)), shortened, lines)
 
 
@@ -49,7 +51,8 @@ def _detail(total: OpTotal) -> str:
 def _spans(launches: Sequence[Launch]) -> Iterator[Span]:
     offset = 0.0
     for launch in launches:
-        for thread in launch.threads:
+        threads = launch.waves[0].threads
+        for thread in threads:
             for task in thread.tasks:
                 length = task.stalled or task.active
                 if length and (task.stalled or task.component != SCALAR):
@@ -62,4 +65,4 @@ def _spans(launches: Sequence[Launch]) -> Iterator[Span]:
                         offset + task.end,
                         waiting=bool(task.stalled),
                     )
-        offset += max((task.end for thread in launch.threads for task in thread.tasks), default=0)
+        offset += max((task.end for thread in threads for task in thread.tasks), default=0)

@@ -55,18 +55,21 @@ class Tally:
         self._issue_cycles = issue_cycles
         self._pipes: defaultdict[tuple[str, str], _PipeTotal] = defaultdict(_PipeTotal)
         self._scope_cycles: defaultdict[str, float] = defaultdict(float)
-        for launch in launches:
-            for thread in launch.threads:
+        self.memory_cycles = 0.0
+        """What the bytes from and to GM need of the memory that all cores share."""
+        for wave in (wave for launch in launches for wave in launch.waves):
+            self.memory_cycles += wave.times * wave.load.ideal
+            for thread in wave.threads:
                 self.closing.update(_closing_ops(thread))
                 # Kernels that follow one another use the same first vector core.
                 for task in thread.tasks:
-                    self._add(thread.core.removesuffix(" 0"), task)
+                    self._add(thread.core.removesuffix(" 0"), task, wave.times * task.weight)
         self.vector_cycles = max(self._scope_cycles.values(), default=0.0)
         busiest = max((pipe.active for pipe in self._pipes.values()), default=0.0)
         self.cycles = max(sum(launch.cycles for launch in launches), busiest)
 
-    def _add(self, core: str, task: Task) -> None:
-        weight, job = task.weight, task.job
+    def _add(self, core: str, task: Task, weight: int) -> None:
+        job = task.job
         total = self.ops.setdefault(task.op, OpTotal(task.component))
         total.executions += weight
         if task.component != SCALAR:

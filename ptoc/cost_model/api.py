@@ -8,12 +8,17 @@ from ptoc.analysis.structure import vector_scopes
 from ptoc.cost_model._details import details
 from ptoc.cost_model._remedies import remedies
 from ptoc.cost_model._tally import Tally
-from ptoc.cost_model.kernel.launch import Arguments, Launch, bind_arguments, find_kernels, launch
+from ptoc.cost_model.arguments import Arguments, Bound, assume_rest, bind, check_blocks
+from ptoc.cost_model.kernel.launch import Launch, find_kernels, launch
+from ptoc.cost_model.kernel.memory import hit_rate
 from ptoc.cost_model.notes import Note
 from ptoc.cost_model.results import Cost
-from ptoc.cost_model.roofline import Thresholds, diagnose
+from ptoc.cost_model.roofline import TRANSFER, Cause, Diagnosis, Thresholds, Usage, diagnose
+from ptoc.cost_model.scalars import is_integer
 from ptoc.cost_model.vector.timing import timing_key
 from ptoc.dialects.api import Source, load
+from ptoc.dialects.names import name_of
+from ptoc.semantics.evaluate import signed
 from ptoc.support.errors import InputError
 from ptoc.target.chips import DEFAULT_CHIP, ChipLike, load_chip
 from ptoc.target.tables import Chip
@@ -26,40 +31,58 @@ def cost(
     args: Arguments | None = None,
     kernel: str | None = None,
     blocks: int = 1,
-    l2_hit_rate: float = 0.0,
+    l2_hit_rate: float | None = None,
     utilization_threshold: float | None = None,
     ratio_threshold: float = Thresholds.ratio,
 ) -> Cost:
-    """Models the cycles that one block of a kernel takes, and says what bounds it.
+    """Models the cycles that a launch of a kernel takes, and says what bounds it.
 
     `chip` is a name or the path of a chip file. `args` gives the scalar arguments that loop counts
-    and transfer sizes depend on, by position or name: `{"%n": 4096}`. `blocks` is the number
-    launched, which share GM's bandwidth; `l2_hit_rate` is the share of GM reads that L2 serves.
-    Without `kernel`, all kernels run one after another.
+    and transfer sizes depend on, by position or name: `{"%n": 4096}`. Give a GM pointer its array
+    if counts are read from it. `blocks` is the number launched: they share GM's bandwidth, and run
+    in waves if there are more than cores. `l2_hit_rate` is the share of GM reads that L2 serves,
+    in place of the predicted one. Without `kernel`, all kernels run one after another.
     """
     thresholds = Thresholds(utilization=utilization_threshold, ratio=ratio_threshold)
-    if type(blocks) is not int or not 0 < blocks < 1 << 31:
-        raise InputError(f"blocks must be a positive whole number below 2**31, not {blocks!r}")
-    if not isinstance(l2_hit_rate, int | float) or not 0 <= l2_hit_rate <= 1:
+    check_blocks(blocks)
+    if l2_hit_rate is not None and not (
+        isinstance(l2_hit_rate, int | float) and 0 <= l2_hit_rate <= 1
+    ):
         raise InputError(f"the L2 hit rate must be from 0 to 1, not {l2_hit_rate!r}")
-    table, module = load_chip(chip), load(source)
+    return model(load(source), load_chip(chip), args, blocks, kernel, l2_hit_rate, thresholds)
+
+
+def model(
+    module: Operation,
+    table: Chip,
+    args: Arguments | None,
+    blocks: int,
+    kernel: str | None = None,
+    l2_hit_rate: float | None = None,
+    thresholds: Thresholds | None = None,
+) -> Cost:
+    """`cost`, for options that are already checked."""
     kernels = find_kernels(module, kernel)
-    arguments = bind_arguments(kernels, args)
-    launches = [
-        launch(functions, arguments, table, blocks, l2_hit_rate) for functions in kernels.values()
-    ]
+    functions = [function for parts in kernels.values() for function in parts]
+    bound = bind(functions, args)
+    for function in functions:
+        assume_rest(function, bound, blocks)
+    launches = [launch(parts, bound, table, blocks, l2_hit_rate) for parts in kernels.values()]
 
     tally = Tally(launches, table.scalar_cycles)
     scopes = [tally.scope_cost(scope) for scope in vector_scopes(module) if scope in tally.runs]
     instructions, counts = tally.counts(scopes)
     usages = tally.usages()
-    diagnosis = diagnose(usages, thresholds)
+    diagnosis = _diagnose(usages, tally, thresholds or Thresholds())
     return Cost(
         kernels=tuple(kernels),
         chip=table.name,
+        launch=_describe_launch(table, blocks, bound),
         cycles=round(tally.cycles, 1),
         vector_cycles=round(tally.vector_cycles, 1),
         microseconds=table.microseconds(tally.cycles),
+        task_microseconds=table.microseconds(tally.cycles + len(kernels) * table.launch_cycles),
+        l2_hit_rate=hit_rate([thread for each in launches for thread in each.waves[0].threads]),
         instructions=instructions,
         counts=counts,
         components=usages,
@@ -70,6 +93,28 @@ def cost(
         untimed=_untimed(launches, tally),
         _details=details(launches, tally, table),
     )
+
+
+def _describe_launch(chip: Chip, blocks: int, bound: Bound) -> str:
+    parts = [chip.name, f"{blocks} block{'s' * (blocks > 1)}"]
+    for parameter, number in bound.known.items():
+        if is_integer(parameter) and number is not None:
+            assumed = " (assumed)" * (parameter in bound.assumed)
+            parts.append(f"{name_of(parameter)} = {signed(number, parameter.type)}{assumed}")
+    return ", ".join(dict.fromkeys(parts))
+
+
+def _diagnose(usages: Sequence[Usage], tally: Tally, thresholds: Thresholds) -> Diagnosis:
+    """Reads and writes may fill the shared memory between them, while neither pipe is full."""
+    diagnosis = diagnose(usages, thresholds)
+    fullest = max((usage.ideal_time or 0 for usage in usages), default=0)
+    if tally.memory_cycles > fullest:
+        pipes = [usage for usage in usages if usage.component in TRANSFER]
+        pipe = max(pipes, key=lambda usage: usage.ideal_time or 0)
+        memory = Usage(pipe.component, tally.cycles, tally.memory_cycles, tally.memory_cycles)
+        if diagnose([*usages, memory], thresholds).cause is Cause.MTE_BOUND:
+            return Diagnosis(Cause.MTE_BOUND, pipe)
+    return diagnosis
 
 
 def _assumptions(launches: Sequence[Launch], tally: Tally, chip: Chip) -> tuple[Note, ...]:

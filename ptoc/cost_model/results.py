@@ -1,4 +1,4 @@
-"""What `ptoc.cost` returns. Every cycle figure is modelled, for one block of the kernel."""
+"""What `ptoc.cost` returns. Every cycle figure is modelled, for the busiest core."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -97,10 +97,16 @@ class Cost:
     kernels: tuple[str, ...]
     """If there are several, they are modelled as running one after another."""
     chip: str
+    launch: str
+    """The chip, blocks and scalar arguments that the figures hold for."""
     cycles: float
     vector_cycles: float
     """Of all vecscopes, on the busiest core."""
     microseconds: float
+    task_microseconds: float
+    """With the cost of the launch, as a profiler's task time has it."""
+    l2_hit_rate: float
+    """The share of the bytes read from GM that L2 serves. It is taken to start empty."""
     instructions: Mapping[str, int]
     """Executed, by component."""
     counts: Mapping[str, int]
@@ -120,9 +126,12 @@ class Cost:
             "modelled": True,
             "kernels": list(self.kernels),
             "chip": self.chip,
+            "launch": self.launch,
             "cycles": self.cycles,
             "vector_cycles": self.vector_cycles,
             "microseconds": round(self.microseconds, 4),
+            "task_microseconds": round(self.task_microseconds, 4),
+            "l2_hit_rate": round(self.l2_hit_rate, 4),
             "instructions": dict(self.instructions),
             "counts": dict(self.counts),
             "components": [usage.to_json() for usage in self.components],

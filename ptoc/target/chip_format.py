@@ -25,6 +25,7 @@ _POSITIVE = frozenset(
         *("hbm_gb_per_s", "l2_gb_per_s", "bytes_per_cycle", "interval"),
         *("dispatch_width", "queue_depth", "port_queue_depth", "ub_ports"),
         *("physical_vectors", "physical_masks", "named_vectors", "named_masks"),
+        *("bank_groups", "subbanks", "partial_write_cycles", "scalar_line_bytes"),
     }
 )
 

@@ -1,4 +1,4 @@
-"""Finds and reads chip tables: the built-in ones in chips/, or a user's TOML file."""
+"""Finds and reads chip tables: the built-in ones in builtin/, or a user's TOML file."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from ptoc.target.chip_format import Document, check_outline, make_chip, overlay
 from ptoc.target.tables import Chip
 
 DEFAULT_CHIP = "A5"
-CHIP_NAMES = ("A5", "910B1", "910B2", "910B3")
+CHIP_NAMES = ("A5", "950PR-28", "950DT", "910B1", "910B2", "910B3")
 _ALIASES = {"950": "a5", "950pr": "a5", "a2": "910b1", "a3": "910b1", "910b": "910b1"}
 
 ChipLike = str | os.PathLike[str] | Chip
@@ -35,7 +35,8 @@ def load_chip(chip: ChipLike = DEFAULT_CHIP) -> Chip:
 
 
 def _unknown_chip(name: object) -> str:
-    return f"unknown chip {name!r}; use A5 (950PR, Ascend950), 910B1 (A2, A3), 910B2 or 910B3"
+    names = "A5 (950PR, Ascend950), 950PR-28, 950DT, 910B1 (A2, A3), 910B2 or 910B3"
+    return f"unknown chip {name!r}; use {names}"
 
 
 def _built_in_stem(name: str) -> str | None:

@@ -15,6 +15,8 @@ class TransferPath:
     bytes_per_cycle: float
     overhead: float = 0
     latency: float = 0
+    row_cycles: float = 0
+    """On a path from or to GM, the least time of one row."""
 
     def cycles(self, size: float) -> float:
         return self.overhead + size / self.bytes_per_cycle
@@ -85,6 +87,11 @@ class VectorCore:
     ub_slack: float
     barriers: Mapping[str, BarrierTiming]
     ops: Mapping[str, OpTiming]
+    bank_groups: int = 8
+    subbanks: int = 16
+    partial_write_cycles: int = 5
+    software_loop_cycles: int = 0
+    address_cycles: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +116,15 @@ class Chip:
     vector: VectorCore | None
     estimates: Mapping[str, str]
     """Why each unpublished figure has its value, by key: "paths.gm_to_ub"."""
+    short_row_cost: float = 0
+    misaligned_row_cost: float = 0
+    launch_cycles: float = 0
+    block_cycles: float = 0
+    scalar_access_cycles: float = 1
+    scalar_divide_cycles: float = 1
+    scalar_line_bytes: int = 64
+    instruction_bytes: float = 0
+    icache_bytes: int = 32768
 
     @property
     def hbm_bytes_per_cycle(self) -> float:

@@ -7,7 +7,7 @@ from ptoc.target.chips import CHIP_NAMES, load_chip
 from tests.cost_model.kernels import SINGLE_BUFFERED
 from tests.shared_data import ROOT
 
-TABLES = ROOT / "ptoc" / "cost_model" / "chips"
+TABLES = ROOT / "ptoc" / "target" / "builtin"
 BASE = 'version = 1\nextends = "A5"\n'
 
 

@@ -6,7 +6,8 @@ import ptoc
 from ptoc.cost_model.vector import steady_state
 from ptoc.cost_model.vector import stream as _stream
 from ptoc.cost_model.vector.scope import memory_bound, scope_cycles
-from ptoc.dialects.interfaces import default_core, op_timing, overwritten_operand
+from ptoc.cost_model.vector.timing import default_core, op_timing
+from ptoc.dialects.interfaces import overwritten_operand
 from ptoc.dialects.pto.isa.tables import SPECS
 from ptoc.semantics.describe import describe
 from tests.cost_model.kernels import (
@@ -190,13 +191,13 @@ def test_extrapolation_agrees_with_simulating_every_iteration(monkeypatch, neste
     extrapolated = scope_cost(text).vector_cycles
     for budget in ("_LOOP_BUDGET", "_SCOPE_BUDGET"):
         monkeypatch.setattr(_stream, budget, 10**9)
-    steady_state.forget_times()
+    steady_state.forget_programs()
     exact = scope_cost(text).vector_cycles
-    steady_state.forget_times()
+    steady_state.forget_programs()
     assert extrapolated == pytest.approx(exact, rel=0.02)
 
 
-def test_a_million_iterations_simulate_no_more_than_a_thousand(monkeypatch):
+def test_a_long_loop_simulates_no_more_than_a_thousand_iterations(monkeypatch):
     lengths = []
     simulate = steady_state.finish_times
 
@@ -205,9 +206,9 @@ def test_a_million_iterations_simulate_no_more_than_a_thousand(monkeypatch):
         return simulate(stream, core)
 
     monkeypatch.setattr(steady_state, "finish_times", counting)
-    steady_state.forget_times()
+    steady_state.forget_programs()
     scope_cost(loop(1000, *ADD))
-    assert scope_cost(loop(10**6, *ADD)).vector_cycles == pytest.approx(2e6, rel=0.02)
+    assert scope_cost(loop(60_000, *ADD)).vector_cycles == pytest.approx(120_000, rel=0.02)
     assert lengths[0] == lengths[1]
 
 

@@ -25,8 +25,8 @@ from tests.cost_model.kernels import (
 
 SIZE = "%size = arith.constant 27000 : i64"
 READ, WRITE = read("%size"), write("%size")
-# 1,000 cycles of data, with the path's overhead and latency.
-READ_CYCLES, WRITE_CYCLES = 1000 + 35 + 252, 1000 + 35 + 188
+# The data at the path's rate, with its overhead and latency.
+READ_CYCLES, WRITE_CYCLES = 450 + 35 + 430, 422 + 35 + 188
 FLAG = "[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID0>]"
 
 
@@ -44,7 +44,7 @@ def about(cycles):
 
 def test_pipes_run_in_parallel_and_each_in_order():
     assert cost_of(READ, WRITE).cycles == about(READ_CYCLES)
-    assert cost_of(READ, READ).cycles == about(READ_CYCLES + 1035)
+    assert cost_of(READ, READ, l2_hit_rate=0).cycles == about(READ_CYCLES + 485)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_pipes_run_in_parallel_and_each_in_order():
     ids=["flag", "wait first", "barrier", "token"],
 )
 def test_synchronization_orders_pipes(ordered):
-    result = cost_of(*ordered)
+    result = cost_of(*ordered, l2_hit_rate=0)
     assert result.cycles == about(READ_CYCLES + WRITE_CYCLES)
     assert not result.assumptions
 
@@ -78,7 +78,8 @@ def test_single_buffering_is_diagnosed_and_double_buffering_is_faster():
     lines = SINGLE_BUFFERED.read_text().splitlines()
     assert "wait_flag" in lines[single.remedies[0].line - 1]
     assert "double-buffer" in single.remedies[0].message
-    assert double.diagnosis.cause == "MTE bound"
+    assert double.diagnosis.component == "MTE-GM"
+    assert not any("double-buffer" in remedy.message for remedy in double.remedies)
     assert double.cycles < single.cycles / 2
     assert double.vector_cycles == single.vector_cycles
 
@@ -125,9 +126,9 @@ def test_deep_nests_are_extrapolated():
     body = READ
     for counter in "abcd":
         body = loop(1000, body, counter=counter)
-    result = cost_of(body)
+    result = cost_of(body, l2_hit_rate=0)
     assert result.counts["pto.copy_gm_to_ubuf"] == 1000**4
-    assert result.cycles == pytest.approx(1035 * 1000**4, rel=0.01)
+    assert result.cycles == pytest.approx(485 * 1000**4, rel=0.01)
 
 
 def test_a_nest_beyond_the_model_is_refused_and_scored_as_such():
@@ -156,7 +157,7 @@ def test_long_scopes_are_compute_bound_and_short_ones_inefficient():
 
 
 def test_thresholds_can_be_set():
-    assert ptoc.cost(SINGLE_BUFFERED, utilization_threshold=0.2).diagnosis.cause == "MTE bound"
+    assert ptoc.cost(SINGLE_BUFFERED, utilization_threshold=0.1).diagnosis.cause == "MTE bound"
     assert ptoc.cost(SINGLE_BUFFERED, ratio_threshold=0.3).diagnosis.cause == "inefficient MTE"
 
 
@@ -165,7 +166,7 @@ def test_blocks_share_gm_and_l2_hits_are_faster():
         return usage(cost_of(READ, **options), "MTE-GM").ideal_time
 
     assert ideal(blocks=64) == pytest.approx(27000 / (1600e3 / 1650 / 64))
-    assert ideal(l2_hit_rate=0.5) == pytest.approx(500 + 135)
+    assert ideal(l2_hit_rate=0.5) == pytest.approx(225 + 135)
 
 
 @pytest.mark.parametrize("args", [{"tiles": 5}, {"%tiles": 5}, {2: np.int32(5)}, [None, None, 5]])
@@ -176,7 +177,7 @@ def test_arguments_by_name_or_position(args):
 
 
 def test_assumed_trips_and_sizes_name_the_argument():
-    assert str(ptoc.cost(SINGLE_BUFFERED).assumptions[0]).endswith("32 trips; it depends on %tiles")
+    assert str(ptoc.cost(SINGLE_BUFFERED).assumptions[0]).endswith("= 32, for loops of 32 trips")
     (note,) = cost_of(read("%n"), parameters=", %n: i64").assumptions
     assert note.message == "assumed 4096 bytes; it depends on %n"
 

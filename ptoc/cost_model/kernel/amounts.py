@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import DenseArrayBase
 from xdsl.ir import Operation
 
+from ptoc.dialects.build import text_of
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.semantics.accesses import BLOCK
 from ptoc.target.tables import CUBE_EDGE
@@ -35,6 +37,11 @@ class Operands:
 
     def __getitem__(self, position: int) -> int:
         return _known(self.numbers[position])
+
+    def named(self, name: str) -> int | None:
+        """None if the operand is not known, or the op has no such."""
+        value = getattr(self.op, name, None)
+        return None if value is None else self.numbers[tuple(self.op.operands).index(value)]
 
     def bits(self, position: int, start: int, width: int) -> int:
         return self[position] >> start & ((1 << width) - 1)
@@ -126,6 +133,51 @@ TRANSFER_BYTES = {
         lambda x: x.bits(2, 4, 12) * x.bits(2, 16, 16) * ACCUMULATOR_BYTES,
     ),
 }
+
+
+class Rows(NamedTuple):
+    """How a transfer lies in GM. A stride that is not known is None."""
+
+    number: int
+    length: int
+    stride: int | None
+    local_stride: int | None
+    """On the core's side."""
+
+
+_ND2NZ = ("d_value", "loop1_src_stride", "")
+_ROW_OPERANDS = {
+    "pto.copy_gm_to_ubuf": ("len_burst", "gm_stride", "ub_stride"),
+    "pto.copy_ubuf_to_gm": ("len_burst", "burst_dst_stride", "burst_src_stride"),
+    "pto.mte_gm_ub": ("len_burst", "nburst_src_stride", "nburst_dst_stride"),
+    "pto.mte_ub_gm": ("len_burst", "nburst_dst_stride", "nburst_src_stride"),
+    "pto.mte_gm_l1": ("len_burst", "nburst_src_stride", "nburst_dst_stride"),
+    "pto.copy_gm_to_cbuf": ("len_burst", "src_stride", "dst_stride"),
+    "pto.copy_gm_to_cbuf_multi_nd2nz": _ND2NZ,
+    "pto.copy_gm_to_cbuf_multi_dn2nz": ("n_value", *_ND2NZ[1:]),
+    "pto.mte_gm_l1_frac": ("d_value", "src_inner_stride", ""),
+}
+# The modes 4 to 7 of `l2_cache_ctl` allocate no line.
+_BYPASSING_MODES = range(4, 8)
+
+
+def rows_of(operands: Operands, size: float) -> Rows | None:
+    """None where `size` bytes count as one row."""
+    if operands.op.name not in _ROW_OPERANDS:
+        return None
+    length_name, *strides = _ROW_OPERANDS[operands.op.name]
+    if text_of(operands.op, "mode") == "dn2nz":
+        length_name = "n_value"
+    length = operands.named(length_name)
+    if not length or not size:
+        return None
+    length *= 1 if length_name == "len_burst" else operands.element_size
+    stride, local_stride = map(operands.named, strides)
+    return Rows(max(1, int(size // length)), length, stride, local_stride)
+
+
+def bypasses_l2(operands: Operands) -> bool:
+    return (operands.named("l2_cache_ctl") or operands.named("l2_cache_ctrl")) in _BYPASSING_MODES
 
 
 def multiply_shape(operands: Operands) -> tuple[int, int, int]:

@@ -1,6 +1,8 @@
 """What a transfer, matrix multiply or sort asks of its engine."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import gcd
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import UnregisteredOp
 
@@ -8,13 +10,17 @@ from ptoc.cost_model.kernel.amounts import (
     ACCUMULATOR_BYTES,
     TRANSFER_BYTES,
     Operands,
+    Rows,
     UnknownOperandError,
+    bypasses_l2,
     multiply_shape,
+    rows_of,
     sorted_elements,
 )
 from ptoc.cost_model.roofline import CUBE, FIXPIPE, MTE_GM, MTE_L1, MTE_UB, VECTOR
 from ptoc.dialects.pto.types import PtrType, element_bytes, element_name
-from ptoc.target.tables import CUBE_EDGE, Chip, TransferPath
+from ptoc.target.tables import CUBE_EDGE, Chip
+from ptoc.target.transfers import Memory
 
 _ASSUMED_BYTES = 4096
 _ASSUMED_EDGE = 64
@@ -23,8 +29,23 @@ _SPACE_NAMES = {"bt": "bias", "fb": "fixpipe"}
 _ENGINES = {"gm": MTE_GM, "l1": MTE_L1, "ub": MTE_UB, "l0c": FIXPIPE}
 
 
-@dataclass(frozen=True)
-class Job:
+class Traffic(NamedTuple):
+    """What a transfer asks of GM."""
+
+    writes: bool
+    bypasses: bool
+    """It leaves nothing in L2."""
+    size: float
+    rows: int
+    """How many its engine handles one by one."""
+    reach: int
+    """From its first byte to its last."""
+    loss: float
+    """What short and misaligned rows add, as a share of its size."""
+    layout: Rows | None
+
+
+class Job(NamedTuple):
     component: str
     cycles: float
     """How long it holds the engine."""
@@ -35,15 +56,19 @@ class Job:
     latency: float = 0
     assumption: str = ""
     """The size that stands in for an unknown one."""
+    traffic: Traffic | None = None
+    """With this, the times are set once the whole launch's traffic is known."""
+    shared: float = 0
+    """How long it holds the memory that all cores share."""
+    write_back: float = 0
+    """The same, for the later move of its bytes from L2 to HBM."""
 
 
 @dataclass(frozen=True)
 class Engines:
-    """A core's engines, when `sharers` cores use GM at once."""
+    """A core's engines."""
 
     chip: Chip
-    sharers: int
-    l2_hit_rate: float
 
     def job(self, operands: Operands) -> Job | None:
         """None if the op is none of these, or the chip has no figure for it."""
@@ -71,28 +96,27 @@ class Engines:
             size, assumption = TRANSFER_BYTES[operands.op.name](operands), ""
         except UnknownOperandError:
             size, assumption = _ASSUMED_BYTES, f"{_ASSUMED_BYTES} bytes"
-        if source == "gm":
-            path = replace(path, bytes_per_cycle=self._read_rate(path))
-        elif target == "gm":
-            path = replace(path, bytes_per_cycle=self._write_rate(path, operands))
         engine = VECTOR if name == "ub_to_ub" else _ENGINES[source]
         ideal = size / path.bytes_per_cycle
-        return Job(engine, path.cycles(size), name, size, ideal, path.latency, assumption)
+        traffic = self._traffic(operands, size) if "gm" in (source, target) else None
+        return Job(engine, path.cycles(size), name, size, ideal, path.latency, assumption, traffic)
 
-    def _read_rate(self, path: TransferPath) -> float:
-        from_hbm = min(path.bytes_per_cycle, self.chip.hbm_bytes_per_cycle / self.sharers)
-        return 1 / ((1 - self.l2_hit_rate) / from_hbm + self.l2_hit_rate / self._l2_rate(path))
-
-    def _write_rate(self, path: TransferPath, operands: Operands) -> float:
-        share = min(self._l2_rate(path), self.chip.hbm_bytes_per_cycle / self.sharers)
+    def _traffic(self, operands: Operands, size: float) -> Traffic:
+        writes = operands.pointer(1).space == "gm"
         if operands.pointer(0).space == "l0c":
             # The size counts L0C's bytes, and fewer may be written.
-            share *= ACCUMULATOR_BYTES / element_bytes(operands.pointer(1).element)
-        return min(path.bytes_per_cycle, share)
-
-    def _l2_rate(self, path: TransferPath) -> float:
-        alone = self.chip.paths.get("l2_to_l1", path).bytes_per_cycle
-        return min(alone, self.chip.l2_bytes_per_cycle / self.sharers)
+            size *= element_bytes(operands.pointer(1).element) / ACCUMULATOR_BYTES
+        layout = rows_of(operands, size)
+        rows, length, stride, local_stride = layout or (1, int(size), None, None)
+        stride = length if stride is None else stride
+        reach = (rows - 1) * stride + length
+        if rows == 1 or stride == length:
+            # Rows that follow each other make one burst, if they do so on the core's side too.
+            rows, length, stride = (1 if local_stride == length else rows), int(size), 0
+        grain = gcd(stride, self.chip.dma_alignment)
+        offset = (operands.numbers[writes] or 0) % grain
+        loss = sum(Memory.of(self.chip).row_losses(length, grain, offset)) if length else 0
+        return Traffic(writes, bypasses_l2(operands), size, rows, reach, loss, layout)
 
     def _multiply(self, operands: Operands) -> Job | None:
         precision = _precision(element_name(operands.pointer(0).element))

@@ -1,37 +1,43 @@
-"""Finds a module's kernels, gives each core its part, and schedules one block of each."""
+"""Finds a module's kernels, gives each core its part, and schedules one block of each wave."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from xdsl.ir import BlockArgument, Operation
+from xdsl.ir import Operation
 
-from ptoc.analysis.structure import ancestors, walk
+from ptoc.analysis.structure import ancestors, constant_int, walk
+from ptoc.cost_model.arguments import Bound
+from ptoc.cost_model.kernel import memory
 from ptoc.cost_model.kernel.jobs import Engines
 from ptoc.cost_model.kernel.scope_runs import ScopeRuns
 from ptoc.cost_model.kernel.tasks import Thread
 from ptoc.cost_model.kernel.timeline import schedule, total_cycles
-from ptoc.cost_model.kernel.walker import Setting, TooLongError, callee_name, least_steps, walk_core
+from ptoc.cost_model.kernel.walker import (
+    Setting,
+    TooLongError,
+    callee_name,
+    code_size,
+    least_steps,
+    walk_core,
+)
 from ptoc.cost_model.notes import Note
-from ptoc.cost_model.scalars import Known, is_integer
-from ptoc.cost_model.vector.timing import default_core
+from ptoc.cost_model.scalars import block_queries
+from ptoc.cost_model.vector.timing import core_of
 from ptoc.dialects.build import text_of
 from ptoc.dialects.location import location_of
-from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
-from ptoc.dialects.pto.types import element_bits
-from ptoc.semantics.evaluate import wrap
 from ptoc.support.errors import InputError
 from ptoc.target.tables import Chip
 
-Arguments = Mapping[Any, object] | Sequence[object]
 Kernels = dict[str, list[Operation]]
 """The functions of each name. A mixed kernel has one for each kind of core."""
 
-# Periods of iterations to walk, each with the most ops to try it for. Deep nests get short ones.
-_ATTEMPTS = ((12, 40_000), (4, 80_000), (2, 160_000), (1, 640_000))
+# Periods of iterations to walk, each with the most steps to try it for. Deep nests get short ones.
+_ATTEMPTS = ((12, 60_000), (4, 120_000), (2, 240_000), (1, 960_000))
+_QUICK_ATTEMPTS = ((4, 6_000), (2, 60_000), _ATTEMPTS[-1])
+_QUICK_ATTEMPTS_IN_THREES = ((6, 12_000), (3, 60_000), _ATTEMPTS[-1])
 
 
 class _Core(NamedTuple):
@@ -42,10 +48,22 @@ class _Core(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Wave:
+    """One block, scheduled beside the others that run at the same time."""
+
+    threads: tuple[Thread, ...]
+    times: int
+    """How many such waves there are."""
+    cycles: float
+    load: memory.Load
+
+
+@dataclass(frozen=True)
 class Launch:
     """One kernel, scheduled."""
 
-    threads: tuple[Thread, ...]
+    waves: tuple[Wave, ...]
+    """Those that fill the cores, and the one that is left."""
     cycles: float
     notes: tuple[Note, ...]
     untimed: tuple[Operation, ...]
@@ -72,68 +90,93 @@ def _is_entry(function: Operation, is_called: bool) -> bool:
     return marked or not (is_called or "pto.simt_entry" in function.attributes)
 
 
-def bind_arguments(kernels: Kernels, args: Arguments | None) -> Known:
-    """A list is matched by position, and whatever in it is not a number is skipped."""
-    if isinstance(args, Sequence) and not isinstance(args, str):
-        args = {position: item for position, item in enumerate(args) if isinstance(item, Real)}
-    if not isinstance(args, Mapping | None):
-        raise InputError("args must be a list, or a dict keyed by position or name")
-    parameters = [
-        parameter
-        for functions in kernels.values()
-        for function in functions
-        for parameter in function.regions[0].blocks[0].args
-    ]
-    known: Known = {}
-    for key, number in (args or {}).items():
-        matches = [p for p in parameters if key in (p.index, name_of(p), name_of(p)[1:])]
-        scalars = [parameter for parameter in matches if element_bits(parameter.type)]
-        if not scalars:
-            names = dict.fromkeys(name_of(p) for p in parameters if is_integer(p))
-            choices = ", ".join(names) or "none"
-            raise InputError(f"{key!r} is not a scalar argument; the integer ones are: {choices}")
-        known.update((p, _integer(p, number)) for p in scalars if is_integer(p))
-    return known
-
-
-def _integer(parameter: BlockArgument, number: object) -> int:
-    bits = element_bits(parameter.type)
-    if not isinstance(number, Integral) or not -(1 << bits - 1) <= int(number) < 1 << bits:
-        raise InputError(f"{name_of(parameter)} is an {parameter.type}, and cannot be {number!r}")
-    return wrap(int(number), parameter.type)
-
-
 def launch(
-    functions: Sequence[Operation], arguments: Known, chip: Chip, blocks: int, l2_hit_rate: float
+    functions: Sequence[Operation],
+    arguments: Bound,
+    chip: Chip,
+    blocks: int,
+    l2_hit_rate: float | None = None,
+    *,
+    detailed: bool = True,
 ) -> Launch:
+    """Without `detailed`, only the cycles are meaningful, and they come sooner."""
     cores = _cores(functions)
-    on_cube = any(core.subblock is None for core in cores)
-    available = chip.cube_cores if on_cube else chip.vector_cores
-    engines = Engines(chip, min(blocks, available), l2_hit_rate)
-    scopes = ScopeRuns(chip.vector or default_core())
-    subblocks = 2 if on_cube else 1
-    threads, setting = _walk(cores, arguments, Setting(engines, scopes, blocks, subblocks))
+    available = chip.cube_cores if cores[0].subblock is None else chip.vector_cores
+    scopes = ScopeRuns(core_of(chip))
+    base = Setting(Engines(chip), scopes, arguments, detailed)
+    threads, setting = _walk(cores, base, _attempts(functions, detailed), blocks, 0)
+    notes = [*arguments.notes(functions), *setting.notes]
 
-    notes = list(setting.notes)
-    for task in schedule(threads, chip.scalar_cycles):
-        notes.append(Note.at(task.op, f"nothing answers this {task.op.name}; it is ignored"))
-    if blocks > available:
-        notes.append(Note(f"{blocks} blocks take turns on {available} cores; one is modelled"))
-    if on_cube and blocks > 1 and not l2_hit_rate:
-        notes.append(Note("no read hits L2; set the L2 hit rate if blocks share their inputs"))
+    for thread in threads:
+        memory.find_reuse(thread, chip, min(blocks, available))
+    if l2_hit_rate is not None:
+        memory.set_hit_rate(threads, l2_hit_rate)
+    else:
+        _find_sharing(cores, threads, base, blocks)
+
+    full, rest = divmod(blocks, available)
+    waves: list[Wave] = []
+    for busy, times in ((available, full), (rest, 1)):
+        if busy and times:
+            own = [thread.copy() for thread in threads] if waves else threads
+            load = memory.price(own, chip, blocks, busy)
+            for task in schedule(own, chip.scalar_cycles):
+                notes.append(
+                    Note.at(task.op, f"nothing answers this {task.op.name}; it is ignored")
+                )
+            waves.append(Wave(tuple(own), times, max(load.cycles, *map(total_cycles, own)), load))
+    count = sum(wave.times for wave in waves)
+    if count > 1:
+        message = f"{blocks} blocks run on {available} cores in {count} waves, each like block 0"
+        notes.append(Note(message))
     if chip.vector is None and any(task.scope for thread in threads for task in thread.tasks):
         notes.append(Note(f"{chip.name} cannot run a vecscope; A5's vector core stands in"))
-    cycles = max(map(total_cycles, threads))
-    return Launch(tuple(threads), cycles, tuple(notes), tuple(setting.untimed))
+    code = max(map(code_size, functions)) * chip.instruction_bytes
+    cycles = code / chip.paths["gm_to_ub"].bytes_per_cycle + (count - 1) * chip.block_cycles
+    cycles += sum(wave.times * wave.cycles for wave in waves)
+    return Launch(tuple(waves), cycles, tuple(notes), tuple(setting.untimed))
 
 
-def _walk(cores: Sequence[_Core], arguments: Known, base: Setting) -> tuple[list[Thread], Setting]:
-    for period, most_steps in _ATTEMPTS:
+def _find_sharing(
+    cores: Sequence[_Core], threads: Sequence[Thread], base: Setting, blocks: int
+) -> None:
+    """A kernel that never asks which block it is stands for one block's work on its own data."""
+    names = (op.name for core in cores for op in walk(core.function))
+    if blocks > 1 and "pto.get_block_idx" in names and memory.read_spans(threads):
+        outline = replace(base, scopes=None, detailed=False)
+        with suppress(InputError):
+            last, _ = _walk(cores, outline, _ATTEMPTS[-1:], blocks, blocks - 1)
+            memory.find_sharing(threads, memory.read_spans(last), base.engines.chip, blocks)
+
+
+def _attempts(functions: Sequence[Operation], detailed: bool) -> Sequence[tuple[int, int]]:
+    if detailed:
+        return _ATTEMPTS
+    in_threes = any(constant_int(op.operands[1]) in (3, 6) for op in _remainders(functions))
+    return _QUICK_ATTEMPTS_IN_THREES if in_threes else _QUICK_ATTEMPTS
+
+
+def _remainders(functions: Sequence[Operation]) -> Iterator[Operation]:
+    return (op for function in functions for op in walk(function) if "arith.rem" in op.name)
+
+
+def _walk(
+    cores: Sequence[_Core],
+    base: Setting,
+    attempts: Sequence[tuple[int, int]],
+    blocks: int,
+    block: int,
+) -> tuple[list[Thread], Setting]:
+    pairs = cores[0].subblock is None
+    for period, most_steps in attempts:
         if any(least_steps(core.function, period) > most_steps for core in cores):
             continue
         setting = replace(base, period=period, most_steps=most_steps, notes={}, untimed={})
         with suppress(TooLongError, RecursionError):
-            return [walk_core(f, arguments, setting, name, sub) for f, name, sub in cores], setting
+            return [
+                walk_core(function, setting, name, sub, block_queries(blocks, block, sub, pairs))
+                for function, name, sub in cores
+            ], setting
     message = "the kernel's loops or calls are nested too deeply to model"
     raise InputError(message, location_of(cores[0].function))
 

@@ -5,15 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from ptoc.cost_model.roofline import Work
 from ptoc.cost_model.scalars import Known
 from ptoc.cost_model.vector.limits import highest, throughput_limits
-from ptoc.cost_model.vector.lowering import Lowered, control_values, lower
+from ptoc.cost_model.vector.lowering import Lowered, lower
 from ptoc.cost_model.vector.program import Body, Instruction, Node, executions
 from ptoc.cost_model.vector.registers import allocate
+from ptoc.cost_model.vector.scope import ScopeTimer
 from ptoc.cost_model.vector.steady_state import Timed, time_program
+from ptoc.cost_model.vector.survey import Survey
 from ptoc.cost_model.vector.timing import vector_of
 from ptoc.dialects.pto.types import element_name
 from ptoc.target.tables import VectorCore
@@ -53,19 +55,24 @@ class ScopeRun:
 class ScopeRuns:
     def __init__(self, core: VectorCore) -> None:
         self._core = core
-        self._control: dict[Operation, tuple[set[SSAValue], list[SSAValue]]] = {}
+        self._surveys: dict[Operation, Survey] = {}
+        self._timers: dict[Operation, ScopeTimer] = {}
         self._runs: dict[tuple[Operation, tuple[int | None, ...]], ScopeRun] = {}
 
+    def cycles(self, scope: Operation, known: Known) -> float:
+        """Those of `run`, which may be remembered from another version of the kernel."""
+        if scope not in self._timers:
+            self._timers[scope] = ScopeTimer(scope, self._core, tidy=False)
+        return self._timers[scope].cycles(known.get)
+
     def run(self, scope: Operation, known: Known) -> ScopeRun:
-        if scope not in self._control:
-            control = control_values(scope)
-            outside = [value for value in control if not scope.is_ancestor(value.owner)]
-            self._control[scope] = control, outside
-        control, outside = self._control[scope]
-        inputs = {value: known.get(value) for value in outside}
+        if scope not in self._surveys:
+            self._surveys[scope] = Survey(scope, self._core)
+        survey = self._surveys[scope]
+        inputs = {value: known.get(value) for value in survey.inputs}
         key = (scope, tuple(inputs.values()))
         if key not in self._runs:
-            lowered = lower(scope, self._core, control, inputs)
+            lowered = lower(survey, inputs)
             body = allocate(lowered.body, self._core)
             self._runs[key] = ScopeRun(self._core, lowered, body, time_program(body, self._core))
         return self._runs[key]

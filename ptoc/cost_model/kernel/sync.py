@@ -19,6 +19,9 @@ _COMPONENTS = {
     "PIPE_MTE3": MTE_UB,
     "PIPE_FIX": FIXPIPE,
 }
+_FLAGS = ("pto.set_flag", "pto.wait_flag")
+_TOKENS = ("pto.get_buf", "pto.rls_buf")
+_BARRIERS = ("pto.barrier", "pto.dsb")
 _CROSS_CORE = {
     "pto.set_intra_block": Action.SIGNAL,
     "pto.wait_intra_block": Action.WAIT,
@@ -35,6 +38,10 @@ def component_of(pipe: str | None) -> str:
     return _COMPONENTS.get(pipe or "", SCALAR)
 
 
+def synchronizes(op: Operation) -> bool:
+    return op.name.removesuffix("_dyn") in (*_FLAGS, *_TOKENS, *_CROSS_CORE, *_BARRIERS)
+
+
 class Synchronizer:
     """One core's. The nth wait on a flag gets the same key as its nth signal."""
 
@@ -42,18 +49,15 @@ class Synchronizer:
         self._chip, self._subblock = chip, subblock
         self._seen: Counter[Hashable] = Counter()
 
-    def tasks(self, op: Operation, numbers: Sequence[int | None]) -> list[Task] | None:
-        """None if `op` does not synchronize."""
+    def tasks(self, op: Operation, numbers: Sequence[int | None]) -> list[Task]:
         name = op.name.removesuffix("_dyn")
-        if name in ("pto.set_flag", "pto.wait_flag"):
+        if name in _FLAGS:
             return [self._flag(op, numbers, sets=name == "pto.set_flag")]
-        if name in ("pto.get_buf", "pto.rls_buf"):
+        if name in _TOKENS:
             return [self._token(op, numbers, releases=name == "pto.rls_buf")]
         if name in _CROSS_CORE:
             return self._semaphores(op, numbers, _CROSS_CORE[name])
-        if name in ("pto.barrier", "pto.dsb"):
-            return [Task(op, component_of(text_of(op, "pipe")), Action.DRAIN)]
-        return None
+        return [Task(op, component_of(text_of(op, "pipe")), Action.DRAIN)]
 
     def _next(self, action: Action, *flag: Hashable) -> Hashable:
         self._seen[action, flag] += 1

@@ -1,7 +1,7 @@
 """What a core hands to its pipes, in program order."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from xdsl.ir import Operation
@@ -31,6 +31,10 @@ class Task:
     """How long a signal travels."""
     weight: int = 1
     """How many executions it stands for, where a long loop was cut short."""
+    address: int | None = None
+    """Where in GM a transfer starts."""
+    misses: float = 1
+    """The share of its bytes that L2 does not hold yet."""
 
     issued: float = 0
     start: float = 0
@@ -60,3 +64,6 @@ class Thread:
     core: str
     tasks: list[Task] = field(default_factory=list)
     cuts: list[Cut] = field(default_factory=list)
+
+    def copy(self) -> "Thread":
+        return Thread(self.core, [replace(task) for task in self.tasks], self.cuts)

@@ -1,26 +1,38 @@
-"""Follows one core through a kernel, without its data, and lists what it asks of each pipe."""
+"""Follows one core through a kernel, on its integers, and lists what it asks of each pipe."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from ptoc.analysis.structure import SCOPES, trip_count, walk
+from ptoc.analysis.structure import SCOPES, constant_int, trip_count, walk
+from ptoc.cost_model.arguments import Bound
 from ptoc.cost_model.kernel.amounts import Operands
+from ptoc.cost_model.kernel.data import Data
 from ptoc.cost_model.kernel.jobs import Engines, Job
 from ptoc.cost_model.kernel.scope_runs import ScopeRuns
-from ptoc.cost_model.kernel.sync import Synchronizer, component_of
+from ptoc.cost_model.kernel.sync import Synchronizer, component_of, synchronizes
 from ptoc.cost_model.kernel.tasks import Action, Cut, Task, Thread
 from ptoc.cost_model.notes import Note
 from ptoc.cost_model.roofline import SCALAR, VECTOR
-from ptoc.cost_model.scalars import Known, Trips, assumed, compute, is_integer, yielded
+from ptoc.cost_model.scalars import (
+    Trips,
+    assumed,
+    computer,
+    is_integer,
+    is_likely,
+    is_number,
+    yielded,
+)
 from ptoc.cost_model.vector.timing import op_timing
 from ptoc.dialects.build import text_of
 from ptoc.dialects.interfaces import is_pure, pipe_of
 from ptoc.dialects.names import name_of
-from ptoc.semantics.evaluate import wrap
+from ptoc.dialects.pto.types import PtrType, element_bytes
+from ptoc.semantics.evaluate import signed, wrap
 
 _FREE = frozenset(
     {
@@ -34,7 +46,9 @@ _FREE = frozenset(
         "scf.yield",
     }
 )
-_SCALAR_PREFIXES = ("arith.", "pto.set_", "pto.get_", "pto.load_scalar", "pto.store_scalar")
+_SCALAR_PREFIXES = ("arith.", "pto.set_", "pto.get_")
+_SCALAR_ACCESSES = ("pto.load_scalar", "pto.store_scalar")
+_DIVISIONS = ("arith.div", "arith.rem", "arith.ceildiv", "arith.floordiv")
 _DEEPEST_CALL = 16
 _PERIODS_WALKED = 4
 
@@ -50,9 +64,11 @@ class Setting:
     """What is the same for every core of a kernel."""
 
     engines: Engines
-    scopes: ScopeRuns
-    blocks: int
-    subblocks: int
+    scopes: ScopeRuns | None
+    """None to leave the vecscopes out."""
+    arguments: Bound
+    detailed: bool
+    """Without it, only the time counts: scalar ops are joined, and vecscopes not explained."""
     period: int = 1
     """Iterations are left out in multiples of this, so that rotating buffers stay in step."""
     most_steps: int = 0
@@ -61,12 +77,22 @@ class Setting:
 
 
 def walk_core(
-    function: Operation, arguments: Known, setting: Setting, core: str, subblock: int | None
+    function: Operation,
+    setting: Setting,
+    core: str,
+    subblock: int | None,
+    queries: Mapping[str, int],
 ) -> Thread:
-    """`subblock` is None on a cube core."""
-    walker = _Walker(setting, Thread(core), subblock, dict(arguments))
+    """`subblock` is None on a cube core, and `queries` are those of `block_queries`."""
+    walker = _Walker(setting, Thread(core), subblock, queries)
     walker.function(function)
+    walker.position()
     return walker.thread
+
+
+def code_size(root: Operation) -> int:
+    """The instructions in the code, each counted once."""
+    return sum(op.name not in _FREE for op in walk(root))
 
 
 def least_steps(op: Operation, period: int) -> int:
@@ -82,22 +108,29 @@ def least_steps(op: Operation, period: int) -> int:
 
 class _Walker:
     def __init__(
-        self, setting: Setting, thread: Thread, subblock: int | None, known: Known
+        self, setting: Setting, thread: Thread, subblock: int | None, queries: Mapping[str, int]
     ) -> None:
         self.thread = thread
-        self._setting, self._known = setting, known
+        self._setting, self._queries = setting, queries
+        self._chip = setting.engines.chip
+        self._known = dict(setting.arguments.known)
+        self._data = Data(setting.arguments.arrays, self._chip.scalar_line_bytes)
         self._skipped_section = "pto.section.vector" if subblock is None else "pto.section.cube"
-        self._synchronizer = Synchronizer(setting.engines.chip, subblock)
+        self._synchronizer = Synchronizer(self._chip, subblock)
         self._settings: dict[str, Numbers] = {}
+        self._plans: dict[Block, list[Callable[[], None]]] = {}
+        self._refetches: dict[Operation, float] = {}
+        self._joined: tuple[Operation, float] | None = None
+        """The last scalar op, and the time of all that have no task yet."""
         self._steps = self._calls = 0
-        cycles = setting.engines.chip.scalar_cycles
-        self._scalar_job = Job(SCALAR, cycles, "scalar", 1, cycles)
-        self._identity = {
-            "pto.get_block_idx": 0,
-            "pto.get_block_num": setting.blocks,
-            "pto.get_subblock_idx": subblock or 0,
-            "pto.get_subblock_num": 1 if subblock is None else setting.subblocks,
-        }
+
+    def position(self) -> int:
+        """How many tasks there are, once the joined scalar ops have theirs."""
+        if self._joined:
+            op, cycles = self._joined
+            self.thread.tasks.append(Task(op, SCALAR, Action.WORK, Job(SCALAR, cycles)))
+            self._joined = None
+        return len(self.thread.tasks)
 
     def function(self, function: Operation) -> Numbers:
         """Walks `function`, and gives what it returns. Jumps between blocks are not followed."""
@@ -111,20 +144,11 @@ class _Walker:
 
     def _block(self, block: Block) -> Numbers:
         """Walks `block`, and returns what it yields or returns."""
-        for op in block.ops:
-            self._steps += 1
-            if op.name in SCOPES:
-                self._scope(op)
-            elif op.name == "scf.for":
-                self._loop(op)
-            elif op.name == "scf.if":
-                self._branch(op)
-            elif op.regions:
-                self._regions(op)
-            elif op.name == "func.call":
-                self._call(op)
-            else:
-                self._simple(op)
+        if block not in self._plans:
+            self._plans[block] = [step for op in block.ops for step in self._plan(op)]
+        for step in self._plans[block]:
+            step()
+        self._steps += len(self._plans[block])
         if self._steps > self._setting.most_steps:
             raise TooLongError
         last = block.last_op
@@ -140,43 +164,96 @@ class _Walker:
     def _note(self, op: Operation, message: str) -> None:
         self._setting.notes[Note.at(op, message)] = None
 
-    def _add(self, op: Operation, job: Job) -> None:
+    def _plan(self, op: Operation) -> list[Callable[[], None]]:
+        """What each execution of `op` calls for. It is worked out once, as loops repeat it."""
+        name = op.name
+        if name in SCOPES:
+            return [partial(self._scope, op)]
+        if op.regions:
+            control = {"scf.for": self._loop, "scf.if": self._branch}
+            return [partial(control.get(name, self._regions), op)]
+        if name == "func.call":
+            return [partial(self._call, op)]
+        if name in _SCALAR_ACCESSES:
+            return [partial(self._scalar_access, op)]
+        steps: list[Callable[[], None]] = []
+        if name in self._queries:
+            self._known[op.results[0]] = self._queries[name]
+        elif name == "arith.constant":
+            computer(op)(self._known)
+        elif any(map(is_number, op.results)):
+            steps.append(partial(computer(op), self._known))
+        if name.startswith(_DIVISIONS) and constant_int(op.operands[1]) is None:
+            steps.append(partial(self._scalar, op, self._chip.scalar_divide_cycles))
+        elif name in _FREE:
+            pass
+        elif name.startswith("arith.") or name == "pto.addptr":
+            steps.append(partial(self._scalar, op, self._chip.scalar_cycles))
+        else:
+            steps.append(partial(self._synchronize if synchronizes(op) else self._other, op))
+        return steps
+
+    def _scalar(self, op: Operation, cycles: float, wait: float = 0) -> None:
+        if self._setting.detailed:
+            job = Job(SCALAR, cycles + wait, "scalar", 1, cycles)
+            self.thread.tasks.append(Task(op, SCALAR, Action.WORK, job))
+        else:
+            self._joined = op, cycles + wait + (self._joined[1] if self._joined else 0)
+
+    def _add(self, op: Operation, job: Job) -> Task:
         if job.assumption:
             self._note(op, assumed(job.assumption, op.operands))
-        self.thread.tasks.append(Task(op, job.component, Action.WORK, job))
+        self.position()
+        self.thread.tasks.append(task := Task(op, job.component, Action.WORK, job))
+        return task
 
     def _scope(self, op: Operation) -> None:
-        run = self._setting.scopes.run(op, self._known)
-        job = Job(VECTOR, run.timed.cycles)
-        self.thread.tasks.append(Task(op, VECTOR, Action.WORK, job, run))
+        if (scopes := self._setting.scopes) is None:
+            return
+        if self._setting.detailed:
+            run = scopes.run(op, self._known)
+            self._add(op, Job(VECTOR, run.timed.cycles)).scope = run
+        else:
+            self._add(op, Job(VECTOR, scopes.cycles(op, self._known)))
 
-    def _simple(self, op: Operation) -> None:
-        if op.name in self._identity:
-            self._known[op.results[0]] = self._identity[op.name]
-        elif any(map(is_integer, op.results)):
-            compute(op, self._known)
-        if op.name in _FREE:
-            return
-        if op.name.startswith("arith."):
-            self._add(op, self._scalar_job)
-            return
+    def _synchronize(self, op: Operation) -> None:
+        self.position()
+        self.thread.tasks += self._synchronizer.tasks(op, self._numbers(op.operands))
+
+    def _other(self, op: Operation) -> None:
         numbers = self._numbers(op.operands)
-        if (tasks := self._synchronizer.tasks(op, numbers)) is not None:
-            self.thread.tasks.extend(tasks)
-        elif job := self._setting.engines.job(Operands(op, numbers, self._settings)):
-            self._add(op, job)
+        if job := self._setting.engines.job(Operands(op, numbers, self._settings)):
+            task = self._add(op, job)
+            if job.traffic:
+                task.address = numbers[job.traffic.writes]
+                if job.kind == "gm_to_ub":
+                    self._data.copied(numbers[0], numbers[1], job.traffic.layout)
         elif timing := op_timing(op):
             self._note(op, f"{op.name} is outside a vecscope, so only its latency is counted")
             self._add(op, Job(VECTOR, timing.latency))
         elif op.name.startswith(_SCALAR_PREFIXES) or is_pure(op):
             self._settings[op.name] = numbers
-            self._add(op, self._scalar_job)
+            self._scalar(op, self._chip.scalar_cycles)
         else:
             self._untimed(op)
 
+    def _scalar_access(self, op: Operation) -> None:
+        """The scalar unit runs in order, so it waits for a load that misses its cache."""
+        pointer, wait = op.operands[0].type, 0.0
+        if op.results and isinstance(pointer, PtrType):
+            base, offset = self._numbers(op.operands[:2])
+            width, address = element_bytes(pointer.element), None
+            if base is not None and offset is not None:
+                address = base + signed(offset, op.operands[1].type) * width
+            if is_integer(op.results[0]):
+                self._known[op.results[0]] = self._data.load(pointer.space, address, width)
+            if pointer.space == "gm" and not self._data.is_cached(address):
+                wait = self._chip.paths["gm_to_ub"].latency
+        self._scalar(op, self._chip.scalar_access_cycles, wait)
+
     def _untimed(self, op: Operation) -> None:
         self._setting.untimed[op] = None
-        self._add(op, Job(component_of(pipe_of(op)), self._scalar_job.cycles))
+        self._add(op, Job(component_of(pipe_of(op)), self._chip.scalar_cycles))
 
     def _regions(self, op: Operation) -> None:
         if op.name == self._skipped_section:
@@ -198,9 +275,11 @@ class _Walker:
         self._calls -= 1
 
     def _branch(self, op: Operation) -> None:
-        self._add(op, self._scalar_job)
+        self._scalar(op, self._chip.scalar_cycles)
         condition = self._known.get(op.operands[0])
-        if condition is None:
+        if condition is None and is_likely(op):
+            condition = 1
+        elif condition is None:
             self._note(op, f"{name_of(op.operands[0])} is not known; the longer branch is taken")
             sizes = [sum(1 + len(walk(inner)) for inner in _ops(op, side)) for side in (0, 1)]
             condition = sizes[0] >= sizes[1]
@@ -220,14 +299,15 @@ class _Walker:
             return
         first = (1 + omitted // 2) * period
         self._leap(op, self._iterate(op, trips, range(period)), omitted // 2)
-        start = len(self.thread.tasks)
+        start = self.position()
         self._iterate(op, trips, range(first, first + period))
-        middle, inner_cuts = len(self.thread.tasks), len(self.thread.cuts)
+        middle, inner_cuts = self.position(), len(self.thread.cuts)
         history = self._iterate(op, trips, range(first + period, first + 2 * period))
+        stop = self.position()
         for repeated in (self.thread.tasks[middle:], self.thread.cuts[inner_cuts:]):
             for item in repeated:
                 item.weight *= 1 + omitted
-        self.thread.cuts.append(Cut(start, middle, len(self.thread.tasks), omitted))
+        self.thread.cuts.append(Cut(start, middle, stop, omitted))
         self._leap(op, history, omitted - omitted // 2)
         self._iterate(op, trips, range((3 + omitted) * period, trips.count))
 
@@ -236,11 +316,19 @@ class _Walker:
         block = op.regions[0].block
         history: list[Numbers] = [self._numbers(op.results)]
         for iteration in iterations:
-            self._add(op, self._scalar_job)
+            self._scalar(op, self._chip.scalar_cycles, self._refetch(op))
             self._set(block.args, [trips.counter(iteration, block.args[0]), *history[-1]])
             history.append(self._block(block))
         self._set(op.results, history[-1])
         return history
+
+    def _refetch(self, loop: Operation) -> float:
+        """A loop that does not fit the instruction cache is fetched again on every trip."""
+        if loop not in self._refetches:
+            size = code_size(loop) * self._chip.instruction_bytes
+            rate = self._chip.paths["gm_to_ub"].bytes_per_cycle
+            self._refetches[loop] = size / rate if size > self._chip.icache_bytes else 0
+        return self._refetches[loop]
 
     def _leap(self, op: Operation, history: Sequence[Numbers], periods: int) -> None:
         """Advances carried numbers that repeat or step evenly. The others become unknown."""

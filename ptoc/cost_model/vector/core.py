@@ -7,6 +7,7 @@ operands are in sight, a compute op moves to one of two ports, and a load or sto
 from bisect import insort
 from heapq import heappop, heappush
 
+from ptoc.cost_model.vector.program import USUAL_CLASH, Instruction
 from ptoc.cost_model.vector.stream import Gate, Stream
 from ptoc.target.tables import OpTiming, VectorCore
 
@@ -163,7 +164,7 @@ class _Core:
             if gate.inner_trips:
                 self._next_loop = start + gate.inner_trips + self._core.loop_gap
             start += self._core.body_delay
-        self._front_end_free = start
+        self._front_end_free = start = start + gate.stall
         return start > now
 
     def _satisfy(self, index: int, time: int) -> None:
@@ -214,10 +215,11 @@ class _Core:
             self._store_free, self._last_store = now + timing.interval, now
             self._credits += 1
         while self._loads and max(self._load_free, self._ub_free - core.ub_slack) < now + 1:
+            node = self._stream.nodes[self._loads[0]]
             timing = self._access(self._loads, now)
             self._load_free += timing.interval / core.ub_ports
-            if now - self._last_store <= core.conflict_window:
-                self._ub_free += core.bank_conflict
+            if now - self._last_store <= core.conflict_window and isinstance(node, Instruction):
+                self._ub_free += core.bank_conflict * node.clash / USUAL_CLASH
 
     def _access(self, queue: list[int], now: int) -> OpTiming:
         index = heappop(queue)

@@ -5,21 +5,15 @@ from dataclasses import dataclass, field
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from ptoc.analysis.structure import walk
+from ptoc.analysis.structure import ancestors, constant_int, walk
 from ptoc.cost_model.notes import Note
-from ptoc.cost_model.scalars import (
-    Known,
-    Trips,
-    assumed,
-    compute,
-    deciding_values,
-    inputs_of,
-    yielded,
-)
+from ptoc.cost_model.scalars import Known, Trips, assumed, computer, inputs_of, is_likely, yielded
+from ptoc.cost_model.vector.banks import Patterns, has_pattern
 from ptoc.cost_model.vector.program import (
     FILES,
+    USUAL_CLASH,
     Barrier,
     Body,
     Carried,
@@ -28,13 +22,13 @@ from ptoc.cost_model.vector.program import (
     Node,
     Value,
 )
+from ptoc.cost_model.vector.survey import Survey
 from ptoc.cost_model.vector.timing import RETYPING, op_timing, timing_key
 from ptoc.dialects.build import text_of
 from ptoc.dialects.interfaces import is_pure, overwritten_operand, pipe_of
 from ptoc.dialects.location import location_of
 from ptoc.dialects.names import name_of
 from ptoc.support.errors import InputError
-from ptoc.target.tables import VectorCore
 
 # A barrier's kind has two halves, as in VST_VLD. Scalar accesses (LD, ST) are not simulated.
 _ACCESSES = {"VLD": ("load",), "VST": ("store",), "LD": (), "ST": ()}
@@ -44,6 +38,9 @@ _BOTH = ("load", "store")
 _MOST_PARTS = 64
 # Counts of work must stay within what a float holds.
 _MOST_RUNS = 1 << 512
+# What a hardware loop allows: its counter has 16 bits, and at most four of them nest.
+_MOST_TRIPS = (1 << 16) - 1
+_DEEPEST_NEST = 4
 
 
 class Lowered(NamedTuple):
@@ -54,17 +51,10 @@ class Lowered(NamedTuple):
     untimed: tuple[Operation, ...]
 
 
-def control_values(scope: Operation) -> set[SSAValue]:
-    """The integers, from inside `scope` or just outside it, that steer its loops and branches."""
-    return inputs_of((value for op in walk(scope) for value in deciding_values(op)), scope)
-
-
-def lower(
-    scope: Operation, core: VectorCore, control: set[SSAValue], known: Known, *, tidy: bool = False
-) -> Lowered:
+def lower(survey: Survey, known: Known, *, tidy: bool = False) -> Lowered:
     """With `tidy`, invariants are hoisted and repeated ops merged, as the back end will do."""
-    lowering = _Lowering(core, control, dict(known), tidy)
-    lowering.regions(scope)
+    lowering = _Lowering(survey, known, tidy)
+    lowering.regions(survey.scope)
     body = tuple(lowering.levels[0].nodes)
     return Lowered(body, tuple(lowering.origins), tuple(lowering.notes), tuple(lowering.untimed))
 
@@ -83,8 +73,10 @@ class _Level:
 
 
 class _Lowering:
-    def __init__(self, core: VectorCore, control: set[SSAValue], known: Known, tidy: bool) -> None:
-        self._core, self._control, self._known, self._tidy = core, control, known, tidy
+    def __init__(self, survey: Survey, known: Known, tidy: bool) -> None:
+        self._survey, self._known, self._tidy = survey, dict(known), tidy
+        self._core, self._control = survey.core, survey.control
+        self._patterns = Patterns(known, survey.core)
         self._values: dict[SSAValue, Value] = {}
         self._depths: dict[Value, int] = {}
         self._numbers = count()
@@ -100,7 +92,10 @@ class _Lowering:
             self._block(block)
 
     def _block(self, block: Block) -> Sequence[SSAValue]:
+        missing = self._survey.missing_barriers
         for op in block.ops:
+            if op in missing:
+                self._barrier(op, missing[op], added="order")
             if op.name == "scf.for":
                 self._loop(op)
             elif op.name == "scf.if":
@@ -109,7 +104,7 @@ class _Lowering:
                 self.notes[Note.at(op, f"the body of {op.name} is counted once")] = None
                 self.regions(op)
             elif op.name == "pto.mem_bar":
-                self._barrier(op)
+                self._barrier(op, text_of(op, "kind") or "VV_ALL")
             elif op.name not in ("scf.yield", "scf.condition"):
                 self._simple(op)
         return yielded(block.last_op)
@@ -142,13 +137,31 @@ class _Lowering:
             self._bind(op.results, op.operands)
             return
         if not self._control.isdisjoint(op.results):
-            compute(op, self._known)
+            computer(op)(self._known)
+        if op.name in ("pto.castptr", "pto.inttoptr") and self._changes_in_loop(op.operands[0]):
+            self._stall(op, "address", self._core.address_cycles)
         operands = tuple(map(self._value, op.operands))
         if self._tidy and is_pure(op):
             results = self._hoist(op, operands)
         else:
             results = self._emit(op, operands, len(self.levels) - 1)
         self._values.update(zip(op.results, results, strict=True))
+
+    def _changes_in_loop(self, integer: SSAValue) -> bool:
+        """The address unit steps a pointer by an offset. An integer takes scalar instructions."""
+        scope = self._survey.scope
+        owners = (
+            v.block.parent_op() for v in inputs_of([integer], scope) if type(v) is BlockArgument
+        )
+        return any(
+            op is not None and op.name == "scf.for" and scope.is_ancestor(op) for op in owners
+        )
+
+    def _stall(self, op: Operation, why: str, cycles: int) -> None:
+        if cycles:
+            timing = self._core.ops["vmov"]
+            node = Instruction(self._origin(op), timing, (), (), added=why, stall=cycles)
+            self.levels[-1].nodes.append(node)
 
     def _hoist(self, op: Operation, operands: tuple[Value, ...]) -> tuple[Value, ...]:
         """Puts `op` in the outermost loop that has its operands, unless it is there already."""
@@ -167,6 +180,10 @@ class _Lowering:
         if key is None and (timing is not None or _is_other_work(op)):
             self.untimed[op] = None
         if timing is not None:
+            if key and has_pattern(op):
+                timing, assumption = self._patterns.timing(op, timing)
+                if assumption:
+                    self.notes[Note.at(op, assumption)] = None
             position = overwritten_operand(op)
             self.levels[depth].nodes.append(
                 Instruction(
@@ -175,19 +192,28 @@ class _Lowering:
                     _registers(operands),
                     _registers(results),
                     None if position is None else operands[position],
+                    clash=self._survey.clashes.get(op, USUAL_CLASH),
                 )
             )
         return results
 
-    def _barrier(self, op: Operation) -> None:
-        earlier, later = (text_of(op, "kind") or "VV_ALL").split("_")
+    def _barrier(self, op: Operation, kind: str, added: str = "") -> None:
+        earlier, later = kind.split("_")
         waits_for, holds = _ACCESSES.get(earlier, _BOTH), _ACCESSES.get(later, _BOTH)
-        kind = f"{waits_for[0]}s" if len(waits_for) == 1 else "all"
-        barrier = Barrier(self._origin(op), self._core.barriers[kind], waits_for, holds)
+        rows, load_wait = self._core.barriers, 0
+        timing = rows[f"{waits_for[0]}s" if len(waits_for) == 1 else "all"]
+        if len(waits_for) > 1:
+            # It lets go no sooner after a load than a barrier for loads alone does.
+            load_wait = max(
+                timing.wait, rows["loads"].wait + rows["loads"].release - timing.release
+            )
+        barrier = Barrier(self._origin(op), timing, waits_for, holds, added, load_wait)
         self.levels[-1].nodes.append(barrier)
 
     def _branch(self, op: Operation) -> None:
         condition = self._known.get(op.operands[0])
+        if condition is None and is_likely(op):
+            condition = 1
         if condition is None:
             message = f"{name_of(op.operands[0])} is not known, so both branches are counted"
             self.notes[Note.at(op, message)] = None
@@ -213,10 +239,15 @@ class _Lowering:
             self.notes[Note.at(op, message)] = None
         self._bind(op.results, op.operands[3:])
         edges = [trips.count * part // max(1, parts) for part in range(parts + 1)]
+        reason = _why_software(op, trips.count)
+        if reason:
+            self.notes[Note.at(op, f"assumed a software loop, as it {reason}")] = None
         for start, stop in pairwise(edges):
-            self._part(op, trips, range(start, stop), self.levels[-1].parts // parts)
+            self._part(op, trips, range(start, stop), self.levels[-1].parts // parts, bool(reason))
 
-    def _part(self, op: Operation, trips: Trips, iterations: range, parts_left: int) -> None:
+    def _part(
+        self, op: Operation, trips: Trips, iterations: range, parts_left: int, in_software: bool
+    ) -> None:
         """Lowers some iterations as their middle one. `op.results` carry values between parts."""
         block, depth = op.regions[0].block, len(self.levels)
         counter, *arguments = block.args
@@ -231,6 +262,8 @@ class _Lowering:
                 "these loops run too often to model: over 2**512 times", location_of(op)
             )
         self.levels.append(_Level(parts_left, runs))
+        if in_software:
+            self._stall(op, "branch", self._core.software_loop_cycles)
         nexts = self._block(block)
         next_values = [self._value(value) for value in nexts]
         body = tuple(self.levels.pop().nodes)
@@ -252,6 +285,26 @@ class _Lowering:
     ) -> None:
         numbers = [self._known.get(source) if exact else None for source in sources]
         self._known.update(zip(targets, numbers, strict=True))
+
+
+def _why_software(loop: Operation, trips: int) -> str:
+    """Why `loop` cannot be a hardware loop. The compiler rewrites other counters to fit."""
+    if trips < 2:
+        return ""
+    if trips > _MOST_TRIPS:
+        return f"makes more than {_MOST_TRIPS:,} trips"
+    inner = [op for op in walk(loop) if op.regions]
+    if any(op.name != "scf.for" and _is_branch(op) for op in inner):
+        return "holds a branch"
+    for op in inner:
+        nest = (each for each in (op, *ancestors(op)) if loop.is_ancestor(each))
+        if len(inner) >= _DEEPEST_NEST and sum(e.name == "scf.for" for e in nest) > _DEEPEST_NEST:
+            return f"heads a nest more than {_DEEPEST_NEST} deep"
+    return ""
+
+
+def _is_branch(op: Operation) -> bool:
+    return op.name == "scf.while" or (op.name == "scf.if" and constant_int(op.operands[0]) is None)
 
 
 def _is_other_work(op: Operation) -> bool:

@@ -17,6 +17,10 @@ FILES: dict[type, File] = {VRegType: "vector", MaskType: "mask", AlignType: "ali
 """By the class of a value's type. Any other value takes no register of the vector core."""
 
 
+USUAL_CLASH = 0.5
+"""How likely a load and a store are to share a bank, when both walk through aligned registers."""
+
+
 class Value(NamedTuple):
     number: int
     file: File
@@ -30,7 +34,11 @@ class Instruction(NamedTuple):
     writes: tuple[Value, ...]
     overwrites: Value | None = None
     added: str = ""
-    """For one that the back end adds, why: "copy" or "spill"."""
+    """For one that the back end adds, why: "copy", "spill", "branch" or "address"."""
+    stall: int = 0
+    """Cycles for which it stops the front end."""
+    clash: float = USUAL_CLASH
+    """For a load, the chance that a store beside it uses one of its banks."""
 
 
 class Barrier(NamedTuple):
@@ -40,6 +48,9 @@ class Barrier(NamedTuple):
     holds: tuple[str, ...]
     """Like `waits_for`: "load", "store" or both."""
     added: str = ""
+    """"spill", or "order" for one that the code lacks."""
+    load_wait: int = 0
+    """If set, it stands for `timing.wait` after a load."""
 
 
 class Carried(NamedTuple):

@@ -12,7 +12,6 @@ from ptoc.cost_model.vector.program import (
     Loop,
     Node,
     Value,
-    executions,
 )
 from ptoc.target.tables import VectorCore
 
@@ -90,14 +89,16 @@ class _Lifetimes:
 
 
 class _Rewriter:
-    """A spilled value is stored where it is made, and loaded again before each use."""
+    """A spilled value is stored where it is made, and loaded again before each use.
+
+    The compiler cannot tell its spill slots from the code's own buffers, so each such access is
+    behind a barrier.
+    """
 
     def __init__(self, core: VectorCore, ends: dict[Value, int], spilled: set[Value]) -> None:
         self._core, self._ends, self._spilled = core, ends, spilled
         self._numbers = count(-1, -1)
         self._position = 0
-        self._unordered: set[str] = set()
-        """Spill loads or stores that no barrier has waited for yet."""
 
     def body(self, body: Body) -> Body:
         nodes: list[Node] = []
@@ -106,23 +107,11 @@ class _Rewriter:
             if isinstance(node, Instruction):
                 nodes.extend(self._instruction(node))
             elif isinstance(node, Loop):
-                nodes.extend(self._loop(node))
+                nodes.append(node._replace(body=self.body(node.body)))
+                self._position += 1
             else:
                 nodes.append(node)
         return tuple(nodes)
-
-    def _loop(self, loop: Loop) -> Iterator[Node]:
-        if self._spilled and self._stores_in(loop):
-            # The previous iteration's accesses are still under way.
-            self._unordered = {"load", "store"}
-        else:
-            yield from self._order("store", loop.origin)
-        yield loop._replace(body=self.body(loop.body))
-        self._position += 1
-
-    def _stores_in(self, loop: Loop) -> bool:
-        nodes = (node for node, _ in executions(loop.body) if isinstance(node, Instruction))
-        return any(not self._spilled.isdisjoint(node.writes) for node in nodes)
 
     def _instruction(self, node: Instruction) -> Iterator[Node]:
         ops, origin = self._core.ops, node.origin
@@ -130,24 +119,20 @@ class _Rewriter:
         for position, value in enumerate(node.reads):
             if value in self._spilled:
                 reads[position] = self._temporary(value)
-                yield from self._order("store", origin)
+                yield self._barrier("store", origin)
                 yield Instruction(origin, ops["vlds"], (), (reads[position],), added="spill")
-                self._unordered.add("load")
             elif value == node.overwrites and self._ends[value] > self._position:
                 reads[position] = self._temporary(value)
                 yield Instruction(origin, ops["vmov"], (value,), (reads[position],), added="copy")
         yield node._replace(reads=tuple(reads))
         for value in node.writes:
             if value in self._spilled:
-                yield from self._order("load", origin)
+                yield self._barrier("load", origin)
                 yield Instruction(origin, ops["vsts"], (value,), (), added="spill")
-                self._unordered.add("store")
 
     def _temporary(self, like: Value) -> Value:
         return Value(next(self._numbers), like.file)
 
-    def _order(self, earlier: str, origin: int) -> Iterator[Barrier]:
-        if earlier in self._unordered:
-            self._unordered.remove(earlier)
-            later = "load" if earlier == "store" else "store"
-            yield Barrier(origin, self._core.barriers[f"{earlier}s"], (earlier,), (later,), "spill")
+    def _barrier(self, earlier: str, origin: int) -> Barrier:
+        later = "load" if earlier == "store" else "store"
+        return Barrier(origin, self._core.barriers[f"{earlier}s"], (earlier,), (later,), "spill")

@@ -51,7 +51,7 @@ _time_short = lru_cache(maxsize=512)(_time)
 _time_long = lru_cache(maxsize=4)(_time)
 
 
-def forget_times() -> None:
+def forget_programs() -> None:
     _time_short.cache_clear()
     _time_long.cache_clear()
 

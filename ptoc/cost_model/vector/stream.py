@@ -35,6 +35,7 @@ class Gate:
     loops_opened: int = 0
     inner_trips: int = 0
     """The trips of the innermost loop that opens here."""
+    stall: int = 0
 
 
 class Stream:
@@ -53,6 +54,7 @@ class Stream:
         self.vectors: list[int] = []
         self.masks: list[int] = []
         """Like `vectors`, how many such registers it writes."""
+        self.nodes: list[Instruction | Barrier] = []
         self.gates: dict[int, Gate] = {}
         self.runs: list[Run] = []
 
@@ -131,17 +133,22 @@ class Stream:
             makers[number] = index
             vectors += file == "vector"
             masks += file == "mask"
+        if node.stall:
+            self.gates.setdefault(index, Gate()).stall = node.stall
+        self.nodes.append(node)
         self._append(timing, sources, waits, vectors, masks)
 
     def _barrier(self, node: Barrier) -> None:
         index = len(self.timings)
         waits = self._follow(self._last_barrier, index)
         for port in node.waits_for:
+            wait = (port == "load" and node.load_wait) or node.timing.wait
             for access in self._accesses[port]:
-                waits += self._follow((access, node.timing.wait), index)
+                waits += self._follow((access, wait), index)
             self._accesses[port].clear()
         self._holders.update(dict.fromkeys(node.holds, (index, node.timing.release)))
         self._last_barrier = (index, node.timing.repeat)
+        self.nodes.append(node)
         self._append(None, [], waits, 0, 0)
 
     def _follow(self, earlier: tuple[int, int] | None, index: int) -> int:

@@ -7,12 +7,11 @@ from itertools import chain
 from xdsl.ir import Attribute, Operation
 
 from ptoc.analysis.purity import VIEWS
-from ptoc.analysis.structure import constant_int
 from ptoc.cost_model.vector.program import FILES
 from ptoc.dialects.build import text_of
 from ptoc.dialects.pto.types import VRegType, element_bits, element_name
 from ptoc.target.chips import load_chip
-from ptoc.target.tables import OpTiming, VectorCore
+from ptoc.target.tables import Chip, OpTiming, VectorCore
 
 RETYPING = frozenset({*VIEWS, "builtin.unrealized_conversion_cast"})
 """Ops that only give a register another type."""
@@ -27,6 +26,11 @@ def default_core() -> VectorCore:
     core = load_chip().vector
     assert core is not None
     return core
+
+
+def core_of(chip: Chip) -> VectorCore:
+    """A5's stands in for a chip that has none."""
+    return chip.vector or default_core()
 
 
 def op_timing(op: Operation, core: VectorCore | None = None) -> OpTiming | None:
@@ -85,8 +89,6 @@ def _variants(op: Operation) -> Iterator[str]:
         yield "vector"
     if op.name == "pto.vsts" and text_of(op, "dist") in ("1PT_B8", "1PT_B16"):
         yield "narrow_point"
-    if op.name == "pto.vsstb" and _is_conflicting_stride(constant_int(op.operands[2])):
-        yield "even_stride"
     if op.name.startswith("pto.vgather"):
         # Its vector operand holds the indices.
         vector = next((type for type in op.result_types if isinstance(type, VRegType)), vector)
@@ -102,10 +104,6 @@ def _cast_variant(source: VRegType, result: Attribute) -> str:
         return "int"
     names = {element_name(source.element), element_name(result.element)}
     return "half" if names in _HALF_CASTS else _PLAIN
-
-
-def _is_conflicting_stride(blocks: int | None) -> bool:
-    return bool(blocks and blocks % 2 == 0)
 
 
 def _is_integer(vector: VRegType) -> bool:

@@ -66,7 +66,7 @@ class Machine:
             hbm_rate=table.hbm_bytes_per_cycle,
             l2_rate=from_l2.bytes_per_cycle,
             load_overhead=from_l2.overhead,
-            load_latency=from_hbm.latency,
+            load_latency=from_l2.latency or from_hbm.latency,
             l0a_rate=to_l0a.bytes_per_cycle,
             l0b_rate=to_l0b.bytes_per_cycle,
             mte1_overhead=to_l0a.overhead + to_l0b.overhead,
