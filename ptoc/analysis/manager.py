@@ -13,10 +13,10 @@ from ptoc.dialects.loops import is_scope
 
 T = TypeVar("T")
 Analysis = Callable[[Operation], T]
-"""A class or a function of the op that it describes. It may have two attributes.
+"""A class or a function of the op that it describes. It may have three attributes.
 
 `from_manager(root, analyses)` makes it from other analyses. `is_local = True` says that it depends
-on nothing outside its root.
+on nothing outside its root, and `is_lasting = True` that no built-in pass changes it.
 """
 
 
@@ -24,6 +24,7 @@ class AnalysisManager:
     def __init__(self) -> None:
         self._local: dict[Operation, dict[object, Any]] = {}
         self._others: dict[Operation, dict[object, Any]] = {}
+        self._lasting: dict[Operation, dict[object, Any]] = {}
 
     def get(self, analysis: Analysis[T], root: Operation) -> T:
         results = self._results(analysis, root)
@@ -51,8 +52,11 @@ class AnalysisManager:
 
     def clear(self) -> None:
         self._local.clear()
+        self._lasting.clear()
         self._others.clear()
 
     def _results(self, analysis: object, root: Operation) -> dict[object, Any]:
+        if getattr(analysis, "is_lasting", False):
+            return self._lasting.setdefault(root, {})
         table = self._local if getattr(analysis, "is_local", False) else self._others
         return table.setdefault(root, {})

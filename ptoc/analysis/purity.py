@@ -6,7 +6,6 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.structure import constant_int
 from ptoc.dialects.interfaces import commutes, is_pure, vector_ops_with
-from ptoc.dialects.interfaces import reads_ctrl as reads_ctrl
 
 VIEWS = tuple(vector_ops_with(lambda traits: traits.view))
 VECTOR_LOADS = frozenset(vector_ops_with(lambda traits: traits.access == "load"))

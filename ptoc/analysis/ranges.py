@@ -17,6 +17,7 @@ from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.registers.origins import are_constants
 from ptoc.analysis.scalars.constants import constant_lane
 from ptoc.analysis.structure import definition, walk
+from ptoc.dialects.interfaces import vector_form
 from ptoc.semantics.describe import describe, properties_of
 from ptoc.semantics.elements import Element
 from ptoc.semantics.floats import Array
@@ -50,12 +51,6 @@ def whole_range(element: Element) -> Range:
         return _ANY_FLOAT
     limits = np.iinfo(element.integer)
     return Range(int(limits.min), int(limits.max))
-
-
-def base_name(op: Operation) -> str:
-    """`vmax` for both `pto.vmax` and `pto.vmaxs`."""
-    name = op.name.removeprefix("pto.")
-    return name[:-1] if name[:-1] in (*_ON_ALL, *_ON_INTEGERS, "vcmp") and name[-1] == "s" else name
 
 
 class Ranges:
@@ -103,7 +98,7 @@ class Ranges:
     def _of_op(
         self, op: Operation, element: Element, assumed: Mapping[SSAValue, Range]
     ) -> Range | None:
-        semantics, name = describe(op), base_name(op)
+        semantics, name = describe(op), vector_form(op)
         source = vector_element(op.operands[0]) if op.operands else None
         if source is None or len(op.results) > 2:
             return None
@@ -130,6 +125,8 @@ class Ranges:
             saturates = asks_to and self._known.ctrl.spares(semantics)
             converted = _converted(operand(0), source, element, saturates)
             return converted and converted | _ZERO
+        if not self._known.ctrl.spares(semantics):
+            return None
         rule = _ON_ALL.get(name) or (_ON_INTEGERS.get(name) if element.integer else None)
         if name == "vshr" and operand(1).high >= 8 * element.width:
             return None
@@ -158,7 +155,7 @@ class Ranges:
         if arm is subject:
             return refined
         op = definition(arm)
-        if refined.low > refined.high or op is None or base_name(op) not in _ON_INTEGERS:
+        if refined.low > refined.high or op is None or vector_form(op) not in _ON_INTEGERS:
             return self.of(arm)
         return self._derive(arm, op, element, {subject: refined})
 

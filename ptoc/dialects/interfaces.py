@@ -122,6 +122,12 @@ def sets_ctrl(op: Operation) -> bool:
     return not (is_pure(op) or op.name in _CONTROL_FLOW or op.name.startswith(_INERT))
 
 
+def names_ctrl(op: Operation) -> bool:
+    """Whether the op gives CTRL as a number, or sets a mode in it, such as atomic copies."""
+    spec = _spec(op)
+    return spec is not None and ("saturation" in spec.reads or "ctrl" in spec.writes)
+
+
 def is_pure(op: Operation) -> bool:
     """Whether the op only computes results. It may still divide by zero, or `reads_ctrl`."""
     if spec := _spec(op):

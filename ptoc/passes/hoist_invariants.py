@@ -8,8 +8,9 @@ from xdsl.ir import Operation
 from ptoc.analysis.cells import is_register
 from ptoc.analysis.memory.access_set import AccessSet
 from ptoc.analysis.memory.addresses import varies_in
-from ptoc.analysis.purity import VECTOR_LOADS, is_movable, is_opaque, reads_ctrl
+from ptoc.analysis.purity import VECTOR_LOADS, is_movable, is_opaque
 from ptoc.analysis.structure import loops_inside_out, walk
+from ptoc.dialects.interfaces import reads_ctrl, sets_ctrl
 from ptoc.passes.memory_opt.barriers import may_order_through_memory
 from ptoc.passes.memory_opt.facts import MemoryFacts
 from ptoc.rewrite.context import PassContext
@@ -55,7 +56,7 @@ class _Body:
             return is_movable(op) and not any(map(is_register, op.results)) and self._in_scf(op)
         if op.name in VECTOR_LOADS:
             return self._runs and not self._is_opaque and not self._may_be_written(op)
-        return is_movable(op) and not (reads_ctrl(op) and self._is_opaque)
+        return is_movable(op) and not (reads_ctrl(op) and self._sets_ctrl)
 
     def _in_scf(self, op: Operation) -> bool:
         parent = op.parent_op()
@@ -73,6 +74,10 @@ class _Body:
     def _runs(self) -> bool:
         """A load that would not have run may be out of range."""
         return self._facts.addresses.trips(self._loop)[0] > 0
+
+    @cached_property
+    def _sets_ctrl(self) -> bool:
+        return any(map(sets_ctrl, self.ops))
 
     @cached_property
     def _is_opaque(self) -> bool:

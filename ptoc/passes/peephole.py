@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
+from ptoc.analysis.knowledge import Knowledge
 from ptoc.rewrite.balancing import balance_chains
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.passes import ScopePass
@@ -26,6 +27,7 @@ class Peephole(ScopePass):
     def run_on(self, scope: Operation, cx: PassContext) -> None:
         own = load_rules((*self.rule_files, *map(str, cx.options.rules)))
         fast_math = self.fast_math or cx.options.fast_math
-        apply_rules(scope, cx.editor, own, fast_math)
-        while balance_chains(scope, cx.editor, fast_math):
-            apply_rules(scope, cx.editor, own, fast_math)
+        ctrl = cx.get(Knowledge).ctrl
+        apply_rules(scope, cx.editor, own, fast_math, ctrl)
+        while balance_chains(scope, cx.editor, fast_math, ctrl):
+            apply_rules(scope, cx.editor, own, fast_math, ctrl)

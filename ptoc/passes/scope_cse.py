@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from xdsl.ir import Block, Operation
 
 from ptoc.analysis.cells import is_register
-from ptoc.analysis.purity import expression_key, is_expression, is_movable, is_opaque, reads_ctrl
+from ptoc.analysis.purity import expression_key, is_expression, is_movable
 from ptoc.analysis.structure import blocks_of, inputs_of, walk
+from ptoc.dialects.interfaces import reads_ctrl, sets_ctrl
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.passes import ScopePass
@@ -33,7 +34,7 @@ def _merge_expressions(scope: Operation, editor: Editor) -> None:
     inside = set(ops)
     outer = [op for op in inputs_of(ops) if op not in inside]
     known = {expression_key(op): op for op in dict.fromkeys(outer) if is_expression(op)}
-    merger = _Merger(editor, ctrl_may_change=any(map(is_opaque, ops)))
+    merger = _Merger(editor, ctrl_may_change=any(map(sets_ctrl, ops)))
     for block in scope.regions[0].blocks:
         merger.visit(block, ChainMap({}, known))
 

@@ -3,20 +3,20 @@
 max(max(max(a, b), c), d)   becomes   max(max(a, b), max(c, d))
 """
 
+from collections.abc import Callable
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis.cells import is_register
+from ptoc.analysis.registers.control import Ctrl
 from ptoc.analysis.structure import definition, walk
 from ptoc.cost_model.vector.timing import op_timing
-from ptoc.dialects.pto.types import VRegType
+from ptoc.dialects.interfaces import is_associative
 from ptoc.rewrite.editor import Editor
+from ptoc.semantics.describe import describe
 
-_EXACT = ("pto.vmax", "pto.vmin", "pto.vand", "pto.vor", "pto.vxor")
-_ROUNDED = ("pto.vadd", "pto.vmul")
 _CARRIED = 1 << 20
 """When a carried value counts as arriving: its chain bounds the loop, so it should come last."""
 
@@ -29,20 +29,17 @@ class _Part(NamedTuple):
     value: SSAValue
 
 
-def balance_chains(scope: Operation, editor: Editor, fast_math: bool) -> bool:
+def balance_chains(scope: Operation, editor: Editor, fast_math: bool, ctrl: Ctrl) -> bool:
     """Whether anything changed. Float sums and products are regrouped only under `fast_math`."""
+
+    def regroups(op: Operation) -> bool:
+        return is_associative(op, fast_math=fast_math) and ctrl.spares(describe(op))
+
     mark = editor.mark()
-    links = (op for op in walk(scope) if _is_associative(op, fast_math) and _links(op))
+    links = (op for op in walk(scope) if regroups(op) and _links(op))
     for block in dict.fromkeys(op.parent for op in links if op.parent is not None):
-        _balance_block(block, editor, fast_math)
+        _balance_block(block, editor, regroups)
     return editor.mark() > mark
-
-
-def _is_associative(op: Operation, fast_math: bool) -> bool:
-    if op.name not in _ROUNDED:
-        return op.name in _EXACT
-    vector = op.results[0].type
-    return fast_math or (isinstance(vector, VRegType) and isinstance(vector.element, IntegerType))
 
 
 def _links(op: Operation) -> list[Operation]:
@@ -55,10 +52,10 @@ def _links(op: Operation) -> list[Operation]:
     ]
 
 
-def _balance_block(block: Block, editor: Editor, fast_math: bool) -> None:
+def _balance_block(block: Block, editor: Editor, regroups: Callable[[Operation], bool]) -> None:
     ops = list(block.ops)
     positions = {op: position for position, op in enumerate(ops)}
-    chained = [op for op in ops if _is_associative(op, fast_math)]
+    chained = list(filter(regroups, ops))
     roots = set(chained) - {link for op in chained for link in _links(op)}
     ready: dict[SSAValue, int] = dict.fromkeys(filter(is_register, block.args), _CARRIED)
     for op in ops:

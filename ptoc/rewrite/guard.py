@@ -1,8 +1,8 @@
 """The limits that no rewrite may break, whoever wrote it.
 
 It may not need more registers than the core has, make a tree of reductions that `ptoas` would
-merge, or cut the data dependence that kept a store behind a load of the same bytes. Code that was
-beyond a limit already may stay as far beyond it.
+merge, pair a `vstur` with another `vsqz`, or cut the data dependence that kept a store behind a
+load of the same bytes. Code that was beyond a limit already may stay as far beyond it.
 """
 
 from typing import NamedTuple
@@ -16,12 +16,13 @@ from ptoc.analysis.memory.load_order import LoadOrder
 from ptoc.analysis.purity import VIEWS
 from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
 from ptoc.analysis.structure import has_loose_vector_code, vector_scopes, walk
+from ptoc.dialects.interfaces import vector_ops_with
 from ptoc.dialects.loops import is_scope
+from ptoc.semantics.wholes import paired_squeeze
 
 COMBINED_BY = {
-    f"pto.{prefix}{name}": f"pto.v{name}"
-    for name in ("add", "max", "min")
-    for prefix in ("vc", "vcg")
+    name: f"pto.{spec.traits.combined_by}"
+    for name, spec in vector_ops_with(lambda traits: traits.combined_by).items()
 }
 """For each reduction, the lanewise op that joins two of its results."""
 
@@ -52,6 +53,8 @@ class ResourceUse(NamedTuple):
     """After the hoisting and merging that `ptoas` does."""
     written: Pressure = LIMITS
     combinable: int = 0
+    squeezed: tuple[int, int] = (0, 0)
+    """How many `vstur` store the result of a `vsqz`, and how many store anything else."""
 
     def excess(self, allowed: "ResourceUse") -> str | None:
         for now, before in ((self.settled, allowed.settled), (self.written, allowed.written)):
@@ -62,6 +65,9 @@ class ResourceUse(NamedTuple):
                 )
         if self.combinable > allowed.combinable:
             return "it would leave a tree of reductions that ptoas merges, and rounds differently"
+        (paired, loose), (were_paired, were_loose) = self.squeezed, allowed.squeezed
+        if paired != were_paired if were_loose else loose:
+            return "a 'pto.vstur' would take its length from another 'pto.vsqz'"
         return None
 
     def fits(self, allowed: "ResourceUse") -> bool:
@@ -75,9 +81,13 @@ class _MeasureUse:
         ops = walk(scope)
         values = [v for op in ops if op.name not in VIEWS for v in (*op.results, *arguments_of(op))]
         masks, trees = sum(map(is_mask, values)), _combinable_reductions(ops)
+        pairs = [paired_squeeze(op) for op in ops if op.name == "pto.vstur"]
+        squeezed = len(pairs) - pairs.count(None), pairs.count(None)
         if Pressure(sum(map(is_register, values)) - masks, masks).fits():
-            return ResourceUse(combinable=trees)
-        return ResourceUse(peak_pressure(scope), peak_pressure(scope, as_written=True), trees)
+            return ResourceUse(combinable=trees, squeezed=squeezed)
+        return ResourceUse(
+            peak_pressure(scope), peak_pressure(scope, as_written=True), trees, squeezed
+        )
 
 
 resource_use = _MeasureUse()
@@ -91,6 +101,7 @@ def _together(uses: list[ResourceUse]) -> ResourceUse:
         most([use.settled for use in uses]),
         most([use.written for use in uses]),
         sum(use.combinable for use in uses),
+        (sum(use.squeezed[0] for use in uses), sum(use.squeezed[1] for use in uses)),
     )
 
 

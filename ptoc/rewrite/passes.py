@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 from ptoc.analysis.manager import AnalysisManager
 from ptoc.analysis.structure import functions_to_optimize, has_loose_vector_code, vector_scopes
 from ptoc.rewrite.context import Options, PassContext
+from ptoc.rewrite.entry_ctrl import EntryCtrl
 from ptoc.rewrite.remarks import Remarks
 
 
@@ -51,13 +52,14 @@ class UnitPass(Pass):
         """Changes what is inside `unit`, through `cx.editor` only."""
 
     def run(self, module: ModuleOp, remarks: Remarks) -> None:
-        analyses = AnalysisManager()
+        analyses, entry = AnalysisManager(), EntryCtrl(module)
         for function in functions_to_optimize(module):
             options = Options(scratch_ub=self.changes_ub).for_kernel(function)
             for unit in self.units(function):
                 cx = PassContext(unit, analyses, remarks, options)
                 cx.run(self)
                 cx.commit()
+        entry.restore(remarks)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ docs/semantics.md names the sources, and says where they disagree.
 
 from xdsl.ir import Operation
 
+from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
 from ptoc.semantics.form import Form
 
 FLOATS_OVERFLOW = 1 << 48
@@ -38,6 +39,11 @@ def has_sat_cast(function: Operation) -> bool:
     return any(op.name == "pto.vcvt" and "sat" in op.properties for op in function.walk())
 
 
-def ctrl_at_entry(kernel: Operation) -> int:
-    """CTRL at the first op of the function that is launched."""
-    return AT_LAUNCH & ~OVERRIDES if has_sat_cast(kernel) else AT_LAUNCH
+def is_entry(function: Operation) -> bool:
+    return not function.attributes.keys().isdisjoint(KERNEL_MARKS)
+
+
+def ctrl_at_entry(function: Operation) -> int:
+    """At the top of the function that is launched. If it is no kernel, casts do as they say."""
+    is_cleared = not is_entry(function) or has_sat_cast(function)
+    return AT_LAUNCH & ~OVERRIDES if is_cleared else AT_LAUNCH

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from xdsl.ir import Operation
 
 from ptoc.semantics.arithmetic import computes, lane_maker
 from ptoc.semantics.casts import sign_unpack
@@ -87,6 +88,12 @@ def _squeeze(form: Form) -> Whole:
         return (result,)
 
     return Whole(function, permutes=True)
+
+
+def paired_squeeze(store: Operation) -> Operation | None:
+    """The `vsqz` that gives a `vstur` its length. If there is none, the last one that ran does."""
+    owner = store.operands[1].owner
+    return owner if isinstance(owner, Operation) and owner.name == "pto.vsqz" else None
 
 
 def _count_before(form: Form) -> Whole:

@@ -9,7 +9,7 @@ from tools.fuzz._statements import counted_loop, statements
 SIZE = 30
 
 _MODULE_ATTRIBUTES = 'pto.kernel_kind = #pto.kernel_kind<vector>, pto.target_arch = "a5"'
-_SATURATION_BITS = (48, 59, 60)
+_SATURATION_BITS = (48, 50, 53, 59, 60)
 
 
 def generate(random: Random, *, size: int = SIZE, trees_only: bool = False) -> str:

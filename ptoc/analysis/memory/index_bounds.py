@@ -10,8 +10,10 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis.cells import lane_width
 from ptoc.analysis.scalars.integers import Scalars
 from ptoc.analysis.structure import definition
-from ptoc.dialects.build import text_of
+from ptoc.dialects.interfaces import vector_form
 from ptoc.dialects.pto.types import MaskType, VRegType
+from ptoc.semantics.describe import form_of
+from ptoc.semantics.wholes import counting_steps
 
 
 def greatest_lane(vector: SSAValue, lanes: int, scalars: Scalars, depth: int = 6) -> int | None:
@@ -34,21 +36,25 @@ def greatest_lane(vector: SSAValue, lanes: int, scalars: Scalars, depth: int = 6
 
 def _combine_greatest(op: Operation, parts: list[int | None], lanes: int) -> int | None:
     known = [part for part in parts if part is not None]
-    name = op.name.removeprefix("pto.")
+    name = vector_form(op)
     if name == "vand" and known:
         return min(known)
     if len(known) < len(parts) or not known:
         return None
-    if name in ("vbitcast", "vbr", "vshr", "vshrs"):
+    if name in ("vbitcast", "vbr", "vshr"):
         return known[0]
-    if name in ("vshl", "vshls"):
+    if name == "vshl":
         return known[0] << min(known[1], 64)
     if name == "vdup" and not isinstance(op.operands[0].type, VRegType):
         return known[0]
-    if name == "vci" and text_of(op, "order") != "DESC":
-        return known[0] + lanes - 1 if _holds_integers(op) else None
-    if name in ("vadd", "vadds", "vmul", "vmuls") and _holds_integers(op):
-        return sum(known) if name.startswith("vadd") else known[0] * known[1]
+    if name == "vci":
+        return (
+            known[0] + int(counting_steps(form_of(op))[:lanes].max(initial=0))
+            if _holds_integers(op)
+            else None
+        )
+    if name in ("vadd", "vmul") and _holds_integers(op):
+        return sum(known) if name == "vadd" else known[0] * known[1]
     return None
 
 

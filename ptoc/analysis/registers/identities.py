@@ -9,31 +9,36 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from xdsl.ir import Operation
 
 from ptoc.analysis.cells import Ids
+from ptoc.dialects.interfaces import vector_form
+from ptoc.dialects.pto.isa.lookup import find_spec
+from ptoc.dialects.pto.spec import Traits
+from ptoc.semantics.arithmetic import computes
 from ptoc.semantics.elements import Element
 
 UNKNOWN = -1
 
 
-def simplify(name: str, element: Element | None, a: Ids, b: Ids) -> Ids | None:
-    """For the op `name` on two operands. `element` is None for masks."""
-    if name in _BITWISE:
-        return _BITWISE[name](a, b, 0xFF if element else 1)
-    name = _VECTOR_FORMS.get(name, name)
+def simplify(op: Operation, element: Element | None, a: Ids, b: Ids) -> Ids | None:
+    """For an op on two operands that does not saturate. `element` is None for masks."""
+    if op.name in _BITWISE:
+        return _BITWISE[op.name](a, b, 0xFF if element else 1)
+    name = vector_form(op)
     if element is None or (neutral := _neutral(name, element)) is None:
         return None
     if not np.count_nonzero((a[:, 0] == neutral[0]) | (b[:, 0] == neutral[0])):
         return None
     # Carries only go up, so an integer's low bytes survive adding zeros to them.
-    by_byte = element.integer is not None and name in ("pto.vadd", "pto.vsub")
+    by_byte = element.integer is not None and name in ("vadd", "vsub")
 
     def idle(operand: Ids) -> NDArray[np.bool_]:
         same = np.logical_and.accumulate(operand == neutral, axis=1)
         return same if by_byte else same[:, -1:]
 
     result = np.where(idle(b), a, UNKNOWN)
-    return np.where(idle(a), b, result) if name in _COMMUTATIVE else result
+    return np.where(idle(a), b, result) if _traits(name).commutes else result
 
 
 def _or(a: Ids, b: Ids, ones: int) -> Ids:
@@ -55,23 +60,23 @@ _BITWISE: dict[str, Callable[[Ids, Ids, int], Ids]] = {
     for name, rule in (("or", _or), ("xor", _xor), ("and", _and))
     for prefix in "vp"
 }
-_VECTOR_FORMS = {f"pto.v{op}s": f"pto.v{op}" for op in ("add", "mul", "max", "min", "shl", "shr")}
-_COMMUTATIVE = ("pto.vadd", "pto.vmul", "pto.vmax", "pto.vmin")
-# x + 0.0 would change -0.0.
-_FLOAT_NEUTRALS = {"add": -0.0, "sub": 0.0, "mul": 1.0, "max": -np.inf, "min": np.inf}
+
+
+@cache
+def _traits(name: str) -> Traits:
+    spec = find_spec(f"pto.{name}")
+    return spec.traits if spec else Traits()
 
 
 @cache
 def _neutral(name: str, element: Element) -> Ids | None:
     """The bytes of the operand that leaves the other as it is."""
-    name = name.removeprefix("pto.v")
-    if element.integer is not None:
-        limits = np.iinfo(element.integer)
-        integers = {"add": 0, "sub": 0, "shl": 0, "shr": 0, "mul": 1}
-        number = {**integers, "max": limits.min, "min": limits.max}.get(name)
-        lane = None if number is None else np.array([number], element.integer)
-    elif element.name in ("f16", "bf16", "f32") and name in _FLOAT_NEUTRALS:
-        lane = element.encode(np.array([_FLOAT_NEUTRALS[name]], np.float32))
+    number = _traits(name).neutral
+    if number is None or not computes(element):
+        return None
+    if element.integer is None:
+        lane = element.encode(np.array([number], np.float32))
     else:
-        lane = None
-    return None if lane is None else lane.view(np.uint8).astype(np.int64)
+        limits = np.iinfo(element.integer)
+        lane = np.array([int(min(max(number, limits.min), limits.max))], element.integer)
+    return lane.view(np.uint8).astype(np.int64)

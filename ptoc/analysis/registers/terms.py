@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import Ids, is_mask, is_register, lane_width, to_flags, vector_element
 from ptoc.analysis.flow import arguments_of
-from ptoc.analysis.purity import GATHERS, VIEWS
+from ptoc.analysis.purity import GATHERS
 from ptoc.analysis.registers.control import Ctrl
 from ptoc.analysis.registers.holders import Holders
 from ptoc.analysis.registers.identities import UNKNOWN, simplify
@@ -23,6 +23,7 @@ from ptoc.analysis.registers.origins import Computed, Function, Opaque, Origins,
 from ptoc.analysis.scalars.constants import constant_lane, constant_scalar
 from ptoc.analysis.scalars.integers import TAIL_OPS, Scalars
 from ptoc.analysis.structure import definition, walk
+from ptoc.dialects.interfaces import is_view, traits_of
 from ptoc.dialects.pto.types import VRegType
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe, properties_of
@@ -34,13 +35,6 @@ LoadedCells = Callable[[Operation, Access, Origins], Sequence[Ids] | None]
 """Gives a load's results the ids of the memory that they came from."""
 
 
-# On floats, ptoc does not assume that its arithmetic is the device's to the last bit.
-_EXACT_ON_FLOATS = frozenset(
-    f"pto.{name}"
-    for name in ("vdup", "vbr", "vsel", "vabs", "vneg", "vmax", "vmin", "vcmp", "vand", "vor")
-)
-
-
 class Terms:
     """The ids of the cells of every register inside `root`."""
 
@@ -48,7 +42,7 @@ class Terms:
         self, root: Operation, masks: KnownMasks, ctrl: Ctrl, loaded: LoadedCells | None = None
     ) -> None:
         self.origins, self.holders, self.scalars = Origins(), Holders(), Scalars()
-        self._masks, self._ctrl, self._loaded = masks, ctrl, loaded
+        self._masks, self.ctrl, self._loaded = masks, ctrl, loaded
         self._cells: dict[SSAValue, Ids] = {}
         self._opaque: dict[SSAValue, Ids] = {}
         self._tails: dict[SSAValue, Ids] = {}
@@ -148,7 +142,7 @@ class Terms:
         return None
 
     def _move(self, op: Operation, move: Move) -> list[Ids] | None:
-        if op.name in VIEWS:
+        if is_view(op):
             return [self.of(op.operands[0])]
         # NOWHERE picks the zero at the end.
         joined = np.concatenate([*(self.of(op.operands[at]) for at in move.operands), [0]])
@@ -179,6 +173,8 @@ class Terms:
 
     def _evaluate(self, op: Operation) -> list[Ids] | None:
         """Runs `op` with whatever is not constant in its registers taken as zero."""
+        if not self.ctrl.spares(describe(op)):
+            return None
         operands: list[Any] = []
         for operand in op.operands:
             if is_register(operand):
@@ -192,7 +188,7 @@ class Terms:
         return [result.astype(np.int64) for result in evaluate(op, operands)]
 
     def _is_plain(self, op: Operation, semantics: Lanewise) -> bool:
-        if len(op.results) > 1 or (semantics.reads_ctrl and self._ctrl is Ctrl.VARYING):
+        if len(op.results) > 1 or (semantics.reads_ctrl and self.ctrl is Ctrl.VARYING):
             return False
         counter = definition(op.operands[0], "pto.vci") if op.name == "pto.vadds" else None
         if counter is not None and constant_scalar(counter.operands[0]) == 0:
@@ -217,7 +213,7 @@ class Terms:
         if np.count_nonzero(bits != 1):
             lanes = np.where((bits == 1).all(axis=1, keepdims=True) | (lanes == 0), lanes, UNKNOWN)
             lanes[~bits.any(axis=1)] = 0
-        if np.count_nonzero(arguments[:, 0] < CELLS) and self._ctrl.spares(semantics):
+        if np.count_nonzero(arguments[:, 0] < CELLS):
             constant = (arguments < CELLS).all(axis=1) & (lanes == UNKNOWN).any(axis=1)
             if np.count_nonzero(constant) and _is_exact(op) and (folded := self._evaluate(op)):
                 lanes[constant] = folded[0][output[constant]]
@@ -228,23 +224,25 @@ class Terms:
         return cells
 
     def _simplified(self, op: Operation, semantics: Lanewise, columns: list[Ids]) -> Ids | None:
-        if semantics.copies and self._ctrl.spares(semantics):
+        if not self.ctrl.spares(semantics):
+            return None
+        if semantics.copies:
             copies = np.array(semantics.copies)
             return np.where(copies == NOWHERE, 0, columns[0][:, copies])
-        if op.name in ("pto.vsel", "pto.psel"):
+        if traits_of(op).selects:
             first, second, bit = columns
             same = (first == second) | ((second == 0) & (self.origins.guards[first] == bit))
             return np.where((bit == 1) | same, first, np.where(bit == 0, second, UNKNOWN))
-        if len(semantics.inputs) + len(semantics.scalars) != 2 or op.name.startswith("pto.vcmp"):
+        if len(semantics.inputs) + len(semantics.scalars) != 2:
             return None
         element = vector_element(op.operands[0])
         if not semantics.scalars:
-            return simplify(op.name, element, columns[0], columns[1])
+            return simplify(op, element, columns[0], columns[1])
         scalar = op.operands[semantics.scalars[0]]
         if element is None or (lane := constant_lane(scalar, element, op)) is None:
             return None
         second = np.broadcast_to(lane.view(np.uint8), columns[0].shape)
-        return simplify(op.name, element, columns[0], second)
+        return simplify(op, element, columns[0], second)
 
     def _function(self, op: Operation, semantics: Lanewise) -> Function:
         scalars = {at: value for at, value in enumerate(op.operands) if not is_register(value)}
@@ -289,7 +287,8 @@ def selection(width: int) -> Lanewise:
 
 
 def _is_exact(op: Operation) -> bool:
-    if op.name in _EXACT_ON_FLOATS:
+    """On floats, ptoc does not assume that its arithmetic is the device's to the last bit."""
+    if traits_of(op).exact:
         return True
     vectors = [each for each in (*op.operand_types, *op.result_types) if isinstance(each, VRegType)]
     return op.name != "pto.vdiv" and all(isinstance(each.element, IntegerType) for each in vectors)

@@ -20,6 +20,7 @@ from ptoc.semantics.evaluate import evaluator
 from ptoc.semantics.floats import Array
 from ptoc.semantics.form import CELL
 from ptoc.semantics.kinds import CELLS
+from ptoc.semantics.wholes import paired_squeeze
 
 _IN_ORDER = Layout(CELL)
 
@@ -118,7 +119,7 @@ def _squeeze(op: Operation) -> Action:
 
 def _store_squeezed(op: Operation) -> Action:
     port, advances = _stream_port(op, 2, "VST"), text_of(op, "mode") == "POST_UPDATE"
-    key = f"SQZN {id(op.operands[1].owner)}"
+    key = f"SQZN {id(paired_squeeze(op))}"
 
     def store(core: Core, align: Align, vector: Array, pointer: int) -> tuple[Align]:
         position, size = core.state.get("AR", 0), core.state.get(key, core.state.get("SQZN", 0))

@@ -4,9 +4,10 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import vector_element
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.ranges import Range, Ranges, base_name, whole_range
+from ptoc.analysis.ranges import Range, Ranges, whole_range
 from ptoc.analysis.structure import definition, walk
 from ptoc.dialects.build import why_illegal
+from ptoc.dialects.interfaces import vector_form
 from ptoc.dialects.pto.types import MaskType
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import Inserter
@@ -18,7 +19,7 @@ _CANDIDATES = ("vmax", "vmin", "vabs", "vand", "vcmp")
 
 def drop_idle_ops(known: Knowledge, editor: Editor) -> None:
     """Every replacement is equal in all lanes, so the ranges stay true throughout."""
-    ops = [op for op in walk(known.root) if base_name(op) in _CANDIDATES or _saturates(op)]
+    ops = [op for op in walk(known.root) if vector_form(op) in _CANDIDATES or _saturates(op)]
     ranges = Ranges(known) if ops else None
     for op in ops:
         if ranges is None or op.parent is None or not isinstance(describe(op), Lanewise):
@@ -26,10 +27,10 @@ def drop_idle_ops(known: Knowledge, editor: Editor) -> None:
         mark, inserter = editor.mark(), editor.before(op)
         if op.name == "pto.vcvt":
             found = _simpler_cast(op, ranges, known, inserter)
-        elif base_name(op) == "vcmp":
+        elif vector_form(op) == "vcmp":
             found = _settled_comparison(op, ranges, inserter)
         else:
-            found = _unchanged_operand(op, ranges)
+            found = _unchanged_operand(op, ranges) if known.ctrl.spares(describe(op)) else None
         if found is not None:
             editor.remark(op, f"simplified {op.name}, given the range of its operands")
             editor.replace(op.results[0], found)
@@ -46,7 +47,7 @@ def _saturates(op: Operation) -> bool:
 
 
 def _unchanged_operand(op: Operation, ranges: Ranges) -> SSAValue | None:
-    name, element = base_name(op), vector_element(op.operands[0])
+    name, element = vector_form(op), vector_element(op.operands[0])
     if element is None or not ranges.is_everywhere(op):
         return None
     is_integer = element.integer is not None
@@ -109,9 +110,11 @@ def _simpler_cast(
 def _without_clamp(value: SSAValue, limits: Range, ranges: Ranges) -> SSAValue | None:
     """What `value` clamps, if that clamp is no tighter than `limits`."""
     bare = None
-    while (clamp := definition(value)) and base_name(clamp) in ("vmax", "vmin"):
+    while (clamp := definition(value)) and vector_form(clamp) in ("vmax", "vmin"):
         bound = ranges.of_operand(clamp, 1)
-        loose = bound.high <= limits.low if base_name(clamp) == "vmax" else bound.low >= limits.high
+        loose = (
+            bound.high <= limits.low if vector_form(clamp) == "vmax" else bound.low >= limits.high
+        )
         if not (loose and ranges.is_everywhere(clamp) and value.has_one_use()):
             break
         bare = value = clamp.operands[0]

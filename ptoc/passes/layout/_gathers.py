@@ -9,22 +9,16 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis.cells import Ids, lane_width, to_flags, vector_element
+from ptoc.analysis.cells import lane_width, to_flags
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import GATHERS
-from ptoc.analysis.registers.origins import are_constants
+from ptoc.analysis.registers.indices import indices_of
 from ptoc.analysis.scalars.affine import Affine
-from ptoc.analysis.structure import constant_int, definition, walk
-from ptoc.dialects.build import text_of
+from ptoc.analysis.structure import walk
 from ptoc.dialects.pto.types import PtrType, VRegType
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import Inserter
 from ptoc.rewrite.synthesis.loads import load_modes, required_alignment
-from ptoc.semantics.elements import bit_width
-from ptoc.semantics.kinds import CELLS
-
-_Indices = tuple[SSAValue | None, Ids]
-"""A scalar, if there is one, and what each lane adds to it."""
 
 
 def replace_gathers(known: Knowledge, editor: Editor) -> None:
@@ -50,10 +44,12 @@ def _as_load(gather: Operation, known: Knowledge, inserter: Inserter) -> SSAValu
         return None
     active = to_flags(known.masks.of(mask).ones)[::width]
     wanted = to_flags(known.demand.of(result)).reshape(-1, width).any(axis=1)
-    parts = _split(indices, known)
+    parts = indices_of(indices, known)
     if parts is None or not wanted.any() or (wanted & ~active).any():
         return None
-    scalar, added = parts
+    scalar, added = next(iter(parts.factors), None), parts.offsets
+    if list(parts.factors.values()) not in ([], [1]) or not parts.known.all():
+        return None
     if scalar is not None and scalar.type != IntegerType(8 * width):
         return None
     base = known.addresses.of(scalar) if scalar else Affine()
@@ -74,44 +70,6 @@ def _as_load(gather: Operation, known: Knowledge, inserter: Inserter) -> SSAValu
             properties = {"dist": None if dist == "NORM" else dist}
             return inserter.pto("pto.vlds", [pointer, offset], [result.type], **properties)[0]
     return None
-
-
-def _split(vector: SSAValue, known: Knowledge, depth: int = 4) -> _Indices | None:
-    width, cells = lane_width(vector), known.terms.of(vector)
-    if are_constants(cells):
-        return None, cells.astype(np.uint8).view(f"i{width}").astype(np.int64)
-    op, element = definition(vector), vector_element(vector)
-    if op is None or not depth or not (element and element.integer):
-        return None
-    if op.name == "pto.vbitcast" and lane_width(op.operands[0]) == width:
-        return _split(op.operands[0], known, depth - 1)
-    if op.name == "pto.vci" and text_of(op, "order") != "DESC":
-        scalar, added = _split_scalar(op.operands[0], width)
-        return scalar, added + np.arange(CELLS // width)
-    if op.name not in ("pto.vbr", "pto.vdup", "pto.vadd", "pto.vadds"):
-        return None
-    if op.name != "pto.vbr" and not known.masks.of(op.operands[-1]).all_true(width):
-        return None
-    if op.name == "pto.vdup" and vector_element(op.operands[0]):
-        return None
-    summands = [
-        _split(value, known, depth - 1) if vector_element(value) else _split_scalar(value, width)
-        for value in op.operands[: 2 if "vadd" in op.name else 1]
-    ]
-    found = [each for each in summands if each is not None]
-    scalars = [scalar for scalar, _ in found if scalar is not None]
-    if len(found) < len(summands) or len(scalars) > 1:
-        return None
-    return next(iter(scalars), None), np.sum([added for _, added in found], axis=0)
-
-
-def _split_scalar(scalar: SSAValue, width: int) -> _Indices:
-    """PTOAS gives a scalar a sign by a cast that keeps its bits."""
-    cast = definition(scalar, "builtin.unrealized_conversion_cast")
-    if cast is not None and [bit_width(each) for each in cast.operand_types] == [8 * width]:
-        scalar = cast.operands[0]
-    constant = constant_int(scalar)
-    return scalar if constant is None else None, np.full(CELLS // width, constant or 0)
 
 
 def _offset(scalar: SSAValue | None, first: int, inserter: Inserter) -> SSAValue:

@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis.cells import lane_width, to_set, vector_element
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import Addresses
+from ptoc.analysis.registers.control import Ctrl
 from ptoc.analysis.structure import (
     definition,
     ops_between,
@@ -60,6 +61,9 @@ def work_on_narrow_side(known: Knowledge, editor: Editor) -> None:
         interior: list[Operation] = []
         leaves = _leaves(root, known, interior)
         if not leaves or not _are_alike(leaves, _COMBINERS[root.name]):
+            continue
+        # In f16, a maximum that saturates would lose infinities and NaN.
+        if known.ctrl is not Ctrl.DEFAULT and _type_names(leaves[0].cast)[0] == "f16":
             continue
         mark, neighbour = editor.mark(), root.prev_op
         result = _NarrowTree(root, leaves, editor.before(root), known.addresses).build()

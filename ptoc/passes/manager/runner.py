@@ -20,6 +20,7 @@ from ptoc.passes.manager.checks import PassError, check_steps, check_valid
 from ptoc.passes.manager.history import History, Outcome, Record
 from ptoc.passes.manager.steps import Level, Step
 from ptoc.rewrite.context import Options, PassContext
+from ptoc.rewrite.entry_ctrl import EntryCtrl
 from ptoc.rewrite.guard import Guard
 from ptoc.rewrite.passes import Pass, UnitPass
 from ptoc.rewrite.remarks import Remarks
@@ -75,7 +76,11 @@ class PassManager:
             self._scratch_ub = step.number == 3
         else:
             self._scratch_ub = isinstance(step, UnitPass) and step.changes_ub
+        entry = EntryCtrl(self.module)
         yield
+        if len(self.history.records) > start and entry.restore(self.remarks):
+            self.analyses.clear()
+            self.history.amend()
         if len(self.history.records) == start:
             self.report(step.name)
         if not isinstance(step, Level):
@@ -117,6 +122,8 @@ class PassManager:
             if not changed and snapshot(cx.root) != before:
                 message = f"pass '{step.name}' changed the code without `cx.editor`"
                 raise PassError(message, location_of(cx.root))
+            if changed:
+                self.analyses.clear()  # It may have changed what the built-in passes never do.
             if cx.stopped:
                 self.warn(cx.root, cx.stopped)
         cx.stopped = None

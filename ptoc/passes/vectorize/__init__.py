@@ -7,6 +7,7 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, i16
 from xdsl.ir import Block, Operation
 
+from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression
 from ptoc.analysis.structure import trip_count, walk
 from ptoc.dialects.build import text_of
@@ -86,7 +87,7 @@ def _replace(loop: Operation, stores: list[Operation], facts: MemoryFacts, edito
     inside = editor.before(end, loop)
     first = inside.insert(arith.IndexCastOp(body.args[0], IndexType())).results[0]
     strides = Strides(loop, trips, facts.addresses, inside, first)
-    columns = Columns(strides, facts.masks)
+    columns = Columns(strides, Knowledge(facts.root))
     for store in stores:
         if (access := access_of(store)) is None or access.post_update:
             raise UnsuitableError

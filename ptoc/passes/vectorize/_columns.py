@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from xdsl.dialects.builtin import IntegerType, i32
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import is_mask, is_register, lane_width
+from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.purity import GATHERS
-from ptoc.analysis.registers.masks import KnownMasks
+from ptoc.analysis.registers.indices import indices_of
 from ptoc.analysis.scalars.affine import Affine
-from ptoc.analysis.structure import constant_int, definition
-from ptoc.dialects.build import text_of
+from ptoc.analysis.structure import definition
 from ptoc.dialects.pto.types import PtrType, VRegType, element_bytes
 from ptoc.passes.vectorize._strides import LANES, WIDTH, Strides, UnsuitableError
 from ptoc.rewrite.guard import COMBINED_BY
@@ -26,7 +26,7 @@ _MOST_COLUMNS = 200
 @dataclass
 class Columns:
     strides: Strides
-    masks: KnownMasks
+    known: Knowledge
     _known: dict[tuple[SSAValue, int], SSAValue] = field(default_factory=dict)
     _asked: int = 0
 
@@ -68,7 +68,7 @@ class Columns:
         return varies_in(value, self.strides.loop)
 
     def _is_active(self, mask: SSAValue, bit: int) -> bool:
-        known = self.masks.of(mask)
+        known = self.known.masks.of(mask)
         if (known.ones ^ known.possible) >> bit & 1:
             raise UnsuitableError
         return bool(known.ones >> bit & 1)
@@ -131,6 +131,7 @@ class Columns:
             op.name not in COMBINED_BY
             or not reduction.order_free >> WIDTH * lane & 1
             or type_ != op.operands[0].type
+            or not self.known.ctrl.spares(reduction)
         ):
             raise UnsuitableError
         members = range(lane * size, (lane + 1) * size)
@@ -157,39 +158,16 @@ class Columns:
         if not self._is_active(mask, WIDTH * lane):
             return self._zero()
         return self.strides.load(
-            pointer, self.strides.addresses.of(pointer) + self._index(indices, lane, 8) * WIDTH
+            pointer, self.strides.addresses.of(pointer) + self._index(indices, lane) * WIDTH
         )
 
-    def _index(self, value: SSAValue, lane: int, depth: int) -> Affine:
-        """One lane of an integer vector, or a scalar, modulo 2**32."""
-        if isinstance(value.type, IntegerType):
-            return self.strides.addresses.of(value)
-        op, type_ = definition(value), value.type
-        if (
-            op is None
-            or not depth
-            or not isinstance(type_, VRegType)
-            or type_.lanes != LANES
-            or not isinstance(type_.element, IntegerType)
-        ):
+    def _index(self, vector: SSAValue, lane: int) -> Affine:
+        """One lane of an integer vector, modulo 2**32."""
+        found = indices_of(vector, self.known)
+        if found is None or len(found.known) != LANES or not found.known[lane]:
             raise UnsuitableError
-        if not all(self._is_active(mask, WIDTH * lane) for mask in filter(is_mask, op.operands)):
-            raise UnsuitableError
-        name, inputs = op.name.removeprefix("pto."), [v for v in op.operands if not is_mask(v)]
-        if name == "vdup" and is_register(inputs[0]):
-            raise UnsuitableError
-        first, *others = (self._index(each, lane, depth - 1) for each in inputs)
-        if name in ("vbitcast", "vdup", "vbr"):
-            return first
-        if name == "vci":
-            return first + (LANES - 1 - lane if text_of(op, "order") == "DESC" else lane)
-        if name in ("vadd", "vadds"):
-            return first + others[0]
-        if name in ("vmul", "vmuls") and not (first.terms and others[0].terms):
-            return first * others[0].constant if first.terms else others[0] * first.constant
-        if name == "vshls" and 0 <= (count := constant_int(inputs[1]) or -1) < 32:
-            return first * (1 << count)
-        raise UnsuitableError
+        terms = (self.strides.addresses.of(each) * n for each, n in found.factors.items())
+        return sum(terms, Affine(int(found.offsets[lane])))
 
 
 def _source(cells: CellMap, lane: int) -> int:

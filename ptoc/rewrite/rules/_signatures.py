@@ -1,5 +1,6 @@
 """The ops that a rule may name, as their definitions describe them, and the types of lanes."""
 
+from functools import cache
 from typing import NamedTuple
 
 from ptoc.dialects.interfaces import vector_ops_with
@@ -31,6 +32,8 @@ class Signature(NamedTuple):
     """A letter each: v vector, c vector of shift counts, s scalar, n scalar shift count,
     p mask as data, m governing mask, o comparison mode."""
     types: frozenset[str]
+    saturates: frozenset[str]
+    """The types on which CTRL bears."""
     gives_mask: bool
     commutes: bool
     fused: bool
@@ -53,12 +56,18 @@ def _letter(field: Field, spec: OpSpec) -> str:
     return "n" if kind == "i16" else "s"
 
 
+@cache
+def _named(lanes: str) -> frozenset[str]:
+    return frozenset(name for name in ANY if matches_scalar(element_type(name), lanes))
+
+
 def _signature(spec: OpSpec) -> Signature:
     traits, required = spec.traits, [each for each in spec.properties.values() if not each.optional]
     letters = "".join(_letter(field, spec) for field in spec.operands)
     return Signature(
         letters + "o" * ("cmp_mode" in spec.properties),
-        frozenset(name for name in ANY if matches_scalar(element_type(name), traits.lanes)),
+        types=_named(traits.lanes),
+        saturates=_named(traits.saturates),
         gives_mask=spec.results[0].constraint.text == "mask",
         commutes=traits.commutes,
         fused=traits.fused,

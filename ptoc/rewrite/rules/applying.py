@@ -8,14 +8,15 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import lane_bits, lane_width
 from ptoc.analysis.memory.addresses import varies_in
-from ptoc.analysis.purity import VIEWS
+from ptoc.analysis.registers.control import Ctrl
 from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.structure import definition, ops_between, walk
+from ptoc.dialects.interfaces import is_view
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.rules._building import Builder
 from ptoc.rewrite.rules._matching import Match, Matcher, Scalar
 from ptoc.rewrite.rules._numbers import Numbers
-from ptoc.rewrite.rules._rule import Apply, Constant, Hint, Rule, Uniform, parts
+from ptoc.rewrite.rules._rule import Apply, Constant, Hint, Pattern, Rule, Uniform, parts
 from ptoc.rewrite.rules._signatures import SIGNATURES
 from ptoc.rewrite.rules.loading import shipped_rules
 from ptoc.support.errors import InputError
@@ -23,16 +24,19 @@ from ptoc.support.errors import InputError
 _REWRITES_PER_OP = 20
 
 
-def apply_rules(scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool) -> None:
+def apply_rules(
+    scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool, ctrl: Ctrl
+) -> None:
     """`own` are the user's rules, which are tried before the shipped ones."""
-    _Applier(scope, editor, own, fast_math).run()
+    _Applier(scope, editor, own, fast_math, ctrl).run()
 
 
 class _Applier:
     def __init__(
-        self, scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool
+        self, scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool, ctrl: Ctrl
     ) -> None:
         self._scope, self._editor, self._own, self._fast_math = scope, editor, own, fast_math
+        self._ctrl = ctrl
         self._rules: dict[str, list[Rule]] = {}
         self._fired: Counter[Rule] = Counter()
 
@@ -77,11 +81,32 @@ class _Applier:
         for rule in self._rules_for(op):
             for match in Matcher(rule, self._masks, lane_width(op.results[0])).matches(op):
                 numbers = _numbers(rule, match, lane_width(op.results[0]))
-                if numbers and self._pays(rule, match) and self._is_safe(rule, match):
+                if (
+                    numbers
+                    and self._holds(numbers)
+                    and self._pays(rule, match)
+                    and self._is_safe(rule, match)
+                ):
                     made = self._replace(rule, match, numbers)
                     if made is not None:
                         return made
         return None
+
+    def _holds(self, numbers: Numbers) -> bool:
+        """A rule is proved for arithmetic that does not saturate."""
+        rule = numbers.rule
+        return (
+            self._ctrl is Ctrl.DEFAULT
+            or (
+                self._ctrl is Ctrl.FIXED
+                and _spelt_out(rule.pattern) == _spelt_out(rule.replacement)
+            )
+            or not any(
+                isinstance(each, Apply) and numbers.types[each.group] in each.signature.saturates
+                for side in (rule.pattern, rule.replacement)
+                for each in parts(side)
+            )
+        )
 
     def _pays(self, rule: Rule, match: Match) -> bool:
         """A matched op that has another user stays, so the rule must not then add work."""
@@ -94,7 +119,7 @@ class _Applier:
                 use.operation in dying for use in op.results[0].uses
             ):
                 dying.add(op)
-        if all(op in dying or op.name in VIEWS for op in match.ops):
+        if all(op in dying or is_view(op) for op in match.ops):
             return True
         made = [
             each
@@ -103,7 +128,7 @@ class _Applier:
         ]
         if any(each.signature.fused for each in made):
             return False
-        return len(made) <= sum(op.name not in VIEWS for op in dying)
+        return len(made) <= sum(not is_view(op) for op in dying)
 
     def _is_safe(self, rule: Rule, match: Match) -> bool:
         # `vci(0)` and then `vadds` works around a fault of the toolchain.
@@ -149,6 +174,15 @@ def _numbers(rule: Rule, match: Match, width: int) -> Numbers | None:
     if any(rule.variables[name].sort == "scalar" and name not in numbers.scalars for name in names):
         return None
     return numbers if rule.accepts(types) and all(map(numbers.holds, rule.tests)) else None
+
+
+def _spelt_out(pattern: Pattern) -> object:
+    """Equal for the vector form of an op on a broadcast, and its scalar form."""
+    if not isinstance(pattern, Apply):
+        return pattern
+    if pattern.name == "vdup" and pattern.arguments[1] == Uniform(True):
+        return pattern.arguments[0]
+    return pattern.signature.vector_form, *map(_spelt_out, pattern.arguments)
 
 
 def _hint_holds(hint: Hint, match: Match) -> bool:

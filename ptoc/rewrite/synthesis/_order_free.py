@@ -173,6 +173,8 @@ def order_free_readers(
         reduction = describe(op)
         if not isinstance(reduction, Reduction) or terms.is_transparent(op):
             continue
+        if not terms.ctrl.spares(reduction):
+            continue
         if (wanted := demand.of(op.results[0])) and _is_order_free(reduction, wanted):
             chain = chains.get(op.operands[0], []) if joins_chains else []
             lanes = sum(_active_lanes(each, terms) for each in (*chain, op))

@@ -83,6 +83,7 @@ OPS = [
         scalar_fits("scalar", "src"),
         late=[mask_fits("src"), _same_granularity("mask", "result")],
         scalar_form_of="vcmp",
+        exact=True,
         lanes="int|f16|f32",
     ),
     *ops(
