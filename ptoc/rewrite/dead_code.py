@@ -6,7 +6,7 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 
 from ptoc.analysis.flow import STRUCTURED, arguments_of, first_passed_operand, incoming
 from ptoc.analysis.structure import blocks_of, walk
-from ptoc.dialects.loops import is_loop
+from ptoc.dialects.loops import Loop, is_loop
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import is_removable
 
@@ -14,7 +14,7 @@ from ptoc.rewrite.edits import is_removable
 def remove_dead_code(root: Operation, editor: Editor) -> bool:
     """True if anything inside `root` went."""
     ops = walk(root)
-    live_ops, live_values = _mark(ops)
+    live_ops, live_values = _mark(root, ops)
     dead = [op for op in ops if op not in live_ops]
     for op in dead:
         if op.parent_op() is root or op.parent_op() in live_ops:
@@ -53,11 +53,14 @@ def _twins(value: SSAValue, op: Operation) -> Sequence[SSAValue]:
     return ()
 
 
-def _mark(ops: list[Operation]) -> tuple[set[Operation], set[SSAValue]]:
+def _mark(root: Operation, ops: list[Operation]) -> tuple[set[Operation], set[SSAValue]]:
     inside = set(ops)
     live_ops: set[Operation] = set()
     live_values: set[SSAValue] = set()
     pending: list[Operation | SSAValue] = [*filter(_has_effect, ops)]
+    if is_loop(root):  # A loop that is a vecscope.
+        end = Loop(root).terminator
+        pending += [end, *end.operands]
     while pending:
         item = pending.pop()
         if isinstance(item, Operation):

@@ -150,11 +150,11 @@ def test_integers_saturate_under_bit_53(body, saturated, wrapped):
         lanewise(("vmuls", "%one")),
         lanewise(("vmax", "%x")),
         lanewise(("vmins", "%inf")),
-        "%n = pto.vneg %x, %all : V, M -> V\n%r = pto.vneg %n, %all : V, M -> V",
+        lanewise(("vadds", "%zero")),
     ],
 )
 def test_an_idle_f16_op_saturates_once_bit_48_is_clear(body):
-    x, scalars = [np.inf, -np.inf, np.nan], {"one": 1.0, "inf": "0x7C00"}
+    x, scalars = [np.inf, -np.inf, np.nan], {"one": 1.0, "inf": "0x7C00", "zero": -0.0}
     check("f16", kernel("f16", body, before=set_bits(b48=0), **scalars), x, [65504, -65504, 0])
     check("f16", kernel("f16", body, before=set_bits(b48=0, b60=0), **scalars), x, x)
     plain = check("f16", kernel("f16", body, **scalars), x, x)
