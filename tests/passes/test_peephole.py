@@ -51,7 +51,11 @@ class Example:
         return f"!pto.vreg<64x{self.instance.types[group]}>"
 
     def _load(self):
-        return self._emit(f"pto.vlds %p[%c{64 * next(self.serial)}] : !pto.ptr<f32, ub> ->", V)
+        """It is also stored, so that both sides of the rule use all that nothing wrote."""
+        place = f"%c{64 * next(self.serial)}"
+        loaded = self._emit(f"pto.vlds %p[{place}] : !pto.ptr<f32, ub> ->", V)
+        self.lines.append(store(loaded[0][1:], f"%t[{place}]"))
+        return loaded
 
     def _scalar(self, bits, group):
         name = self.instance.types[group]

@@ -10,9 +10,9 @@ from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import lane_width, to_flags
+from ptoc.analysis.indices import indices_of
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import GATHERS
-from ptoc.analysis.registers.indices import indices_of
 from ptoc.analysis.scalars.affine import Affine
 from ptoc.analysis.structure import walk
 from ptoc.dialects.pto.types import PtrType, VRegType

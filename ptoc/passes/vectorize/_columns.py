@@ -8,10 +8,10 @@ from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import is_mask, is_register, lane_width
+from ptoc.analysis.indices import indices_of
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.purity import GATHERS
-from ptoc.analysis.registers.indices import indices_of
 from ptoc.analysis.scalars.affine import Affine
 from ptoc.analysis.structure import definition
 from ptoc.dialects.pto.types import PtrType, VRegType, element_bytes
