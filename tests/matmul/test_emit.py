@@ -166,3 +166,17 @@ def test_ptoas_lowers_the_kernel_to_one_that_is_still_right(template, seed, tmp_
         command = [os.environ["PTOC_PTOAS"], "--pto-arch=a5", "kernel.pto", stage, "-o", "out"]
         subprocess.run(command, cwd=tmp_path, check=True, timeout=60)
     check(chosen, tmp_path / "out", dynamic=dynamic)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "options"),
+    [
+        ((128, 256, 1024), {"dtype": "int8", "out_dtype": "bf16"}),
+        ((4096, 4096, 1024), {"dtype": "int8", "out_dtype": "bf16"}),
+        ((512, 512, 65536), {}),
+    ],
+)
+def test_the_planner_and_the_cost_model_agree_on_the_finishing_pass(sizes, options):
+    chosen = plan(*sizes, **options)
+    finish = ptoc.cost(chosen.emit(), kernel="matmul_finish", blocks=64)
+    assert chosen.stages_us["Vector"] == pytest.approx(finish.microseconds, rel=0.25)

@@ -4,10 +4,10 @@ from ptoc import frontend as pto
 from ptoc.matmul.emit._schedule import share_depth
 from ptoc.matmul.emit._traced import Integer, ceil_div, smaller
 from ptoc.matmul.emit.kernel_plan import KernelPlan
+from ptoc.matmul.model.latency import FINISH_CHUNK
 from ptoc.matmul.model.problem import ACCUMULATOR_BYTES
 
 _LANES = 64
-_LONGEST_CHUNK = 2048
 _STAGING_BYTES = 128 << 10
 
 
@@ -21,7 +21,7 @@ def emit_finish(
     m, n, k = sizes
     splits, elements = plan.tiling.splits, m * n
     shares = ceil_div(k, share_depth(k, plan.tiling, plan.form))
-    chunk = min(_LONGEST_CHUNK, _STAGING_BYTES // (splits * ACCUMULATOR_BYTES) // _LANES * _LANES)
+    chunk = min(FINISH_CHUNK, _STAGING_BYTES // (splits * ACCUMULATOR_BYTES) // _LANES * _LANES)
     staged, result = pto.alloc(plan.sum_type, splits * chunk), pto.alloc(c.element, chunk)
     block, blocks = pto.ops.get_block_idx(), pto.ops.get_block_num()
     for start in pto.loop(block * chunk, elements, blocks * chunk):

@@ -14,7 +14,7 @@ from ptoc.support.errors import InputError
 
 _FORMAT = "ptoc-matmul-calibration"
 _VERSION = 1
-_SMALLEST, _LARGEST = 1e-6, 1e6
+SMALLEST_FIGURE, _LARGEST = 1e-6, 1e6
 
 
 def _figure(prior: float, spread: float, most: float = _LARGEST) -> Any:
@@ -28,7 +28,7 @@ class Calibration:
 
     launch_us: float = _figure(3.0, 2.0)
     vector_pass_us: float = _figure(2.0, 2.0)
-    """The barrier and start-up of a padding or reduction pass."""
+    """The launch of a padding or reduction pass."""
     dequantize_us: float = _figure(10.0, 3.0)
     """The fixed cost of a kernel whose vector cores scale integer sums."""
     cold_bytes_per_cycle: float = _figure(50.0, 1.5)
@@ -58,8 +58,8 @@ class Calibration:
             raise InputError(f"a calibration has exactly these figures: {', '.join(limits)}", place)
         for name, value in figures.items():
             number = value if type(value) in (int, float) else math.nan
-            if not _SMALLEST <= number <= limits[name]:
-                bounds = f"between {_SMALLEST:g} and {limits[name]:g}"
+            if not SMALLEST_FIGURE <= number <= limits[name]:
+                bounds = f"between {SMALLEST_FIGURE:g} and {limits[name]:g}"
                 raise InputError(f"'{name}' must be a number {bounds}, not {value!r}", place)
         return cls(**figures)
 

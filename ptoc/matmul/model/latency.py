@@ -11,9 +11,14 @@ from ptoc.matmul.model.machine import Machine
 from ptoc.matmul.model.optimizations import OPTIMIZATIONS
 from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, Problem, depth_step
 from ptoc.matmul.model.work import Array, Candidates, Work, fits_l0c, template_work
+from ptoc.semantics.kinds import CELLS
 
 # No published time isolates this, so it is assumed and not fitted.
 _CONFLICT_COST = 0.05
+FINISH_CHUNK = 2048
+"""The most elements of C that a vector core finishes at a time."""
+# What `ptoc cost` gives for the finishing vecscope: its start-up, and each register that it reads.
+_VECSCOPE_CYCLES, _CYCLES_PER_REGISTER = 60, 2
 
 
 @dataclass(frozen=True)
@@ -92,19 +97,25 @@ def latency(work: Work) -> Latency:
     producer = loads + np.logical_not(work.prefetches) * drain
     waits = work.cold_starts * machine.load_latency + work.refills * cycles_per_byte
 
-    prepare = _vector_pass(machine, work.prepare_bytes)
-    finish = _vector_pass(machine, work.finish_bytes)
-    dequantize = work.problem.form.dequantizes * fitted.dequantize_us * machine.clock_mhz
+    copied = work.prepare_bytes / 2
+    prepare = _vector_pass(machine, copied, copied, 1) if np.any(copied) else copied
+    problem = work.problem
+    sums = problem.m * problem.n * ACCUMULATOR_BYTES * tile.splits
+    finish = work.stores_accumulators * _vector_pass(
+        machine, sums, problem.output_bytes, tile.splits
+    )
+    launches = fitted.launch_us + problem.form.dequantizes * fitted.dequantize_us
+    launches = launches + fitted.vector_pass_us * (1.0 * (copied > 0) + work.stores_accumulators)
     return Latency(
         mte2=mte2,
         mte1=mte1,
         cube=cube,
         fixpipe=fixpipe,
-        vector=prepare + (finish + dequantize),
-        launch=fitted.launch_us * machine.clock_mhz,
+        vector=prepare + finish,
+        launch=launches * machine.clock_mhz,
         prologue=prepare + mte2 * edge + machine.load_latency * work.prefetches,
         main_loop=_interval(producer, consumer, fitted.stall) + waits,
-        epilogue=compute * edge + last_store + (finish + dequantize),
+        epilogue=compute * edge + last_store + finish,
     )
 
 
@@ -123,22 +134,22 @@ def _interval(producer: Array, consumer: Array, stall: Array) -> Array:
 
 def _mte2(work: Work) -> tuple[Array, Array]:
     """The time of the loads from GM, and that of one byte."""
-    machine, fitted, a, b = work.machine, work.machine.calibration, work.a, work.b
+    machine, a, b = work.machine, work.a, work.b
     volume = a.volume + b.volume
     from_hbm = _hbm_reads(work)
     cold = np.minimum(from_hbm * work.waves / work.items / volume, 1)
-    warm_cost = (1 + _CONFLICT_COST * work.conflict) / (machine.l2_rate * fitted.l2_efficiency)
-    cycles_per_byte = warm_cost + cold * (1 / fitted.cold_bytes_per_cycle - warm_cost)
+    engine = machine.loads(machine.load_overhead, 1 + _CONFLICT_COST * work.conflict)
+    cycles_per_byte = engine.cycles_per_byte(cold)
     wasted = a.volume * (a.short_rows + a.misalignment) + b.volume * (b.short_rows + b.misalignment)
     loads = a.loads + b.loads
     # A load that nothing is queued behind waits out its latency, which covers the wasted bytes.
     waiting = loads * (machine.load_latency * np.logical_not(work.prefetches))
     lost = np.maximum(wasted * cycles_per_byte, waiting)
-    alone = loads * machine.load_overhead + volume * cycles_per_byte + lost
+    alone = engine.cycles(volume, cold, copies=loads) + lost
 
     # The cores share HBM. The last wave may have fewer of them, and so more of it each.
     spilled = work.problem.output_bytes * _l2_miss_rate(work.problem, machine)
-    shared = (from_hbm + spilled) / (machine.hbm_rate * fitted.hbm_efficiency)
+    shared = machine.memory.cycles(from_hbm + spilled, 1)
     in_full_waves = (work.waves - 1) * machine.cores / work.items
     last_wave = alone / work.waves
     time = np.maximum(alone - last_wave, shared * in_full_waves)
@@ -161,7 +172,7 @@ def _hbm_reads(work: Work) -> Array:
 
 
 def _l2_miss_rate(problem: Problem, machine: Machine) -> float:
-    return max(0.0, 1 - machine.l2_bytes / (problem.input_bytes + problem.output_bytes))
+    return machine.memory.evicted_share(problem.input_bytes + problem.output_bytes)
 
 
 def _fixpipe(work: Work) -> Array:
@@ -172,8 +183,20 @@ def _fixpipe(work: Work) -> Array:
     return work.stores * machine.fixpipe_overhead + work.stored_elements * per_element
 
 
-def _vector_pass(machine: Machine, volume: Array) -> Array:
-    """A barrier, and one pass of all vector cores over `volume` bytes."""
-    fitted = machine.calibration
-    rate = np.minimum(machine.cores * fitted.cold_bytes_per_cycle, machine.hbm_rate)
-    return (volume > 0) * (fitted.vector_pass_us * machine.clock_mhz) + volume / rate
+def _vector_pass(machine: Machine, read: Array, written: Array, shares: Array) -> Array:
+    """All vector cores go through `read` bytes in chunks, of which each has `shares` rows.
+
+    As in the kernel that is emitted for A5, a chunk's write overlaps the next one's read, and no
+    more. The published kernels for the 910B overlap their reads as well.
+    """
+    row = FINISH_CHUNK * ACCUMULATOR_BYTES
+    chunks = np.maximum(np.ceil(read / (shares * row)), 1)
+    cores = np.minimum(chunks, 2 * machine.cores)
+    trips, memory = np.ceil(chunks / cores), machine.memory
+    loads, stores = machine.loads(machine.copy_overhead), machine.stores
+    each_read, each_written = read / chunks, written / chunks
+    load = np.maximum(loads.cycles(each_read, 1), memory.cycles(cores * each_read, 1))
+    store = np.maximum(stores.cycles(each_written, 0), memory.cycles(cores * each_written, 0))
+    compute = _VECSCOPE_CYCLES + each_read / CELLS * _CYCLES_PER_REGISTER
+    waits = trips if machine.architecture == "a5" else 1
+    return trips * load + waits * (loads.latency(1) + compute) + store + stores.latency(0)

@@ -1,14 +1,16 @@
 """The figures of a chip that the planner uses. Times are cycles, rates are per core and cycle."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
-from ptoc.matmul.model.calibration import Calibration
+from ptoc.matmul.model.calibration import SMALLEST_FIGURE, Calibration, load_calibration
 from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, OUTPUT_TYPES, Form, positive_integer
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
 from ptoc.target.chips import ChipLike, load_chip
 from ptoc.target.tables import CUBE_EDGE
+from ptoc.target.transfers import Engine, Figure, Memory
 
 _PATHS = ("gm_to_l1", "l2_to_l1", "l1_to_l0a", "l1_to_l0b", "l0c_to_gm")
 _SMALLEST, _LARGEST = 1e-12, 1e15
@@ -43,6 +45,14 @@ class Machine:
     """In elements."""
     fixpipe_overhead: float
     calibration: Calibration
+    # A launch map of the first release lacks the rest, and gets the figures of A5.
+    hbm_latency: float = 430
+    shared_l2_rate: float = 3030
+    """For the whole chip."""
+    copy_overhead: float = 35
+    """Of a vector core's transfers."""
+    store_rate: float = 64
+    store_latency: float = 188
 
     @classmethod
     def of(cls, chip: ChipLike, cores: int | None, calibration: Calibration) -> "Machine":
@@ -52,6 +62,10 @@ class Machine:
         from_hbm, from_l2, to_l0a, to_l0b, fixpipe = (table.paths[name] for name in _PATHS)
         if cores is not None:
             cores = positive_integer(f"the cube cores of {table.name}", cores, table.cube_cores)
+        if table.architecture == "a5" and calibration == load_calibration():
+            # Only kernels for the 910B were measured to have this cost.
+            calibration = replace(calibration, dequantize_us=SMALLEST_FIGURE)
+        to_ub, from_ub = table.paths["gm_to_ub"], table.paths["ub_to_gm"]
         return cls(
             name=table.name,
             architecture=table.architecture,
@@ -75,6 +89,11 @@ class Machine:
             fixpipe_rate=fixpipe.bytes_per_cycle / ACCUMULATOR_BYTES,
             fixpipe_overhead=fixpipe.overhead,
             calibration=calibration,
+            hbm_latency=to_ub.latency,
+            shared_l2_rate=table.l2_bytes_per_cycle,
+            copy_overhead=to_ub.overhead,
+            store_rate=from_ub.bytes_per_cycle,
+            store_latency=from_ub.latency,
         )
 
     @classmethod
@@ -88,6 +107,32 @@ class Machine:
             if not _is_sound(name, kind, value):
                 raise InputError(f"the chip's {name} cannot be {value!r:.40}", place)
         return machine
+
+    @cached_property
+    def memory(self) -> Memory:
+        """With the efficiencies that the calibration found."""
+        fitted = self.calibration
+        return Memory(
+            self.hbm_rate * fitted.hbm_efficiency,
+            self.shared_l2_rate,
+            self.l2_bytes,
+            self.line_bytes,
+            fitted.short_row_cost,
+            fitted.misaligned_row_cost,
+        )
+
+    def loads(self, overhead: float, slowdown: Figure = 1) -> Engine:
+        """A core's reads from GM. Those that hit L2 take `slowdown` times as long as usual."""
+        fitted = self.calibration
+        from_l2 = self.l2_rate * fitted.l2_efficiency / slowdown
+        latencies = self.hbm_latency, self.load_latency
+        return Engine(fitted.cold_bytes_per_cycle, from_l2, overhead, 0, *latencies)
+
+    @property
+    def stores(self) -> Engine:
+        """A vector core's writes to GM."""
+        rate, latency = self.store_rate, self.store_latency
+        return Engine(rate, rate, self.copy_overhead, 0, latency, latency)
 
     def cube_rate(self, form: Form) -> int:
         """Multiply-adds."""

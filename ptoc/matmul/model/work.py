@@ -103,11 +103,9 @@ class Work:
     stores: Array
     stored_elements: Array
     stores_accumulators: Array
-    """FixPipe writes 4-byte sums, and not the result type."""
+    """FixPipe writes 4-byte sums, and not the result type. The vector cores then finish C."""
     ragged_stores: Array
     """The rows of C do not start on 32 bytes."""
-    finish_bytes: Array
-    """What the vector cores read and write to reduce and cast the sums, afterwards."""
 
     prepare_bytes: Array = 0.0
     """What the vector cores read and write before the cube starts."""
@@ -216,7 +214,6 @@ def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
         stored_elements=(full_m * full_n + others * (m / tiles_m) * (n / tiles_n)) * passes,
         stores_accumulators=finishes,
         ragged_stores=np.logical_not(finishes) & (n * form.out_bytes % FRACTAL_BYTES != 0),
-        finish_bytes=finishes * (m * n * ACCUMULATOR_BYTES * tile.splits + problem.output_bytes),
         cold_starts=waves - 1,
         conflict=1 - 1 / sharers,
     )
@@ -227,12 +224,11 @@ def _row_losses(machine: Machine, form: Form, stride: int, length: Array) -> tup
 
     The two losses are those of an Operand: `short_rows` and `misalignment`.
     """
-    line, fitted = machine.line_bytes, machine.calibration
     stride_bytes = stride * form.element_bytes
     row = np.minimum(length * form.element_bytes, stride_bytes)
     # Whole rows follow each other in memory, and make one long burst.
     broken = row < stride_bytes
-    grain = np.gcd(row.astype(np.int64), line)
-    unused = broken * (line - grain) / row
-    straddled = broken * (grain - np.minimum(grain, math.gcd(stride_bytes, line))) / row
-    return fitted.short_row_cost * unused, fitted.misaligned_row_cost * straddled
+    # A tile's rows start at multiples of both their length and their stride.
+    grain = np.gcd(row.astype(np.int64), math.gcd(stride_bytes, machine.line_bytes))
+    short, misaligned = machine.memory.row_losses(row, grain)
+    return broken * short, broken * misaligned
