@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ptoc.dialects.location import location_of
+from ptoc.dialects.location import position_of
 
 
 def line_of(op: Operation) -> int | None:
-    location = location_of(op)
+    """In the file that was read, which is the one that reports show."""
+    location = position_of(op)
     return location.line if location and location.line else None
 
 

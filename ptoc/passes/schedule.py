@@ -25,7 +25,7 @@ class Schedule(ScopePass):
         if not use.settled.fits():
             # Real spills cost far more than modelled ones, so an order with none wins a tie.
             cycles = reorder_best(cx, cycles, ResourceUse(combinable=use.combinable)) or cycles
-        elif first * (1 - LEAST_GAIN) < cycles_floor(scope):
+        elif first * (1 - LEAST_GAIN) < cycles_floor(cx):
             return
         while faster := reorder_best(cx, cycles * (1 - LEAST_GAIN), use):
             cycles = faster

@@ -91,7 +91,7 @@ def _factors(loop: Operation, room: int) -> Iterator[int]:
 
 def _improve(loop: Operation, factors: list[int], cx: PassContext) -> bool:
     """Takes the best factor. A greater one must gain as much again over a smaller one."""
-    editor, first, floor = cx.editor, cx.cycles(), cycles_floor(cx.root)
+    editor, first, floor = cx.editor, cx.cycles(), cycles_floor(cx)
     if first * (1 - LEAST_GAIN) < floor:
         return False
     # What a new order would gain by itself is no reason to grow the code.

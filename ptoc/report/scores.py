@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from ptoc.passes.manager.history import Score
-from ptoc.report.table import percent_change
+from ptoc.report.table import percent_change, printable
 
 FORMAT_VERSION = 1
+_MOST_NOTES = 8
 
 
 def scores_as_json(file: str, scores: Sequence[Score]) -> str:
@@ -19,6 +20,12 @@ def scores_as_text(file: str, scores: Sequence[Score]) -> str:
     lines = [f"statistics for {file} (cycles are modelled)"]
     for score in scores:
         lines += [score.name, *(f"  {line}" for line in _lines(score))]
+    if scores and scores[0].before.launch:
+        lines.append(printable(f"modelled for {scores[0].before.launch}"))
+        notes = [printable(str(note)) for note in scores[0].before.assumptions]
+        lines += (f"  {note}" for note in notes[:_MOST_NOTES])
+        if len(notes) > _MOST_NOTES:
+            lines.append(f"  and {len(notes) - _MOST_NOTES} more, which --stats=json lists")
     return "\n".join(lines) + "\n"
 
 

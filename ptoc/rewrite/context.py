@@ -9,15 +9,13 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Any, NoReturn, Protocol, TypeVar, cast
+from typing import Any, NoReturn, Protocol, TypeVar
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.manager import Analysis, AnalysisManager
 from ptoc.analysis.structure import ancestors, inputs_of, walk
-from ptoc.dialects.build import text_of
 from ptoc.dialects.loops import is_scope
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import is_removable, is_unused
@@ -43,6 +41,8 @@ class Options:
     """With `blocks` and `chip`, the launch to tune for. The result is right for every launch."""
     blocks: int | None = None
     chip: str | PathLike[str] | None = None
+    _completed: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """`args`, with what was first assumed for the rest: all versions are timed at one shape."""
 
     def for_kernel(self, function: Operation) -> "Options":
         """Without `scratch_ub`, unless the contract of `-O3` covers `function`."""
@@ -52,18 +52,30 @@ class Options:
 
         return replace(self, scratch_ub=False) if why_ub_is_observed(function) else self
 
+    def launch(self, unit: Operation) -> dict[str, Any]:
+        """The keywords that the cost model takes, for code in the module of `unit`."""
+        # A pass that times nothing should not wait for the model to load.
+        from ptoc.cost_model.score import assume_arguments
+        from ptoc.target.chips import DEFAULT_CHIP, load_chip
+
+        if not self._completed:
+            *_, module = (unit, *ancestors(unit))
+            blocks = 1 if self.blocks is None else self.blocks
+            args = assume_arguments(module, self.args, blocks)
+            chip = load_chip(DEFAULT_CHIP if self.chip is None else self.chip)
+            self._completed.update(args=args, blocks=blocks, chip=chip)
+        return self._completed
+
     def cycles(self, unit: Operation, *, as_written: bool = False) -> float:
         """Modelled, at this launch. Infinite for code that is beyond the model."""
-        # A pass that times nothing should not wait for the model to load.
+        from ptoc.cost_model.score import kernel_cycles
+        from ptoc.cost_model.vector.scope import scope_cycles
+
+        launch = self.launch(unit)
         if is_scope(unit):
-            from ptoc.cost_model.vector.scope import scope_cycles
-
-            return scope_cycles(unit, as_written=as_written)
-        from ptoc.cost_model.api import cost
-
-        *_, module = ancestors(unit)
+            return scope_cycles(unit, as_written=as_written, **launch)
         try:
-            return cost(cast(ModuleOp, module), kernel=text_of(unit, "sym_name")).cycles
+            return kernel_cycles(unit, **launch)
         except InputError:
             return float("inf")
 

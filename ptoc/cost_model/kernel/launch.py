@@ -1,8 +1,10 @@
 """Finds a module's kernels, gives each core its part, and schedules one block of each wave."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -107,25 +109,28 @@ def launch(
     threads, setting = _walk(cores, base, _attempts(functions, detailed), blocks, 0)
     notes = [*arguments.notes(functions), *setting.notes]
 
+    working, last_block = _working_blocks(cores, threads, base, blocks)
+    if working < blocks:
+        notes.append(Note(f"only {working} of the {blocks} blocks move any data"))
     for thread in threads:
-        memory.find_reuse(thread, chip, min(blocks, available))
+        memory.find_reuse(thread, chip, min(working, available))
     if l2_hit_rate is not None:
         memory.set_hit_rate(threads, l2_hit_rate)
-    else:
-        _find_sharing(cores, threads, base, blocks)
+    elif working > 1 and memory.find_sharing(threads, last_block, chip, working):
+        notes.append(Note("the blocks share more than L2 holds, so its hit rate is a guess"))
 
-    full, rest = divmod(blocks, available)
+    full, rest = divmod(working, available)
     waves: list[Wave] = []
     for busy, times in ((available, full), (rest, 1)):
         if busy and times:
             own = [thread.copy() for thread in threads] if waves else threads
-            load = memory.price(own, chip, blocks, busy)
+            load = memory.price(own, chip, working, busy)
             for task in schedule(own, chip.scalar_cycles):
                 notes.append(
                     Note.at(task.op, f"nothing answers this {task.op.name}; it is ignored")
                 )
             waves.append(Wave(tuple(own), times, max(load.cycles, *map(total_cycles, own)), load))
-    count = sum(wave.times for wave in waves)
+    count = -(-blocks // available)
     if count > 1:
         message = f"{blocks} blocks run on {available} cores in {count} waves, each like block 0"
         notes.append(Note(message))
@@ -137,16 +142,32 @@ def launch(
     return Launch(tuple(waves), cycles, tuple(notes), tuple(setting.untimed))
 
 
-def _find_sharing(
+def _working_blocks(
     cores: Sequence[_Core], threads: Sequence[Thread], base: Setting, blocks: int
-) -> None:
-    """A kernel that never asks which block it is stands for one block's work on its own data."""
+) -> tuple[int, memory.Spans]:
+    """How many blocks come before those that have nothing to do, and what the last one reads.
+
+    A kernel that never asks which block it is stands for one block's work on its own data.
+    """
     names = (op.name for core in cores for op in walk(core.function))
-    if blocks > 1 and "pto.get_block_idx" in names and memory.read_spans(threads):
-        outline = replace(base, scopes=None, detailed=False)
-        with suppress(InputError):
-            last, _ = _walk(cores, outline, _ATTEMPTS[-1:], blocks, blocks - 1)
-            memory.find_sharing(threads, memory.read_spans(last), base.engines.chip, blocks)
+    if blocks == 1 or "pto.get_block_idx" not in names or not memory.has_traffic(threads):
+        return blocks, {}
+
+    @cache
+    def outline(block: int) -> list[Thread]:
+        setting = replace(base, scopes=None, detailed=False)
+        return _walk(cores, setting, _ATTEMPTS[-1:], blocks, block)[0]
+
+    def is_idle(block: int) -> bool:
+        return not memory.has_traffic(outline(block))
+
+    try:
+        working = (
+            bisect_left(range(blocks), True, 1, key=is_idle) if is_idle(blocks - 1) else blocks
+        )
+        return working, memory.read_spans(outline(working - 1))
+    except InputError:
+        return blocks, {}
 
 
 def _attempts(functions: Sequence[Operation], detailed: bool) -> Sequence[tuple[int, int]]:

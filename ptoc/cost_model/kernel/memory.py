@@ -14,6 +14,8 @@ from ptoc.cost_model.kernel.tasks import Task, Thread
 from ptoc.target.tables import Chip
 from ptoc.target.transfers import Engine, Memory
 
+_MOSTLY_OWN = 0.9
+
 Spans = dict[int, tuple[int, int]]
 """From which address up to which each buffer is read."""
 
@@ -23,6 +25,10 @@ def _transfers(threads: Iterable[Thread]) -> Iterator[tuple[Task, Traffic]]:
         for task in thread.tasks:
             if task.job is not None and task.job.traffic is not None:
                 yield task, task.job.traffic
+
+
+def has_traffic(threads: Iterable[Thread]) -> bool:
+    return any(traffic.size for _, traffic in _transfers(threads))
 
 
 def find_reuse(thread: Thread, chip: Chip, busy: int) -> None:
@@ -62,8 +68,11 @@ def read_spans(threads: Iterable[Thread]) -> Spans:
     return spans
 
 
-def find_sharing(threads: Sequence[Thread], last_block: Spans, chip: Chip, blocks: int) -> None:
-    """Lowers `misses` where the blocks read more of a buffer than lies between their ends."""
+def find_sharing(threads: Sequence[Thread], last_block: Spans, chip: Chip, blocks: int) -> bool:
+    """Lowers `misses` where the blocks read more of a buffer than lies between their ends.
+
+    Says whether that is a guess, as L2 cannot hold all that they read.
+    """
     reads: defaultdict[int, list[tuple[Task, float]]] = defaultdict(list)
     for task, traffic in _transfers(threads):
         if task.address is not None and not (traffic.writes or traffic.bypasses):
@@ -80,6 +89,7 @@ def find_sharing(threads: Sequence[Thread], last_block: Spans, chip: Chip, block
     for buffer, first in firsts.items():
         for task, _ in reads[buffer]:
             task.misses *= first + (1 - first) * evicted
+    return evicted > 0 and min(firsts.values(), default=1) < _MOSTLY_OWN
 
 
 def set_hit_rate(threads: Sequence[Thread], rate: float) -> None:

@@ -4,7 +4,7 @@ Unless `as_written` is set, a scope is timed as the back end will leave it: with
 hoisted and repeated ops merged. A loop whose bounds are not known is assumed to run 32 times.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
@@ -12,9 +12,8 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis.structure import ancestors, walk
 from ptoc.cost_model.arguments import Arguments, bind
 from ptoc.cost_model.scalars import Known, Sample, block_queries, inputs_of
-from ptoc.cost_model.vector.limits import throughput_limits
+from ptoc.cost_model.vector.limits import Limit, highest, throughput_limits
 from ptoc.cost_model.vector.lowering import lower
-from ptoc.cost_model.vector.program import Body
 from ptoc.cost_model.vector.registers import allocate
 from ptoc.cost_model.vector.steady_state import forget_programs, time_program
 from ptoc.cost_model.vector.survey import Content, Survey
@@ -39,29 +38,43 @@ def scope_cycles(
     With `args`, its loops have the trips of that launch, half-way through the loops around it.
     """
     timer = ScopeTimer(scope, core_of(load_chip(chip)), tidy=not as_written)
-    known = Sample({}).known(timer.inputs)
-    if args is not None and None in known.values():
-        known |= _at_launch(scope, timer.inputs, args, blocks)
-    return timer.cycles(known.get)
+    return timer.cycles(_inputs(scope, timer.inputs, args, blocks).get)
 
 
-def _at_launch(scope: Operation, inputs: Iterable[SSAValue], args: Arguments, blocks: int) -> Known:
-    """What decides a branch is left out, so that both of its sides count."""
+def scope_floor(
+    scope: Operation,
+    *,
+    args: Arguments | None = None,
+    blocks: int = 1,
+    chip: ChipLike = DEFAULT_CHIP,
+) -> float:
+    """No order of the scope's instructions is faster: the busiest port, start-up and drain."""
+    core = core_of(load_chip(chip))
+    busiest = highest(_limits(Survey(scope, core), args, blocks))
+    return busiest.cycles + core.first_dispatch + core.drain + core.ops["vsts"].latency
+
+
+def _inputs(scope: Operation, inputs: list[SSAValue], args: Arguments | None, blocks: int) -> Known:
+    """Code that this launch skips still counts: a branch, or a count of zero, stays unknown."""
+    known = Sample({}).known(inputs)
+    if args is None or None not in known.values():
+        return known
     functions = [op for op in ancestors(scope) if op.name == "func.func"]
     sample = Sample(bind(functions, args, strict=False).known, block_queries(blocks, 0, 0, False))
     conditions = inputs_of((op.operands[0] for op in walk(scope) if op.name == "scf.if"), scope)
-    return sample.known(value for value in inputs if value not in conditions)
+    sampled = sample.known(value for value in inputs if value not in conditions)
+    return known | {value: number for value, number in sampled.items() if number}
+
+
+def _limits(survey: Survey, args: Arguments | None = None, blocks: int = 1) -> list[Limit]:
+    known = _inputs(survey.scope, survey.inputs, args, blocks)
+    return throughput_limits(lower(survey, known, tidy=True).body, survey.core)
 
 
 def memory_bound(scope: Operation) -> float:
     """The cycles that the scope's loads and stores alone need, without start-up and drain."""
-    limits = throughput_limits(scope_program(scope, as_written=False), default_core())
+    limits = _limits(Survey(scope, default_core()))
     return max(limit.cycles for limit in limits if limit.kind == "memory")
-
-
-def scope_program(scope: Operation, as_written: bool) -> Body:
-    survey = Survey(scope, default_core())
-    return lower(survey, Sample({}).known(survey.inputs), tidy=not as_written).body
 
 
 @dataclass

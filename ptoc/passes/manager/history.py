@@ -47,7 +47,8 @@ class Measured(NamedTuple):
     def of(module: ModuleOp, options: Options) -> "Measured":
         from ptoc.cost_model.score import measure
 
-        return Measured(measure(module), sum(map(is_vector_instruction, walk(module))))
+        measured = measure(module, **options.launch(module))
+        return Measured(measured, sum(map(is_vector_instruction, walk(module))))
 
     def score(self, name: str, after: "Measured") -> Score:
         return Score(name, self.measure, after.measure, self.written, after.written)

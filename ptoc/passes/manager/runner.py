@@ -66,6 +66,9 @@ class PassManager:
         self.history = History(module, self.analyses, is_kept=settings.scores or settings.verify)
         self._scratch_ub = self._changed = False
         self._options: dict[Operation, Options] = {}
+        options = settings.options
+        if options.args or options.blocks is not None or options.chip is not None:
+            options.launch(module)  # A wrong launch is refused before any pass runs.
 
     @contextmanager
     def asked_for(self, step: Step) -> Iterator[None]:

@@ -11,9 +11,7 @@ from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import Addresses
 from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
 from ptoc.analysis.structure import blocks_of, definitions, walk
-from ptoc.cost_model.vector.limits import highest, throughput_limits
-from ptoc.cost_model.vector.scope import scope_program
-from ptoc.cost_model.vector.timing import default_core
+from ptoc.cost_model.vector.scope import scope_floor
 from ptoc.dialects.loops import is_loop
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
@@ -27,11 +25,9 @@ PATIENCES = (0.25, 0.6)
 """How much the orders that are tried favour early instructions over long chains."""
 
 
-def cycles_floor(scope: Operation) -> float:
-    """No order of the scope's instructions is faster: the busiest port, start-up and drain."""
-    core = default_core()
-    busiest = highest(throughput_limits(scope_program(scope, as_written=False), core))
-    return busiest.cycles + core.first_dispatch + core.drain + core.ops["vsts"].latency
+def cycles_floor(cx: PassContext) -> float:
+    """No order of the vecscope's instructions is faster."""
+    return scope_floor(cx.root, **cx.options.launch(cx.root))
 
 
 def reorder_best(
