@@ -20,6 +20,8 @@ from ptoc.rewrite.passes import Pass
 from tools.fuzz.__main__ import main
 from tools.fuzz._campaign import alternating, reduced, report, trial_for
 from tools.fuzz._program import generate
+from tools.fuzz._tile_check import arguments_for, run
+from tools.fuzz._tile_program import generate_tiles
 
 
 def subject_of(module):
@@ -55,6 +57,30 @@ def test_a_short_run_finds_nothing(number):
     assert finding is None, report(trial, finding)
 
 
+@pytest.mark.parametrize("number", range(12))
+def test_a_short_run_of_tile_programs_finds_nothing(number):
+    trial = trial_for(number, alternating, 3, size=14, programs="tiles")
+    finding = trial.check().finding
+    assert finding is None, report(trial, finding)
+
+
+def test_tile_programs_are_synchronized_repeatable_and_varied():
+    assert generate_tiles(Random(7)) == generate_tiles(Random(7))
+    names, trips = set(), set()
+    for number in range(25):
+        text, launches = generate_tiles(Random(number))
+        program = Program(ptoc.parse(text))
+        arguments = arguments_for(program, launches[0], np.random.default_rng(0))
+        result = program.launch(arguments, run_misaligned=True)
+        assert {hazard.kind for hazard in result.hazards} <= {"mem-bar", "misaligned"}, text
+        names |= result.counts.keys()
+        arguments = arguments_for(program, launches[3], np.random.default_rng(0))
+        trips |= {count for _, count in result.trips | run(program, arguments, 1).result.trips}
+    assert {"pto.get_buf", "pto.set_flag", "pto.mem_bar", "pto.store", "pto.vcvt"} <= names
+    assert {"pto.vcadd", "pto.vdup", "pto.get_block_idx", "scf.if"} <= names
+    assert {0, 1, 2, 3} <= trips
+
+
 def test_programs_are_well_formed_repeatable_and_varied():
     texts = [generate(Random(number)) for number in range(120)]
     assert texts[7] == generate(Random(7))
@@ -80,6 +106,34 @@ class DropBarriers(Pass):
     def run(self, module, remarks):
         for op in [op for op in module.walk() if op.name == "pto.mem_bar"]:
             op.parent.erase_op(op)
+
+
+@dataclass(frozen=True)
+class DropFlagsToLoads(Pass):
+    name = "drop-flags-to-loads"
+
+    def run(self, module, remarks):
+        for op in [op for op in module.walk() if "MTE2" in str(op.properties.get("dst_pipe"))]:
+            op.parent.erase_op(op)
+
+
+@dataclass(frozen=True)
+class IgnoreTails(Pass):
+    name = "ignore-tails"
+
+    def run(self, module, remarks):
+        for op in module.walk():
+            if op.name == "arith.minsi":
+                op.results[0].replace_all_uses_with(op.operands[1])
+
+
+@pytest.mark.parametrize(
+    ("wrong", "kind"), [(DropFlagsToLoads, "miscompile (hazard "), (IgnoreTails, "miscompile (")]
+)
+def test_a_wrong_pass_is_found_on_tile_programs(monkeypatch, wrong, kind):
+    monkeypatch.setattr(steps, "PASSES", {**PASSES, wrong.name: wrong})
+    trials = (trial_for(number, lambda _: (wrong.name,), 3, 14, "tiles") for number in range(20))
+    assert next(filter(None, (trial.check().finding for trial in trials))).kind.startswith(kind)
 
 
 @dataclass(frozen=True)

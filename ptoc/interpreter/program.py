@@ -61,12 +61,14 @@ class Program:
         step_limit: int = STEP_LIMIT,
         observer: Observer | None = None,
         run_misaligned: bool = False,
+        strict_flags: bool = False,
         before_gm_access: Callable[[Memory, Touch], None] | None = None,
     ) -> DetailedResult:
         """Changes the arrays in place. Every UB starts as `ub`, which still counts as unwritten.
 
         With `run_misaligned`, a misaligned vector load or store takes the bytes that it names, and
-        is a hazard instead of a fault. `before_gm_access` may fill a buffer as it is reached.
+        is a hazard instead of a fault. `before_gm_access` may fill a buffer as it is reached. With
+        `strict_flags`, a set is also a hazard if nothing makes it follow the flag's last wait.
         """
         if not isinstance(blocks, int | np.integer) or not 1 <= blocks <= MOST_BLOCKS:
             raise InputError(
@@ -79,6 +81,7 @@ class Program:
         sizes = on_chip_sizes(chosen.architecture)
         launch = Launch(int(blocks), sizes, step_limit, ub, observer, binding.buffers)
         launch.runs_misaligned, launch.before_gm_access = run_misaligned, before_gm_access
+        launch.strict_flags = strict_flags
         launch.cores = [
             Core(launch, kind, block, subblock, count)
             for block in range(blocks)

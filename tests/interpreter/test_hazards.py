@@ -428,6 +428,16 @@ def test_a_flag_is_one_bit(body, complaint):
 
 
 @pytest.mark.parametrize(
+    ("between", "overtakes"),
+    [("", True), (sync("MTE3", "V"), False), ("pto.barrier <PIPE_ALL>", False)],
+)
+def test_strict_flags_need_each_set_to_follow_the_last_wait(between, overtakes):
+    program = Program(load_module(kernel(loop(2, SET, WAIT, between), arguments="")))
+    found = program.launch([], strict_flags=True).hazards
+    assert [hazard.kind for hazard in found] == ["flag"] * overtakes
+
+
+@pytest.mark.parametrize(
     ("body", "complaint"),
     [
         ([loop(2, locked("V"), locked("MTE3"))], None),

@@ -8,19 +8,29 @@ from pathlib import Path
 
 from ptoc.passes.manager.registry import PASSES
 from ptoc.support.progress import progress_bar
-from tools.fuzz._campaign import Chooser, Trial, alternating, reduced, report, shuffled, trial_for
-from tools.fuzz._check import Finding, flags
+from tools.fuzz import _campaign as campaign
+from tools.fuzz._campaign import Chooser, Trial, reduced, report, trial_for
+from tools.fuzz._check import NO_ALIAS, Finding, flags
 from tools.fuzz._program import SIZE
+
+_CHOOSERS: dict[str, Chooser] = {
+    "both": campaign.alternating,
+    "levels": campaign.each_level,
+    "each": campaign.each_pass,
+    "random": campaign.shuffled,
+    "O": lambda seed: None,
+}
 
 
 def _pipelines(text: str) -> Chooser:
-    named: dict[str, Chooser] = {"both": alternating, "random": shuffled, "O": lambda seed: None}
-    if text in named:
-        return named[text]
-    passes = tuple(text.split(","))
+    if text in _CHOOSERS:
+        return _CHOOSERS[text]
+    passes, known = tuple(text.split(",")), ["O1", "O2", "O3", NO_ALIAS, *PASSES]
     for name in passes:
-        if name not in PASSES:
-            raise argparse.ArgumentTypeError(f"'{name}' is none of {', '.join([*named, *PASSES])}")
+        if name not in known:
+            raise argparse.ArgumentTypeError(
+                f"'{name}' is none of {', '.join([*_CHOOSERS, *known])}"
+            )
     return lambda seed: passes
 
 
@@ -33,9 +43,11 @@ def _parser() -> argparse.ArgumentParser:
         "--passes",
         type=_pipelines,
         default="both",
-        help="O, random (orders), both (in turn; the default), or pass names: a,b",
+        help="O, levels, each (pass), random (orders), both (levels and orders; the default), "
+        "or names: O3,no-alias",
     )
-    add("--inputs", type=int, default=3, help="inputs to a program (default: %(default)s)")
+    add("--programs", choices=("registers", "tiles", "both"), default="both", help="which kind")
+    add("--inputs", type=int, default=3, help="inputs to a register program (%(default)s)")
     add(
         "--size", type=int, default=SIZE, help="lines after which no statement starts (%(default)s)"
     )
@@ -57,15 +69,16 @@ def _save(trial: Trial, finding: Finding, folder: Path, shrinks: bool) -> None:
 
 def main(argv: list[str] | None = None) -> int:
     options = _parser().parse_args(argv)
+    settings = (options.passes, options.inputs, options.size, options.programs)
     if options.show:
-        print(trial_for(options.seed, options.passes, options.inputs, options.size).text, end="")
+        print(trial_for(options.seed, *settings).text, end="")
         return 0
     kinds: Counter[str] = Counter()
     done, changed, started = 0, 0, time.process_time()
     try:
         with progress_bar("programs") as progress:
             for seed in range(options.seed, options.seed + options.count):
-                trial = trial_for(seed, options.passes, options.inputs, options.size)
+                trial = trial_for(seed, *settings)
                 outcome = trial.check()
                 done, changed = done + 1, changed + outcome.changed
                 if finding := outcome.finding:

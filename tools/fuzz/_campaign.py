@@ -4,9 +4,11 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
+from ptoc.passes.manager.registry import PASSES
 from tools.fuzz._check import (
     HANG,
     ILL_FORMED,
+    LEVELS,
     Finding,
     Outcome,
     Pipeline,
@@ -16,6 +18,7 @@ from tools.fuzz._check import (
 )
 from tools.fuzz._program import SIZE, generate
 from tools.fuzz._shrink import shrink
+from tools.fuzz._tile_program import Launch, generate_tiles
 
 Chooser = Callable[[int], Pipeline]
 
@@ -27,9 +30,12 @@ class Trial(NamedTuple):
     text: str
     pipeline: Pipeline
     inputs: int
+    launches: tuple[Launch, ...] = ()
 
     def check(self) -> Outcome:
-        return check(self.text, self.pipeline, seed=self.seed, trials=self.inputs)
+        return check(
+            self.text, self.pipeline, seed=self.seed, trials=self.inputs, launches=self.launches
+        )
 
     def fails_as(self, finding: Finding) -> bool:
         found = self.check().finding
@@ -37,16 +43,29 @@ class Trial(NamedTuple):
 
 
 def alternating(seed: int) -> Pipeline:
-    """-O for even seeds, and a random order of passes for odd ones."""
-    return shuffled(seed) if seed % 2 else None
+    """A level for even seeds, and a random order of passes for odd ones."""
+    return shuffled(seed) if seed % 2 else each_level(seed // 2)
+
+
+def each_level(seed: int) -> Pipeline:
+    return LEVELS[seed % len(LEVELS)]
+
+
+def each_pass(seed: int) -> Pipeline:
+    return (list(PASSES)[seed % len(PASSES)],)
 
 
 def shuffled(seed: int) -> Pipeline:
     return random_order(Random(f"order {seed}"))
 
 
-def trial_for(seed: int, choose: Chooser, inputs: int, size: int = SIZE) -> Trial:
+def trial_for(
+    seed: int, choose: Chooser, inputs: int, size: int = SIZE, programs: str = "registers"
+) -> Trial:
     random = Random(seed)
+    if programs == "tiles" or (programs == "both" and Random(f"kind {seed}").random() < 0.5):
+        text, launches = generate_tiles(random, size=size)
+        return Trial(seed, text, choose(seed), inputs, launches)
     text = generate(random, size=size, trees_only=random.random() < 0.15)
     return Trial(seed, text, choose(seed), inputs)
 
@@ -64,7 +83,7 @@ def _fewer_passes(trial: Trial, finding: Finding) -> Trial:
     for index in reversed(range(len(trial.pipeline or ()))):
         passes = trial.pipeline or ()
         shorter = trial._replace(pipeline=passes[:index] + passes[index + 1 :])
-        if shorter.fails_as(finding):
+        if shorter.pipeline and shorter.fails_as(finding):
             trial = shorter
     return trial
 

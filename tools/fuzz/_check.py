@@ -1,17 +1,26 @@
 """What must hold of a pipeline on any program."""
 
 import traceback
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
 
 import ptoc
 from ptoc.equivalence.testing.api import UntestableError
 from ptoc.passes.manager.registry import PASSES
 from tools.cpu_limit import OutOfTime, cpu_limit
+from tools.fuzz._tile_check import Contract, Mismatch, compare
+from tools.fuzz._tile_program import Launch
 
 Pipeline = tuple[str, ...] | None
-"""Pass names, or None for -O."""
+"""Pass names or a level, and perhaps `NO_ALIAS`. None is -O."""
+
+NO_ALIAS = "no-alias"
+LEVELS: tuple[Pipeline, ...] = (None, ("O3",), ("O3", NO_ALIAS))
 
 HANG, ILL_FORMED = "hang", "ill-formed program"
 
@@ -31,40 +40,66 @@ class Outcome(NamedTuple):
     finding: Finding | None = None
 
 
+def _passes(pipeline: Pipeline) -> list[str] | None:
+    return None if pipeline is None else [name for name in pipeline if name != NO_ALIAS]
+
+
 def flags(pipeline: Pipeline) -> str:
-    return "-O" if pipeline is None else f"-p {','.join(pipeline)}"
+    passes = _passes(pipeline)
+    if passes is None:
+        return "-O"
+    named = f"-{passes[0]}" if passes in (["O1"], ["O3"]) else f"-p {','.join(passes)}"
+    return named + f" --{NO_ALIAS}" * (NO_ALIAS in (pipeline or ()))
+
+
+def contract_of(pipeline: Pipeline) -> Contract:
+    names = pipeline or ()
+    frees_ub = any(name == "O3" or getattr(PASSES.get(name), "changes_ub", False) for name in names)
+    return Contract(keeps_ub=not frees_ub, may_alias=NO_ALIAS not in names)
 
 
 def random_order(random: Random) -> Pipeline:
-    return tuple(random.choices(list(PASSES), k=random.randint(1, 6)))
+    passes = tuple(random.choices(list(PASSES), k=random.randint(1, 6)))
+    return (*passes, NO_ALIAS) if random.random() < 0.25 else passes
 
 
-def check(text: str, pipeline: Pipeline, *, seed: int, trials: int) -> Outcome:
+def check(
+    text: str, pipeline: Pipeline, *, seed: int, trials: int, launches: Sequence[Launch] = ()
+) -> Outcome:
+    """Compares on `launches` or, if there are none, on so many inputs that `verify` makes up."""
     try:
         with cpu_limit(_CPU_SECONDS):
-            return _check(text, pipeline, seed, trials)
+            return _check(text, pipeline, seed, trials, launches)
     except OutOfTime:
         return Outcome(True, Finding(HANG, traceback.format_exc()))
 
 
-def _check(text: str, pipeline: Pipeline, seed: int, trials: int) -> Outcome:
+def _check(
+    text: str, pipeline: Pipeline, seed: int, trials: int, launches: Sequence[Launch]
+) -> Outcome:
     """Optimizes `text`, and judges the printed result, since that is what PTOAS will read."""
-    stage = ILL_FORMED
+    stage, contract = ILL_FORMED, contract_of(pipeline)
+    # Only tile programs have GM accesses that `--no-alias` could reorder.
+    contract = contract._replace(may_alias=contract.may_alias or not launches)
+    optimize = partial(ptoc.optimize, passes=_passes(pipeline), no_alias=not contract.may_alias)
     try:
         before = ptoc.parse(text)
         stage = "crash"
-        optimized = ptoc.optimize(before, pipeline)
+        optimized = optimize(before)
         if optimized.module.is_structurally_equivalent(before):
             return Outcome()
         stage = "unreadable output"
         after = ptoc.parse(optimized.text)
         stage = "crash in verify"
-        verdict = ptoc.verify(before, after, seed=seed, trials=trials)
-        if not verdict:
-            return Outcome(True, Finding(f"miscompile ({verdict.cause})", str(verdict)))
+        if launches:
+            mismatch = compare(before, after, launches, contract, seed)
+        else:
+            mismatch = _verify(before, after, contract, seed, trials)
+        if mismatch:
+            return Outcome(True, Finding(f"miscompile ({mismatch.cause})", mismatch.story))
         stage = "crash on a second run"
         if pipeline in _SETTLED_AFTER_ONE_RUN:
-            again = ptoc.optimize(after, pipeline)
+            again = optimize(after)
             if not again.module.is_structurally_equivalent(after):
                 story = f"one run gives\n{optimized.text}\nand a second\n{again.text}"
                 return Outcome(True, Finding("unstable", story))
@@ -73,6 +108,14 @@ def _check(text: str, pipeline: Pipeline, seed: int, trials: int) -> Outcome:
         return Outcome(True, Finding("untestable program", str(error)))
     except Exception as error:
         return Outcome(True, Finding(f"{stage} ({_origin(error)})", traceback.format_exc()))
+
+
+def _verify(
+    before: ModuleOp, after: ModuleOp, contract: Contract, seed: int, trials: int
+) -> Mismatch | None:
+    observe = "all" if contract.keeps_ub else "gm"
+    verdict = ptoc.verify(before, after, seed=seed, trials=trials, observe=observe)
+    return None if verdict else Mismatch(str(verdict.cause), str(verdict))
 
 
 def _origin(error: BaseException) -> str:

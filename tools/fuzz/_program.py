@@ -25,13 +25,16 @@ def generate(random: Random, *, size: int = SIZE, trees_only: bool = False) -> s
     if b.chance(0.5):
         _copy_in(b, "ui8", memory.SCRATCH)
     _signal(b, "MTE2", "V")
+    return module_text(b, [*b.lines, *body])
+
+
+def module_text(b: Builder, body: list[str]) -> str:
     arguments = ", ".join(f"{name}: {type_}" for name, type_ in b.arguments.items())
     return "\n".join(
         [
             f"module attributes {{{_MODULE_ATTRIBUTES}}} {{",
             f"func.func @fuzzed({arguments}) attributes {{pto.kernel}} {{",
             *b.header,
-            *b.lines,
             *body,
             "  return\n}\n}\n",
         ]

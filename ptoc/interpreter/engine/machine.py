@@ -63,6 +63,7 @@ class Launch:
     memories: dict[tuple[str, int, int], Memory] = field(default_factory=dict)
     """On chip, by space, block and subblock."""
     runs_misaligned: bool = False
+    strict_flags: bool = False
     before_gm_access: Callable[[Memory, Touch], None] | None = None
     trips: set[tuple[Operation, int]] = field(default_factory=set)
     """Each loop, with each number of trips that it made."""

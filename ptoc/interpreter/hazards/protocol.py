@@ -36,6 +36,7 @@ class SyncChecker:
         self._surplus: Counter[Flag] = Counter()
         """How many more sets than waits there have been."""
         self._setters: dict[Flag, Operation] = {}
+        self._waits: dict[Flag, tuple[Operation, int]] = {}
         self._holders: dict[int, _Holder] = {}
 
     def set_flag(self, op: Operation, flag: Flag) -> None:
@@ -49,8 +50,16 @@ class SyncChecker:
         self._surplus[flag] += 1
         self._setters[flag] = op
 
-    def wait_flag(self, flag: Flag) -> None:
+    def check_overtaking(self, op: Operation, flag: Flag, awaited: int) -> None:
+        """`awaited` is how far the pipe that sets the flag knows its target to have got."""
+        wait, time = self._waits.get(flag, (op, 0))
+        if time > awaited:
+            message = f"'{op.name}' may set {flag} again before the last wait has cleared it"
+            self._log.report("flag", op, message, (wait, "the wait"), pipes=flag[:2])
+
+    def wait_flag(self, op: Operation, flag: Flag, time: int) -> None:
         self._surplus[flag] -= 1
+        self._waits[flag] = op, time
 
     def acquire(self, op: Operation, number: int, pipe: str, mode: int) -> None:
         if number >= _LOCKS:

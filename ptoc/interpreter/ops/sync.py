@@ -48,6 +48,9 @@ def _set_flag(op: Operation) -> Action:
     def set_flag(core: Core, *operands: int) -> None:
         flag = flag_of(operands)
         core.syncs.set_flag(op, flag)
+        if core.launch.strict_flags and flag.target != "S":
+            known = signals.clock_of(core.pipe(flag.source), core.launch.time)
+            core.syncs.check_overtaking(op, flag, known.get(core.pipe(flag.target), 0))
         signals.send(op, core.pipe(flag.source), partial(signals.receive, core, flag))
 
     return set_flag
@@ -58,7 +61,8 @@ def _wait_flag(op: Operation) -> Action | Resumable:
 
     def awaited(core: Core, operands: Sequence[int]) -> Flag:
         flag = flag_of(operands)
-        core.syncs.wait_flag(flag)
+        core.launch.time += 1
+        core.syncs.wait_flag(op, flag, core.launch.time)
         return flag
 
     if target == "S":
