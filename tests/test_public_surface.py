@@ -66,7 +66,8 @@ FLAGS = {
         --ratio-threshold --json --html --trace""",
     "ptoc rules": "--timeout",
     "ptoc profile": """--rank --device --limit --json --csv --table --show-sql -o --output --by
-        --sort --reverse --match --exclude --core --step --timeout --chip --html --kernel --arg""",
+        --sort --reverse --match --exclude --core --step --timeout --chip --html --kernel --arg
+        --percentiles --metric""",
     "ptoc matmul": """--json --chip --dtype --out-dtype --transpose-a --transpose-b --calibration
         --tile --cores --template --splits --multi-buffering --no-multi-buffering --l1-residency
         --no-l1-residency --padding --no-padding --shuffle-k --no-shuffle-k --preloading

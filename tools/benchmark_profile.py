@@ -1,6 +1,7 @@
-"""Times `ptoc profile top` and `diagnose` on a generated database, and takes their peak memory.
+"""Times `ptoc profile top` and `diagnose` on a generated profile, and takes their peak memory.
 
 python -m tools.benchmark_profile [--tasks 2000000] [--metrics]
+python -m tools.benchmark_profile --timeline 1000 [--kernels-only]
 """
 
 import argparse
@@ -13,7 +14,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-SECONDS, MEGABYTES = 15, 500
+SECONDS, TIMELINE_SECONDS, MEGABYTES = 15, 180, 500
 NAMES, TYPES, SHAPES = 5000, 100, 500
 PIPES = ("vec", "scalar", "mte2", "mte3")
 METRICS = [f"aiv_{pipe}_{kind}" for pipe in PIPES for kind in ("ratio", "time")]
@@ -61,6 +62,39 @@ def generate(path: Path, tasks: int, with_metrics: bool) -> None:
         database.commit()
 
 
+# The events of one launch, as torch_npu and msprof write them.
+KERNEL_EVENT = (
+    '{{"name": "{name}", "pid": 2000288, "tid": {stream}, "ts": "{ts}.125", "dur": {dur}, '
+    '"ph": "X", "args": {{"Model Id": 4294967295, "Task Type": "AI_VECTOR_CORE", '
+    '"Physic Stream Id": {stream}, "Task Id": {i}, "Batch Id": 0, "Subtask Id": 4294967295, '
+    '"connection_id": {i}}}}},'
+)
+HOST_EVENTS = (
+    '{{"ph": "X", "name": "aten::add", "pid": 1953, "tid": 1953, "ts": "{ts}.000", "dur": 9.5, '
+    '"cat": "cpu_op", "args": {{"Sequence number": -1, "Fwd thread id": 0}}}},'
+    '{{"name": "Node@launch", "pid": 2000127, "tid": 1960, "ts": "{ts}.050", "dur": 4.25, '
+    '"ph": "X", "args": {{"Thread Id": 1960, "Mode": "launch", "level": "node", "id": "0", '
+    '"item_id": "{name}", "connection_id": {i}}}}},'
+    '{{"name": "HostToDevice{i}", "ph": "f", "id": "{i}", "ts": "{ts}.125", "cat": "HostToDevice", '
+    '"pid": 2000288, "tid": {stream}, "bp": "e"}},'
+)
+LAST_EVENT = '{"name": "process_labels", "pid": 2000288, "ph": "M", "args": {"labels": "NPU 0"}}'
+
+
+def generate_timeline(path: Path, megabytes: int, kernels_only: bool) -> int:
+    """Returns the number of kernels."""
+    template = KERNEL_EVENT + ("" if kernels_only else HOST_EVENTS)
+    with path.open("w") as file:
+        size, i = file.write("["), 0
+        while size < megabytes * 10**6:
+            name = i * 7919 % NAMES
+            times = {"ts": 1700000000000000 + 40 * i, "dur": (2000 + name * 9) / 1000}
+            size += file.write(template.format(i=i, name=STRINGS[name], stream=i % 4, **times))
+            i += 1
+        file.write(LAST_EVENT + "]")
+    return i
+
+
 def measure(*arguments: str) -> tuple[float, float, float]:
     """Wall seconds, CPU seconds and peak megabytes. On a terminal, the progress bar shows."""
     program = "import sys; from ptoc.cli.main import main; sys.exit(main())"
@@ -79,18 +113,24 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=2_000_000)
     parser.add_argument("--metrics", action="store_true", help="add 8 pipe metrics to each task")
+    parser.add_argument("--timeline", type=int, metavar="MB", help="use a JSON timeline this large")
+    parser.add_argument("--kernels-only", action="store_true", help="without the host's events")
     options = parser.parse_args()
+    seconds = TIMELINE_SECONDS if options.timeline else SECONDS
     within_limits = True
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "msprof_generated.db")
-        generate(path, options.tasks, options.metrics)
+        path = Path(folder, "trace_view.json" if options.timeline else "msprof_generated.db")
+        if options.timeline:
+            options.tasks = generate_timeline(path, options.timeline, options.kernels_only)
+        else:
+            generate(path, options.tasks, options.metrics)
         print(f"{options.tasks:,} tasks, {path.stat().st_size / 1e6:.0f} MB")
         for question in ("top", "diagnose"):
             wall, cpu, peak = measure(question, str(path))
             print(f"{question:9} {wall:5.1f} s wall {cpu:5.1f} s CPU {peak:5.0f} MB")
             # The command has one thread, so on an idle machine its wall time is its CPU time.
-            within_limits &= cpu < SECONDS and peak < MEGABYTES
-    print(f"{'within' if within_limits else 'BEYOND'} {SECONDS} CPU s and {MEGABYTES} MB")
+            within_limits &= cpu < seconds and peak < MEGABYTES
+    print(f"{'within' if within_limits else 'BEYOND'} {seconds} CPU s and {MEGABYTES} MB")
     return 0 if within_limits else 1
 
 

@@ -35,7 +35,7 @@ _LISTS = ("top", "sql")
 """Questions whose JSON is a plain list of rows."""
 
 _FILTERS = ("match", "exclude", "core", "step", "tables")
-_OPTIONS = (*_FILTERS, "by", "sort", "reverse", "timeout", "chip", "limit")
+_OPTIONS = (*_FILTERS, "by", "sort", "reverse", "timeout", "chip", "limit", "percentiles", "metric")
 """Flags that are handed to the question's method under their own names."""
 
 
@@ -49,6 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         _add_common(parsers[name], name)
     _add_top(parsers["top"])
     _add_compare(parsers["compare"])
+    _add_diagnose(parsers["diagnose"])
     parsers["comm"].add_argument(
         "--match", action="append", metavar="TEXT", help="only collectives or groups so named"
     )
@@ -59,13 +60,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parsers["sql"].add_argument(
         "--timeout", type=float, metavar="SECONDS", help=f"default: {api.DEFAULT_TIMEOUT:g}"
     )
-    parsers["diagnose"].add_argument("--chip", help="a chip's name or file (default: inferred)")
-    parsers["diagnose"].add_argument("--html", metavar="FILE", help="also write a page to FILE")
 
 
 def _add_common(parser: argparse.ArgumentParser, question: str) -> None:
     add = parser.add_argument
-    add("profile", metavar="PROFILE", help="a database, a CSV, a simulator log or a directory")
+    add("profile", metavar="PROFILE", help="a database, CSV, timeline, simulator log or directory")
     add("--rank", type=_natural, metavar="N", help="only this rank")
     if question not in ("sql", "schema"):
         add("--device", type=_natural, metavar="N", help="only this device")
@@ -88,6 +87,16 @@ def _add_top(parser: argparse.ArgumentParser) -> None:
     add("--exclude", action="append", metavar="TEXT", help="no names or types that hold TEXT")
     add("--core", choices=CORE_NAMES, help="only kernels on this kind of core")
     add("--step", type=_natural, metavar="N", help="only kernels that start in this step")
+    add("--percentiles", action="store_true", help="add the p50, p90, p95 and p99 of one call")
+    add("--metric", metavar="NAME", help="add a pipe metric, such as mte2_ratio, and sort by it")
+
+
+def _add_diagnose(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--by", choices=GROUPINGS, help="what gets a verdict of its own (default: type)")
+    add("--match", action="append", metavar="TEXT", help="only types or names that hold TEXT")
+    add("--chip", help="a chip's name or file (default: inferred)")
+    add("--html", metavar="FILE", help="also write a page to FILE")
 
 
 def _add_compare(parser: argparse.ArgumentParser) -> None:

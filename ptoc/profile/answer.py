@@ -45,6 +45,10 @@ class Usages:
     timed: frozenset[str]
     """Components whose active time is known. For the others, the ideal time stands in."""
     uses_cube: bool
+    least_known: frozenset[str] = frozenset()
+    """Components whose least possible work is known, and its peak rate. Some of them are rough."""
+    work_is_known: bool = False
+    """Whether both its operations and its bytes are."""
 
     @property
     def has_every_pipe(self) -> bool:
@@ -69,7 +73,7 @@ class Answer:
     def table(self, name: str | None = None) -> Table:
         """The table of this name; by default the first, which is the main one."""
         for table in self.tables:
-            if name in (None, table.name):
+            if name is None or (isinstance(name, str) and name == table.name):
                 return table
         names = ", ".join(table.name for table in self.tables)
         raise InputError(f"the answer has no table {name!r}; it has {names}")

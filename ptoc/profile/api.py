@@ -5,7 +5,7 @@ Modules that need NumPy, the cost model or xDSL are imported by the methods that
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
@@ -18,9 +18,10 @@ from ptoc.profile.capture import Capture, Kind
 from ptoc.profile.queries import core_trace
 from ptoc.profile.queries.matmuls import matmuls
 from ptoc.profile.queries.memory import memory
+from ptoc.profile.queries.metrics import Metric
 from ptoc.profile.queries.schema import schema
 from ptoc.profile.queries.sql import sql
-from ptoc.profile.queries.top import Ranking, top
+from ptoc.profile.queries.top import PERCENTILES, Ranking, top
 from ptoc.profile.readers.discover import discover, narrowed
 from ptoc.profile.shapes import MatmulShape
 from ptoc.support.errors import InputError
@@ -45,7 +46,9 @@ def open(
     progress: Progress | None = None,
 ) -> "Profile":
     """Opens a profiler's database, CSV, simulator log or directory, read-only."""
-    if not isinstance(path, str | os.PathLike):
+    if not (progress is None or callable(progress)):
+        raise InputError(f"progress is a function of two counts, not {type(progress).__name__}")
+    if not (isinstance(path, str | os.PathLike) and isinstance(os.fspath(path), str)):
         raise InputError(f"a profile is given by its path, not as {type(path).__name__}")
     captures, notes = discover(Path(path), progress)
     for capture in captures:
@@ -93,8 +96,15 @@ class Profile:
         exclude: _Words = (),
         core: str | None = None,
         step: int | None = None,
+        percentiles: bool | Sequence[float] = False,
+        metric: str | None = None,
     ) -> Answer:
-        """Kernels by `name`, `type` or `shape`, sorted by `total`, `calls`, `mean` or `max`."""
+        """Kernels by `name`, `type` or `shape`, sorted by `total`, `calls`, `mean`, `max` or `p99`.
+
+        With a `metric`, such as `mte2_ratio`, they are sorted by that in place of their total.
+        """
+        if not isinstance(reverse, int | None):
+            raise InputError(f"reverse is True or False, not {reverse!r}")
         ranking = Ranking(
             by=by,
             sort=sort,
@@ -104,6 +114,8 @@ class Profile:
             exclude=_words(exclude),
             core=core,
             step=_whole("step", step),
+            percentiles=_percentiles(percentiles),
+            metric=None if metric is None else Metric.named(metric),
         )
         if self._is_trace:
             return self._answer(lambda: core_trace.top(self._captures[0], ranking))
@@ -145,23 +157,34 @@ class Profile:
 
     def ask(self, question: str) -> Answer:
         """Answers a question in English or Chinese; raises InputError if it does not understand."""
-        from ptoc.profile.ask.interpret import as_reply, interpret, options_of
+        from ptoc.profile.ask.interpret import as_reply, interpret, options_of, overview
 
         with self._lock:
             request = interpret(self._captures, question)
             chosen = self._narrowed(request.places.get("rank"), request.places.get("device"))
-            answer = getattr(chosen, request.topic)(**options_of(request))
+            if request.topic == "overview":
+                answer = overview(chosen.top(limit=DEFAULT_OPERATORS), chosen.diagnose())
+            else:
+                answer = getattr(chosen, request.topic)(**options_of(request))
             return as_reply(answer, request, question)
 
     def diagnose(
-        self, *, chip: "ChipLike | None" = None, limit: int | None = DEFAULT_OPERATORS
+        self,
+        *,
+        chip: "ChipLike | None" = None,
+        by: str = "type",
+        match: _Words = (),
+        limit: int | None = DEFAULT_OPERATORS,
     ) -> Answer:
         """Where the time goes, what bounds each heavy operator, and ranked recommendations."""
         from ptoc.profile.diagnosis.diagnose import diagnose
+        from ptoc.target.chips import load_chip
 
+        ranking = Ranking(by=by, match=_words(match), limit=_limit(limit))
+        table = None if chip is None else load_chip(chip)
         if self._is_trace:
-            return self._answer(lambda: core_trace.diagnose(self._captures[0], _limit(limit)))
-        return self._answer(lambda: diagnose(self._captures, chip, _limit(limit)))
+            return self._answer(lambda: core_trace.diagnose(self._captures[0], ranking))
+        return self._answer(lambda: diagnose(self._captures, table, ranking))
 
     def compare(
         self, after: "Profile", *, by: str = "name", limit: int | None = DEFAULT_ROWS
@@ -187,6 +210,10 @@ class Profile:
         if not self._is_trace:
             message = "a kernel is compared with a simulator log, such as *.instr_log.dump"
             raise InputError(message, self._captures[0].location)
+        if not isinstance(args, Mapping | None):
+            raise InputError(
+                f"args maps names or positions to numbers, and is no {type(args).__name__}"
+            )
         from ptoc.profile.queries.model_check import check_model
 
         return self._answer(lambda: check_model(self._captures[0], kernel, chip, args))
@@ -238,7 +265,20 @@ def _limit(value: int | None) -> int | None:
     return _whole("limit", value, 1)
 
 
+def _percentiles(value: bool | Sequence[float]) -> tuple[float, ...]:
+    if isinstance(value, bool):
+        return PERCENTILES if value else ()
+    if isinstance(value, list | tuple) and all(
+        isinstance(percent, int | float) and 0 <= percent <= 100 for percent in value
+    ):
+        return tuple(value)
+    raise InputError(f"percentiles is True or a list of numbers from 0 to 100, not {value!r}")
+
+
 def _words(words: _Words) -> tuple[str, ...]:
     """A name from an undecodable command line could not be handed to SQLite as it is."""
-    listed = [words] if isinstance(words, str) else words
+    is_many = isinstance(words, Iterable) and not isinstance(words, str | bytes)
+    listed: list[object] = list(words) if is_many else [] if words is None else [words]
+    if not all(isinstance(word, str | int if is_many else str) for word in listed):
+        raise InputError(f"names are given as a text or a list of texts, not as {words!r}")
     return tuple(str(word).encode(errors="replace").decode().replace("\0", "") for word in listed)

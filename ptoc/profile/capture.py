@@ -32,6 +32,8 @@ class Kind(Enum):
     KERNEL_CSV = "kernel CSV"
     OPERATOR = "msprof op report"
     CORE_TRACE = "trace of a core"
+    TIMELINE = "timeline"
+    STATISTICS = "summary by operator type"
 
 
 class Capture:
@@ -71,9 +73,12 @@ class Capture:
 
     @cached_property
     def devices(self) -> tuple[int, ...]:
-        if not self.has("TASK", "deviceId"):
+        table = "OP_STATISTIC" if self.kind is Kind.STATISTICS else "TASK"
+        if not self.has(table, "deviceId"):
             return ()
-        rows = self.lookup("SELECT DISTINCT deviceId FROM TASK WHERE typeof(deviceId) = 'integer'")
+        rows = self.lookup(
+            f"SELECT DISTINCT deviceId FROM {table} WHERE typeof(deviceId) = 'integer'"
+        )
         return tuple(sorted(device for (device,) in rows))
 
     @cached_property
@@ -176,6 +181,8 @@ def _spelling(name: str, present: Sequence[str]) -> str | None:
 # second TASK row of a MIX launch have none, so the join leaves them out.
 def kernels_lack(capture: Capture) -> str | None:
     """What keeps this capture from listing its kernels, if anything."""
+    if capture.kind is Kind.STATISTICS:
+        return "this needs each call, which op_statistic does not list"
     return capture.lack("COMPUTE_TASK_INFO", "globalTaskId", "name") or capture.lack(
         "TASK", "globalTaskId", "startNs", "endNs"
     )

@@ -11,7 +11,7 @@ NOT_RECORDED = "N/A"
 
 CORE_NAMES = {
     "cube": ("AI_CORE", "KERNEL_AICORE"),
-    "vector": ("AI_VECTOR_CORE", "KERNEL_AIVEC"),
+    "vector": ("AI_VECTOR_CORE", "KERNEL_AIVEC", "KERNEL_SIMT"),
     "mix": ("MIX_AIC", "MIX_AIV", "KERNEL_MIX_AIC", "KERNEL_MIX_AIV"),
     "aicpu": ("AI_CPU", "KERNEL_AICPU"),
 }
@@ -291,6 +291,18 @@ TABLES = {
 }
 
 _OTHER_TABLES = {
+    "OP_STATISTIC": Documented(
+        "ptoc's table for op_statistic.csv",
+        LEVEL_1,
+        {
+            "deviceId": "the device",
+            "opType": "text: the operator's type",
+            "taskType": "text: the kind of core",
+            "calls": "how often it ran",
+            "totalNs": "the time of all its calls",
+            "maxNs": "the time of its longest call",
+        },
+    ),
     "CORE_EVENT": Documented(
         "ptoc's table for a simulator log or a pipe trace",
         "msprof op simulator",

@@ -16,6 +16,8 @@ _PRECISIONS = {
     "float32": "f32",
     "float16": "f16",
     "bfloat16": "bf16",
+    "fp16": "f16",
+    "fp32": "f32",
     "double": "f64",
     "bool": "bool8",
 }
@@ -94,9 +96,9 @@ def is_matmul(op_type: str) -> bool:
     return bool(_MATMUL.search(op_type)) and not _IRREGULAR.search(op_type)
 
 
-def matmul_of(inputs: list[Tensor], outputs: list[Tensor]) -> MatmulShape | None:
+def matmul_of(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> MatmulShape | None:
     """The profile does not record transposes: they are those under which the sizes agree."""
-    shapes = [tensor.logical_shape for tensor in inputs[:2] + outputs[:1]]
+    shapes = [tensor.logical_shape for tensor in (*inputs[:2], *outputs[:1])]
     if len(inputs) < 2 or any(len(shape) < 2 or 0 in shape for shape in shapes):
         return None
     a, b, *result = shapes
@@ -126,4 +128,6 @@ def _shape(text: str) -> tuple[int, ...]:
 
 def _precision(dtype: str) -> str:
     name = dtype.lower().removeprefix("dt_")
+    if name.startswith("float4"):
+        return "fp4"
     return "fp8" if name.startswith(("float8", "hifloat8")) else _PRECISIONS.get(name, name)

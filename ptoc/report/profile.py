@@ -8,7 +8,8 @@ from ptoc.profile.answer import Answer, Table, size_text, time_text
 from ptoc.report.table import format_text, printable
 
 _WIDTH = 100
-_SHARES = ("share", "utilization", "efficiency", "ratio")
+_SHARES = ("share", "utilization", "efficiency", "ratio", "rate")
+_RATES = ("tflops", "gb_per_s", "ops_per_byte")
 _CHANGES = ("change", "error")
 
 
@@ -24,7 +25,10 @@ def readable(table: Table) -> Readable:
     kept = [i for i in range(len(table.columns)) if any(row[i] is not None for row in table.rows)]
     headings = [table.columns[i].removesuffix("_ns").removesuffix("_bytes") for i in kept]
     return Readable(
-        [heading.replace("_", " ") for heading in headings],
+        [
+            heading.replace("gb_per_s", "GB/s").replace("tflops", "TFLOPS").replace("_", " ")
+            for heading in headings
+        ],
         [[_cell(table.columns[i], row[i]) for i in kept] for row in table.rows],
         [n for n, i in enumerate(kept) if any(type(row[i]) in (int, float) for row in table.rows)],
     )
@@ -69,6 +73,8 @@ def _cell(column: str, value: Any) -> str:
         return size_text(value)
     if column.endswith(_CHANGES):
         return f"{value:+.1%}"
+    if column.endswith(_RATES):
+        return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
     return f"{value:.1%}" if column.endswith(_SHARES) else str(value)
 
 

@@ -16,7 +16,7 @@ _TEXT_COLUMNS = {
     *("name", "opName", "opType", "taskType", "groupName", "component", "operatorName"),
     *("inputShapes", "inputDataTypes", "outputShapes", "outputDataTypes"),
 }
-_PLAIN_TABLES = ("NPU_INFO", "META_DATA")
+_PLAIN_TABLES = ("NPU_INFO", "META_DATA", "ENUM_HCCL_DATA_TYPE")
 
 
 class Database:

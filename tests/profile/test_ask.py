@@ -63,6 +63,20 @@ REWORDINGS = [
     ("Why is my model slow?", "diagnose", {}),
     ("Is the workload memory bound or compute bound?", "diagnose", {}),
     ("性能瓶颈在哪里", "diagnose", {}),
+    ("Why is MatMul slow?", "diagnose", {"match": "MatMul"}),
+    ("matmul为什么这么慢", "diagnose", {"match": "matmul"}),
+    ("What limits Add, by shape?", "diagnose", {"match": "Add", "by": "shape"}),
+    ("How many TFLOPS does MatMulV3 reach?", "diagnose", {"match": "MatMulV3"}),
+    ("MatMulV3", "diagnose", {"match": "MatMulV3"}),
+    ("Why is Sort slow?", "diagnose", {"match": "Sort"}),
+    ("how long does sort take", "top", {"match": "Sort"}),
+    ("Sort operators by time", "top", {}),
+    ("Which kernels are worth fusing?", "diagnose", {}),
+    ("p99 latency of MatMul", "top", {"match": "MatMul", "percentiles": [99]}),
+    ("median and 95th percentile of Add", "top", {"match": "Add", "percentiles": [50, 95]}),
+    ("Which operator has the worst p90?", "top", {"sort": "p90"}),
+    ("Add的99分位耗时", "top", {"match": "Add", "percentiles": [99]}),
+    ("What is the bandwidth of AllReduce?", "comm", {"match": "allreduce"}),
     ("top 2", "top", {"limit": 2}),
     ("Which PyTorch operators are slowest?", "top", {}),
     ("pytorch vs cann", "dispatch", {}),
@@ -89,7 +103,8 @@ UNRELATED = [
     "Which operators are not slow?",
     "Top 3 operators in step 1 and step 2",
     "Peak memory in step 2",
-    "Operator?",
+    "p99 of allreduce",
+    "mte2 ratio and mte3 ratio",
     "What is HCCL?",
     "Why?",
     "今天天气怎么样？",
@@ -112,6 +127,40 @@ def test_a_question_gets_its_fixed_answer(training, question, topic, options):
 def test_other_questions_are_declined(training, question):
     with pytest.raises(ptoc.InputError, match=r"(?s)do not understand.*I can answer.*HCCL"):
         training.ask(question)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Operator?", "AnalysisOperatorPerformance", "QueryprofilerDatabase", "Give me an overview"],
+)
+def test_a_subject_without_a_question_gets_an_overview(training, question):
+    answer = training.ask(question)
+    assert answer.tables == (training.top().table(), training.diagnose().table("time"))
+    assert answer.suggestions and answer.sql
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        ("Which kernels have the highest mte2 ratio?", ["Load", "Product"]),
+        ("lowest MTE2 ratio", ["Product", "Load"]),
+        ("哪些算子的mte2占比最高", ["Load", "Product"]),
+        ("top 1 by aic_mte2_ratio", ["Product"]),
+        ("cube ratio of Product", ["Product"]),
+        ("operators by aiv_ub_read_bw", ["Load", "Product"]),
+    ],
+)
+def test_a_metric_of_the_file_ranks_its_kernels(tmp_path, question, names):
+    run = Database()
+    run.kernel("Product", 0, 900, metrics={"aic_mte2_ratio": 0.6, "aic_mac_ratio": 0.9})
+    run.kernel("Load", 900, 1000, metrics={"aiv_mte2_ratio": 0.8, "aiv_ub_read_bw": 7})
+    assert column(run.open(tmp_path).ask(question), "name") == names
+
+
+def test_a_metric_that_was_not_collected_is_named(training):
+    answer = training.ask("Which kernels have the highest mte2 ratio?")
+    assert answer.records() == []
+    assert "no column mte2_ratio" in answer.notes[0]
 
 
 def test_a_word_that_was_passed_over_is_named(training):

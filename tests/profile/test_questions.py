@@ -1,6 +1,7 @@
 """The fixed questions, on a run whose figures can be worked out by hand."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -218,3 +219,77 @@ def test_threads_can_share_a_profile(training):
     serial = [question().to_json() for question in questions]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda question: question().to_json(), questions)) == serial
+
+
+def test_percentiles_are_of_single_calls_over_all_ranks(tmp_path):
+    for rank in (0, 1):
+        run = Database()
+        for length in range(1 + rank, 102, 2):
+            run.kernel("Even", 0, length * US)
+        run.kernel("Spiky", 0, (1 + 200 * rank) * US)
+        run.write(tmp_path / f"rank{rank}" / "msprof_1.db")
+    profile = ptoc.profile.open(tmp_path)
+    even = profile.top(percentiles=True).records()[0]
+    assert [even[f"p{n}_ns"] for n in (50, 90, 95, 99)] == [51 * US, 91 * US, 96 * US, 100 * US]
+    assert column(profile.top(sort="p99", limit=1), "name") == ["Spiky"]
+    assert list(profile.top().records()[0]) == ["name", "calls", "total_ns"]
+
+
+def test_a_ratio_is_averaged_over_time_and_a_time_is_summed(tmp_path):
+    run = Database()
+    for length, ratio in ((10, 0.2), (30, 0.6)):
+        run.kernel(
+            "Add", 0, length, metrics={"aiv_vec_ratio": ratio, "aiv_vec_time": length * ratio}
+        )
+    profile = run.open(tmp_path)
+    assert column(profile.top(metric="vec ratio"), "vec_ratio") == [0.5]
+    assert column(profile.top(metric="aiv_vec_time(us)"), "aiv_vec_time_ns") == [20]
+    assert mentions(profile.top(metric="mte9_ratio").notes, "the profile has aiv_vec_ratio")
+
+
+def test_the_bandwidth_of_collectives(tmp_path):
+    run = Database().add("ENUM_HCCL_DATA_TYPE", id=11, name="BFP16")
+    run.kernel("Add", 0, 10)
+    sized = {"count": 10**6, "dataType": 11, "rankSize": 8}
+    run.collective("a", 0, 100 * US, **sized).collective("b", 0, 300 * US, **sized)
+    run.collective("c", 0, 200 * US, "hcom_allGather_", **sized)
+    run.collective("d", 0, 50 * US, "hcom_send_", **sized | {"count": 0})
+    answer = run.open(tmp_path).comm()
+    assert [list(row.values())[2:] for row in answer.records("bandwidth")] == [
+        [2, 4 * 10**6, 10, 20, 17.5],
+        [1, 2 * 10**6, 10, 10, 70],
+    ]
+    assert mentions(answer.notes, "bandwidth of 1 collective", "count")
+
+
+WRONG = [None, 1.5, True, b"x", "x", [], [None], {"a": []}, object()]
+ARGUMENTS = {
+    "top": "by sort reverse limit match exclude core step percentiles metric",
+    "comm": "match limit",
+    "dispatch": "limit",
+    "steps": "step limit",
+    "memory": "limit",
+    "schema": "tables",
+    "sql": "query",
+    "ask": "question",
+    "diagnose": "chip by match limit",
+    "compare": "after",
+    "compare_model": "kernel",
+}
+
+
+@pytest.mark.parametrize("method", ARGUMENTS)
+def test_an_argument_of_any_type_gives_an_answer_or_ptocs_error(training, method):
+    for name in ARGUMENTS[method].split():
+        for value in WRONG:
+            with suppress(ptoc.Error):
+                getattr(training, method)(**{name: value})
+        with pytest.raises(ptoc.Error):
+            getattr(training, method)(**{name: object()})
+
+
+@pytest.mark.parametrize("name", ["path", "rank", "device", "progress"])
+def test_open_refuses_arguments_of_the_wrong_type(training_path, name):
+    for value in (1.5, b"x", "x\0", [], object()):
+        with pytest.raises(ptoc.Error):
+            ptoc.profile.open(**{"path": training_path, name: value})

@@ -7,7 +7,7 @@ A question with a word that could change its meaning is declined.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from ptoc.profile.ask import _vocabulary as words
@@ -21,7 +21,7 @@ TOPICS = {
     "steps": "How long does each training step take? 每个 step 的耗时",
     "memory": "What is the peak memory usage? 显存峰值",
     "schema": "Show the table schema for operator data. TASK 表有哪些字段",
-    "diagnose": "What is the performance bottleneck? 性能瓶颈在哪里",
+    "diagnose": "What is the performance bottleneck? Why is MatMul slow? 性能瓶颈在哪里",
 }
 
 _MAX_LENGTH = 500
@@ -43,6 +43,11 @@ _COUNT = (
 _DEFINITION = re.compile(
     r"^what(?:'s| is| are)(?: an?)? \w+\W*$|^什么是|^\w+\s*是什么", re.IGNORECASE
 )
+_PERCENTILE = (
+    r"(?<![a-z0-9_])p(\d\d(?:\.\d{1,3})?)(?![a-z0-9_])|"
+    r"(\d\d?(?:\.\d{1,3})?)\s*(?:(?:st|nd|rd|th)?[- ]?percentile|%?百?分位数?)"
+)
+_SHORTEST_NAME = 3
 _FIELDS = sorted({name for entry in TABLES.values() for name in entry.fields if not name.islower()})
 _FILLERS = frozenset(words.ENGLISH_FILLER.split())
 _CHINESE_FILLER = "|".join(sorted(words.CHINESE_FILLER.split(), key=len, reverse=True))
@@ -56,6 +61,22 @@ class NotUnderstood(InputError):
         super().__init__(f"I do not understand the question: {reason}. I can answer:{examples}")
 
 
+@dataclass(frozen=True)
+class Known:
+    """The names in the profile that is asked about."""
+
+    tables: Collection[str]
+    operators: Collection[str]
+    metrics: Collection[str]
+
+    def begins_operator(self, word: str) -> bool:
+        """Whether the word begins an operator's name, or a part of one after `_` or `/`."""
+        if len(word) < _SHORTEST_NAME or word.isdigit():
+            return False
+        pattern = re.compile(rf"(?:^|[_/]){re.escape(word)}", re.IGNORECASE)
+        return any(map(pattern.search, self.operators))
+
+
 @dataclass
 class Request:
     topic: str = ""
@@ -67,6 +88,8 @@ class Request:
     tables: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     """Parts of operators' names."""
+    percentiles: list[float] = field(default_factory=list)
+    metric: str | None = None
     ignored: list[str] = field(default_factory=list)
 
     @property
@@ -78,18 +101,17 @@ class Request:
         return any(self.concepts[concept] for concept in concepts)
 
 
-def understand(
-    question: str, tables: Collection[str], is_operator: Callable[[str], bool]
-) -> Request:
-    """`is_operator` tells whether a word is part of the name of an operator in the profile."""
+def understand(question: str, known: Known) -> Request:
     if not isinstance(question, str) or not question.strip() or len(question) > _MAX_LENGTH:
         raise NotUnderstood(f"a question is text of 1 to {_MAX_LENGTH} characters")
     text = _normalized(question)
+    if _asks_for_overview(text):
+        return Request(topic="overview")
     reader = _Reader(text)
-    request = reader.read({*TABLES, *tables})
-    takes_names = _topic(request) in ("", "top")
+    request = reader.read(known)
+    takes_names = _topic(request) in ("", "top", "diagnose")
     for word in reader.leftovers():
-        if takes_names and (name := _operator_name(word, is_operator)):
+        if takes_names and (name := _operator_name(word, known)):
             request.names.append(name)
         else:
             request.ignored.append(word)
@@ -106,14 +128,29 @@ def _normalized(question: str) -> str:
     return re.sub(r"(?=[A-Z])", " ", text) if is_run_together else text
 
 
+def _asks_for_overview(text: str) -> bool:
+    """As "Operator?" and "QueryprofilerDatabase" do: a subject, and no question about it."""
+    joined = re.sub(r"[\W_]", "", text.lower())
+    rest = re.sub(words.OVERVIEW_SUBJECTS, " ", joined)
+    return rest != joined and not re.sub(words.OVERVIEW_FILLER, "", rest).strip()
+
+
 class _Reader:
     """Takes what it knows out of the text, so that only the unknown is left."""
 
     def __init__(self, text: str) -> None:
         self._text = text
 
-    def read(self, tables: Collection[str]) -> Request:
-        request = Request(tables=self._tables(tables))
+    def read(self, known: Known) -> Request:
+        request = Request(tables=self._tables({*TABLES, *known.tables}))
+        request.metric = self._metric(known.metrics)
+        request.names = self._operators(known.operators)
+        request.percentiles = self._percentiles()
+        request.concepts.update(
+            metric=bool(request.metric),
+            percentile=bool(request.percentiles),
+            operator=len(request.names),
+        )
         for place, pattern in _PLACES.items():
             if (number := self._number(pattern, place)) is not None:
                 request.places[place] = number
@@ -130,6 +167,40 @@ class _Reader:
         found = re.findall(r"[a-zA-Z0-9_][a-zA-Z0-9_':]*|[^\W\x00-\x7f]{1,2}|[<>=]", self._text)
         found = [word.strip(":'") for word in found]
         return [word for word in found if word.lower() not in _FILLERS]
+
+    def _metric(self, recorded: Collection[str]) -> str | None:
+        """One that the profile has, or that the profiler could have collected."""
+        pattern = "|".join(
+            [*map(re.escape, sorted(filter(None, recorded), key=len, reverse=True)), words.METRIC]
+        )
+        named = {
+            re.sub(r"[\s_-]*(?:占比|比例)", "_ratio", found[0].lower()).replace("ratios", "ratio")
+            for found in self._take(_whole(pattern))
+        }
+        if len(named) > 1:
+            raise NotUnderstood("it names more than one metric")
+        return re.sub(r"[\s-]+", "_", named.pop()) if named else None
+
+    def _operators(self, operators: Collection[str]) -> list[str]:
+        """Whole names, before the vocabulary can take one such as Sort or Mean for a word."""
+        names, text = [], self._text.lower()
+        for name in sorted((n for n in operators if n.lower() in text), key=lambda n: (-len(n), n)):
+            if not re.search(r"[^\W\d]", name):
+                continue
+            spelled = _whole(re.escape(name))
+            if _is_word(name):
+                spelled = "|".join(
+                    place.replace("NAME", spelled) for place in words.PLACES_OF_A_NAME
+                )
+            if self._take(spelled):
+                names.append(name)
+        return names
+
+    def _percentiles(self) -> list[float]:
+        percents = [float(found[1] or found[2]) for found in self._take(_PERCENTILE)]
+        for pattern, implied in words.PERCENTILES.items():
+            percents += implied if self._take(pattern) else ()
+        return sorted({int(percent) if percent % 1 == 0 else percent for percent in percents})
 
     def _tables(self, tables: Collection[str]) -> list[str]:
         """Those that are named, or whose fields are."""
@@ -158,6 +229,12 @@ def _whole(pattern: str) -> str:
     return rf"(?<![a-z0-9_])(?:{pattern})(?![a-z0-9_])"
 
 
+def _is_word(name: str) -> bool:
+    """Whether it has a meaning of its own in a question."""
+    patterns = (*(english for english, _ in words.CONCEPTS.values()), *words.COLLECTIVES.values())
+    return name.lower() in _FILLERS or any(re.fullmatch(p, name, re.IGNORECASE) for p in patterns)
+
+
 def _value(text: str) -> int:
     if text.isdecimal():
         return int(text)
@@ -167,14 +244,14 @@ def _value(text: str) -> int:
     return words.CHINESE_DIGITS.get(tens, 1) * 10 * bool(ten) + words.CHINESE_DIGITS.get(units, 0)
 
 
-def _operator_name(word: str, is_operator: Callable[[str], bool]) -> str | None:
+def _operator_name(word: str, known: Known) -> str | None:
     """A final s makes a plural, unless an operator has it, as Abs and Muls do."""
     if not word.isascii():
         return None
     singular = word.removesuffix("s")
-    if word != singular and is_operator(word):
+    if word != singular and known.begins_operator(word):
         return word
-    return singular if _looks_like_a_name(word) or is_operator(singular) else None
+    return singular if _looks_like_a_name(word) or known.begins_operator(singular) else None
 
 
 def _looks_like_a_name(word: str) -> bool:
@@ -185,13 +262,17 @@ def _looks_like_a_name(word: str) -> bool:
 def _topic(request: Request) -> str:
     """Empty if there is none. The more specific topics come first."""
     has = request.has
-    measures = has("time", "calls", "mean", "hotspot")
+    measures = has("time", "calls", "mean", "hotspot", "percentile")
     if _is_about_schema(request, measures):
         return "schema"
     if has("bound"):
         return "diagnose"
     if has("communication", "communication_api", "collective", "rank", "overlap"):
         return "comm"
+    if has("metric"):
+        return "top"
+    if has("fusion", "throughput") and request.cues > 1:
+        return "diagnose"
     compares_layers = has("layer") and request.concepts["layer"] + has("device") > 1
     if has("dispatch", "idle") or compares_layers:
         return "dispatch"
@@ -199,8 +280,10 @@ def _topic(request: Request) -> str:
         return "memory"
     if has("layer") and not has("operator"):
         return "dispatch" if measures or has("bottleneck") else ""
-    is_open = has("bottleneck") and not has("operator", "computation")
+    is_open = has("bottleneck") and (request.names or not has("operator", "computation"))
     if has("diagnosis") or is_open or (has("advice") and request.cues > 1):
+        return "diagnose"
+    if request.names and request.cues == 1:
         return "diagnose"
     on_core = has("aicpu", "vector", "cube")
     if on_core or has("hotspot", "operator", "computation", "by_type", "by_shape"):
@@ -253,5 +336,14 @@ def _check_options(request: Request) -> None:
         raise NotUnderstood("I list the least only of operators")
     if "step" in request.places and request.topic not in ("top", "steps"):
         raise NotUnderstood("only operators and step times can be asked of one step")
+    if request.percentiles and request.topic != "top":
+        raise NotUnderstood("I give percentiles only of operators")
+    if request.metric and request.topic not in ("top", "schema"):
+        raise NotUnderstood("I give a metric only of operators")
+    if request.names and (
+        request.topic not in ("top", "diagnose")
+        or (request.topic == "diagnose" and request.has("exclude"))
+    ):
+        raise NotUnderstood("only times, metrics and a diagnosis can be asked of one operator")
     if request.count == 0:
         raise NotUnderstood("it asks for no rows")

@@ -7,8 +7,8 @@ Chinese, which has no spaces and is matched anywhere. Earlier entries take their
 CONCEPTS: dict[str, tuple[str, str | None]] = {
     "unsupported": (
         r"delete|drop|remove|insert|update|write|rename|export|plot|draw|install|price|buy|"
-        r"median|percentile|p9\d|variance|power|temperature|accuracy|loss|weather|define",
-        "删除|修改|写|导出|安装|价格|中位数|功耗|温度|精度|天气",
+        r"variance|power|temperature|accuracy|loss|weather|define",
+        "删除|修改|写|导出|安装|价格|功耗|温度|精度|天气",
     ),
     "overlap": (
         r"(?:not |non-? ?|un)?overlap\w*|exposed|(?:not )?hidden",
@@ -16,8 +16,14 @@ CONCEPTS: dict[str, tuple[str, str | None]] = {
     ),
     "bound": (
         r"(?:memory|compute|host|bandwidth|communication|comm)[- ](?:bound|limited)|roofline|"
-        r"fall(?:s|ing|en)?[- ]?backs?|fell back|under-?utili[sz]\w+|utili[sz]ation|efficiency",
-        "访存瓶颈|(?:访存|内存|计算)(?:受限|密集)|回退|利用率",
+        r"fall(?:s|ing|en)?[- ]?backs?|fell back|under-?utili[sz]\w+|utili[sz]ation|"
+        r"(?:in)?efficien(?:cy|t)",
+        "访存瓶颈|(?:访存|内存|计算)(?:受限|密集)|回退|利用率|效率",
+    ),
+    "fusion": (r"fus(?:e|ed|ing|ion|ible|able)|merged?", "融合|合并"),
+    "throughput": (
+        r"(?:memory |hbm )?bandwidth|throughput|[tg]?flops|gb/s|(?:arithmetic )?intensity",
+        "带宽|吞吐量?|算力",
     ),
     "aicpu": (r"ai[ _-]?cpu", None),
     "vector": (r"(?:ai[ _])?vector(?:[ _]cores?)?|aiv", "向量核?"),
@@ -49,7 +55,10 @@ CONCEPTS: dict[str, tuple[str, str | None]] = {
     "hotspot": (r"hot ?spots?", "热点"),
     "bottleneck": (r"bottlenecks?", "瓶颈"),
     "diagnosis": (r"diagnos\w+|optimi[sz]\w+|speed(?:ing)? ?up", "诊断|优化|加速"),
-    "advice": (r"improve\w*|recommend\w*|suggest\w*|fix|why|faster|wrong", "为什么|为何|建议|提升"),
+    "advice": (
+        r"improve\w*|recommend\w*|suggest\w*|fix|why|faster|wrong|limit(?:s|ing)|bounds",
+        "为什么|为何|建议|提升",
+    ),
     "by_type": (r"types?|kinds?|categor(?:y|ies)", "类型|种类|类别|[哪各每]类"),
     "by_shape": (r"shapes?", "形状"),
     "mean": (r"average|mean(?= (?:time|dur|exec|lat|run))|avg|per call", "平均"),
@@ -61,7 +70,10 @@ CONCEPTS: dict[str, tuple[str, str | None]] = {
         r"(?:called|invoked|launched)(?: the)? most|counts?",
         "调用次数|执行次数|次数|频繁|调用最多",
     ),
-    "least": (r"least|fastest|quickest|shortest|cheapest|fewest|bottom", "最快|最短|最少"),
+    "least": (
+        r"least|fastest|quickest|shortest|cheapest|fewest|bottom|lowest",
+        "最快|最短|最少|最低",
+    ),
     "time": (
         r"time[- ]consuming|times?|timings?|durations?|latenc\w+|run-?times?|slow(?:est|er|ly)?|"
         r"long(?:est|er)?(?:-running)?|expensive|cost\w*|heav(?:y|iest)|dominat\w+|dominant|"
@@ -79,6 +91,34 @@ CONCEPTS: dict[str, tuple[str, str | None]] = {
     ),
     "negation": (r"not|never|\w+n't", "(?<!有)没有|(?<!是)不是|不要|不(?!多)"),
 }
+
+METRIC = (
+    r"(?:ai[cv][ _])?(?:(?:mte[123]|mac|vec|scalar|fixpipe)[ _-]?(?:占比|比例)|"
+    r"(?:mte[123]|mac|vec|scalar|fixpipe)[ _-](?:ratios?|time)|(?:cube|vector)[ _]ratios?|"
+    r"icache[ _]miss[ _]rate|cube[ _]utilization|total_cycles)"
+)
+
+PERCENTILES = {
+    r"\bmedian\b|中位数": (50,),
+    r"\btail\b|长尾": (99,),
+    r"\bpercentiles?\b|百?分位数?": (50, 90, 95, 99),
+}
+
+# Where a word such as Sort or Mean is an operator's name, if the profile has one so named.
+PLACES_OF_A_NAME = (
+    r"(?:(?<=\bis )|(?<=\bdoes )|(?<=\bof )|(?<=\bexcept )|(?<=\bdiagnose ))NAME"
+    r"(?=\W*$| (?:so |take|slow|kernel|op))",
+    r"(?<=\bthe )NAME(?= (?:op|operator|kernel)\b)",
+    r"NAME(?=\s*(?:算子)?(?:的|为什么|耗时))",
+)
+
+OVERVIEW_SUBJECTS = (
+    "operators?|kernels?|profil(?:ing|er|e)|database|overview|summary|算子|数据库|概览|总览"
+)
+OVERVIEW_FILLER = (
+    "analy(?:sis|[sz]e)|summari[sz]e|performance|query|please|give|show|this|data|the|me|an?|of|"
+    "分析|性能|查询|数据|一下|请"
+)
 
 COLLECTIVES = {
     "allreduce": r"all[-_ ]?reduces?",
@@ -117,7 +157,8 @@ statistics stats store stores storing stuff sum summarise summarize summary sync
 taking task tasks tell terms than thank thanks that the their them there there's these they thing
 things this those through to too took total under understand up us use used uses using versus very
 view vs vs. wait waiting waits wall want was wasted way ways we we're well were what what's whats
-when where where's whether which while whole will wise with within wonder wondering would you
+achieve achieves reach
+when where where's whether which while whole will wise with within wonder wondering worth would you
 """
 
 CHINESE_FILLER = """

@@ -17,6 +17,7 @@ TINY_NS = 5_000
 _LAYOUT = re.compile(r"transdata|transpose(?!batchmatmul)|permute|asstrided|tensormove", re.I)
 _CAST = re.compile(r"(^|_)(aclnn)?cast(_|\d|$)", re.IGNORECASE)
 _NAMES_CITED = 3
+_ON_CORES = ("cube", "vector", "mix")
 
 
 class Recommendation(NamedTuple):
@@ -42,7 +43,8 @@ def patterns(timeline: Timeline, hardware: Hardware) -> Iterator[Recommendation]
         "keep one precision, or fuse casts into their neighbours",
     )
     yield _tiny_kernels(timeline)
-    yield _idle_cores(timeline, hardware)
+    if hardware.is_identified:
+        yield _idle_cores(timeline, hardware)
 
 
 def _exposed_time(timeline: Timeline) -> Iterator[Recommendation]:
@@ -87,7 +89,7 @@ def _tiny_kernels(timeline: Timeline) -> Recommendation:
 def _idle_cores(timeline: Timeline, hardware: Hardware) -> Recommendation:
     """At best, a kernel's time falls in proportion to the cores that it gains."""
     available = [
-        hardware.cores(operator.core_kind) if operator.core_kind in ("cube", "vector", "mix") else 0
+        hardware.cores(operator.core_kind != "vector") if operator.core_kind in _ON_CORES else 0
         for operator in timeline.operators
     ]
     cores = np.array(available, np.int16)[timeline.kernels["label"]]
@@ -96,7 +98,7 @@ def _idle_cores(timeline: Timeline, hardware: Hardware) -> Recommendation:
     gain = (timeline.durations[chosen] * (1 - blocks[chosen] / cores[chosen])).sum()
     evidence = (
         f"{chosen.sum()} kernel(s) have fewer blocks than there are cores "
-        f"({hardware.cube_cores} cube, {hardware.vector_cores} vector): "
+        f"({hardware.cores(on_cube=True)} cube, {hardware.cores(on_cube=False)} vector): "
         f"{_heaviest(timeline, chosen)}"
     )
     gain = min(int(gain), timeline.running(chosen).length)

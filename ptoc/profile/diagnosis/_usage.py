@@ -5,17 +5,16 @@ either counted by the profiler or estimated from shapes.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ptoc.cost_model import roofline
-from ptoc.cost_model.roofline import CUBE, FIXPIPE, MTE_GM, MTE_UB, SCALAR, VECTOR, Usage, Work
+from ptoc.cost_model.roofline import CUBE, FIXPIPE, MTE_GM, MTE_UB, SCALAR, VECTOR, Usage
 from ptoc.profile.answer import Usages
 from ptoc.profile.diagnosis._calls import Call
 from ptoc.profile.diagnosis._hardware import Hardware
-from ptoc.profile.queries.timeline import Operator
-from ptoc.profile.shapes import is_matmul, matmul_of
 
 PIPES = {
     "mac": CUBE,
@@ -31,19 +30,11 @@ _RATIO = re.compile(
     rf"(?:(?P<side>ai[cv])_)?(?P<pipe>{'|'.join(PIPES)})(?:_exe)?"
     r"(?P<part>_(?:fp\d+|int\d+|misc|vf|sfu|simt_vf))?_ratio(?:_extra)?"
 )
-# These read only some of their inputs' elements, or none.
-_READS_PART = re.compile(
-    r"gather|slice|index|embedding|scatter|strided|like|fill|cache|paged", re.I
-)
-_USES_CUBE = re.compile(r"conv|attention|matmul|gemm|lstm|gru", re.IGNORECASE)
-
-
-class _Cores(NamedTuple):
-    """The cores that a call runs on."""
-
-    is_cube: bool
-    cycles_per_ns: float
-    """Of all of them together."""
+# A figure stands for an operator if it is known for calls that take this share of its time.
+_MOSTLY = 0.9
+# The profiler rounds ratios, and a kernel's core time is a little less than its duration.
+_SLACK = 1.05
+_LESS_THAN_SHAPES = "the column aic_cube_fops or `msprof op`, as it does less than its shapes say"
 
 
 class _Done(NamedTuple):
@@ -51,24 +42,111 @@ class _Done(NamedTuple):
     amount: float
     peak_rate: float
     exact: bool
+    is_least: bool
+    """No kernel could do this job with less."""
 
 
-def usages_of(operator: Operator, calls: Sequence[Call], hardware: Hardware) -> Usages:
-    total = sum(call.duration * call.weight for call in calls)
+class Rates(NamedTuple):
+    """An operator's place on the classic roofline. None is unknown."""
+
+    kind: str | None
+    tflops: float | None
+    compute_share: float | None
+    gb_per_s: float | None
+    memory_share: float | None
+    ops_per_byte: float | None
+    roof: str | None
+
+
+def settled(call: Call, hardware: Hardware) -> Call:
+    """With the work that its counters give, and without work that it had no time for."""
+    work, times = call.work, _active_times(call)
+    work = replace(work, on_cube=CUBE in times or (work.on_cube and SCALAR not in times))
+    if work.on_cube != call.work.on_cube:
+        work = replace(work, operations=0, operations_known=False, missing=_LESS_THAN_SHAPES)
+    peak = _peak_operations(replace(call, work=work), hardware)
+    if peak and not work.is_certain:
+        most = peak * times.get(CUBE, call.duration) * _SLACK
+        if 0 < work.causal_operations <= most < work.operations:
+            work = replace(work, kind="causal attention", operations=work.causal_operations)
+        elif work.operations > most:
+            work = replace(work, operations=0, operations_known=False, missing=_LESS_THAN_SHAPES)
+    # The cube's counter includes padding, so shapes come first there.
+    names = ["cube_fops"] if work.on_cube else ["vec_fops", "vector_fops"]
+    if (counted := _counted(call, *names)) and not (work.on_cube and work.operations_known):
+        half, full = (_counted(call, f"vec_fp{bits}_ratio") for bits in (16, 32))
+        precision = work.precision if work.on_cube else "f16" if half > full else "f32"
+        work = replace(work, operations=counted, operations_known=True, precision=precision)
+    read = _counted(call, "gm_to_ub_datas", "gm_to_l1_datas")
+    written = _counted(call, "ub_to_gm_datas", "l0c_to_gm_datas")
+    if read or written:
+        work = replace(work, read=read, written=written, bytes_known=True)
+    elif not (work.kind and work.is_certain) and _outruns_memory(call, hardware):
+        work = replace(work, read=0, written=0, bytes_known=False, missing=_LESS_THAN_SHAPES)
+    return replace(call, work=work)
+
+
+def _outruns_memory(call: Call, hardware: Hardware) -> bool:
+    chip = hardware.chip
+    if chip is None:
+        return False
+    memory = (hardware.memory_gb_per_s or chip.l2_gb_per_s) * call.duration
+    return call.work.traffic > min(memory + chip.l2_bytes, chip.l2_gb_per_s * call.duration)
+
+
+def rates_of(calls: Sequence[Call], hardware: Hardware) -> Rates:
+    """Against the whole chip if it is identified, and otherwise against the cores that ran."""
+
+    def per_ns(amounts: Sequence[float | None]) -> float | None:
+        known = [(c, a) for c, a in zip(calls, amounts, strict=True) if a is not None]
+        time = _time([call for call, _ in known])
+        if not time or time < _MOSTLY * _time(calls):
+            return None
+        return sum(amount * call.weight for call, amount in known) / time
+
+    def ideal_time(call: Call) -> float | None:
+        peak = _peak_operations(
+            replace(call, blocks=0) if hardware.is_identified else call, hardware
+        )
+        return call.work.operations / peak if peak and call.work.operations_known else None
+
+    operations = per_ns([c.work.operations if c.work.operations_known else None for c in calls])
+    traffic = per_ns([c.work.traffic if c.work.bytes_known else None for c in calls])
+    compute = per_ns(list(map(ideal_time, calls)))
+    memory = traffic / hardware.memory_gb_per_s if traffic and hardware.memory_gb_per_s else None
+    return Rates(
+        max(calls, key=lambda call: call.duration * call.weight).work.kind,
+        None if operations is None else operations / 1000,
+        compute,
+        traffic,
+        memory,
+        operations / traffic if operations is not None and traffic else None,
+        None if compute is None or memory is None else "compute" if compute > memory else "memory",
+    )
+
+
+def _time(calls: Sequence[Call]) -> float:
+    return sum(call.duration * call.weight for call in calls)
+
+
+def usages_of(calls: Sequence[Call], hardware: Hardware) -> Usages:
+    total = _time(calls)
     active: dict[str, float] = defaultdict(float)
     amounts: dict[str, float] = defaultdict(float)
     ideals: dict[str, float] = defaultdict(float)
-    exact_calls: Counter[str] = Counter()
+    exact_times: dict[str, float] = defaultdict(float)
+    least_times: dict[str, float] = defaultdict(float)
     for call in calls:
         times = _active_times(call)
         for component, time in times.items():
             active[component] += time * call.weight
-        for component, amount, rate, exact in _work(operator, call, times, hardware):
+        for component, amount, rate, exact, is_least in _done(call, times, hardware):
             # A cache, or a table that is too modest, lets a pipe outrun its stated peak.
             ideal = min(amount / rate, times.get(component, call.duration))
             amounts[component] += amount * call.weight
             ideals[component] += ideal * call.weight
-            exact_calls[component] += exact
+            exact_times[component] += exact * call.duration * call.weight
+            least_times[component] += is_least * call.duration * call.weight
 
     def usage(component: str) -> Usage:
         amount, ideal = amounts[component], ideals[component]
@@ -76,14 +154,19 @@ def usages_of(operator: Operator, calls: Sequence[Call], hardware: Hardware) -> 
         if not ideal:
             return Usage(component, total, time)
         kind = "operations" if component in roofline.COMPUTE else "bytes"
-        return Usage.of_work(
-            component, total, max(time, ideal), [Work(kind, amount, amount / ideal)]
-        )
+        work = roofline.Work(kind, amount, amount / ideal)
+        return Usage.of_work(component, total, max(time, ideal), [work])
 
     used = [name for name in roofline.COMPONENTS if name in active or ideals[name]]
-    rough = frozenset(name for name in used if exact_calls[name] < len(calls))
-    uses_cube = CUBE in used or bool(_USES_CUBE.search(operator.name))
-    return Usages(list(map(usage, used)), rough, frozenset(active), uses_cube)
+    known = [call for call in calls if call.work.operations_known and call.work.bytes_known]
+    return Usages(
+        usages=list(map(usage, used)),
+        rough=frozenset(name for name in used if exact_times[name] < _MOSTLY * total),
+        timed=frozenset(active),
+        uses_cube=any(call.work.on_cube for call in calls),
+        least_known=frozenset(name for name in used if least_times[name] >= _MOSTLY * total),
+        work_is_known=_time(known) >= _MOSTLY * total,
+    )
 
 
 def _active_times(call: Call) -> dict[str, float]:
@@ -105,19 +188,12 @@ def _active_times(call: Call) -> dict[str, float]:
     return times
 
 
-def _work(
-    operator: Operator, call: Call, times: dict[str, float], hardware: Hardware
-) -> Iterator[_Done]:
-    on_cube = CUBE in times or bool(_USES_CUBE.search(operator.name))
-    available = hardware.cores("cube" if on_cube else operator.core_kind)
-    cores = min(call.blocks, available) if call.blocks > 0 else available
-    unit = _Cores(on_cube, cores * hardware.clock_ghz)
-    computed = (
-        _cube_work(operator, call, unit, hardware)
-        if on_cube
-        else _vector_work(call, unit, hardware)
-    )
-    done = [computed, *_transfers(operator, call, times, unit, hardware)]
+def _done(call: Call, times: dict[str, float], hardware: Hardware) -> Iterator[_Done]:
+    """Only work whose peak rate is known."""
+    work, done = call.work, list(_transfers(call, times, hardware))
+    if peak := _peak_operations(call, hardware):
+        known = work.operations_known
+        done.append(_Done(CUBE if work.on_cube else VECTOR, work.operations, peak, known, known))
     # With every pipe on record, one that has no time did no work, whatever the shapes suggest.
     return (d for d in done if d.amount > 0 and (d.component in times or SCALAR not in times))
 
@@ -127,60 +203,46 @@ def _counted(call: Call, *names: str) -> float:
     return sum(call.metrics.get(side + name, 0) for side in ("", "aic_", "aiv_") for name in names)
 
 
-def _cube_work(operator: Operator, call: Call, unit: _Cores, hardware: Hardware) -> _Done:
-    shape = matmul_of(call.inputs, call.outputs) if is_matmul(operator.name) else None
-    amount = 2 * shape.batch * shape.m * shape.n * shape.k if shape else _counted(call, "cube_fops")
-    precision = call.inputs[0].dtype if call.inputs else "f16"
-    known = precision in hardware.chip.cube_depth
-    rate = hardware.chip.cube_flops_per_cycle(precision if known else "f16")
-    return _Done(CUBE, amount, rate * unit.cycles_per_ns, known)
+def _peak_operations(call: Call, hardware: Hardware) -> float | None:
+    """In a nanosecond, on the cores that the call runs on."""
+    chip, work = hardware.chip, call.work
+    cycles = hardware.cycles_per_ns(call, work.on_cube)
+    if not (chip and cycles):
+        return None
+    if work.on_cube:
+        precision = work.precision or "f16"
+        return (
+            chip.cube_flops_per_cycle(precision) * cycles if precision in chip.cube_depth else None
+        )
+    is_narrow = re.search(r"(8|16)$", work.precision)
+    return chip.vector_lanes["b16" if is_narrow else "b32"] * cycles
 
 
-def _vector_work(call: Call, unit: _Cores, hardware: Hardware) -> _Done:
-    """Uncounted, it is taken as one operation for each element of the result."""
-    counted = _counted(call, "vec_fops", "vector_fops")
-    result = max(call.outputs, key=lambda tensor: tensor.elements, default=None)
-    if counted:
-        half, full = (_counted(call, f"vec_fp{bits}_ratio") for bits in (16, 32))
-        width = "b16" if half > full else "b32"
-    else:
-        width = f"b{min(max(result.bits, 16), 32)}" if result else "b32"
-    lanes = hardware.chip.vector_lanes.get(width, hardware.chip.vector_lanes["b16"])
-    amount = counted or (result.elements if result else 0)
-    return _Done(VECTOR, amount, lanes * unit.cycles_per_ns, bool(counted))
-
-
-def _traffic(operator: Operator, call: Call, fastest: float) -> tuple[float, float, bool]:
-    """Bytes read and written, and whether those are exact. `fastest` is in bytes per ns."""
-    read = _counted(call, "gm_to_ub_datas", "gm_to_l1_datas")
-    written = _counted(call, "ub_to_gm_datas", "l0c_to_gm_datas")
-    if read or written:
-        return read, written, True
-    read, written = (sum(tensor.size for tensor in side) for side in (call.inputs, call.outputs))
-    if _READS_PART.search(operator.name) or read > fastest * call.duration:
-        return 0, written, False
-    return read, written, bool(call.inputs and call.outputs)
-
-
-def _transfers(
-    operator: Operator, call: Call, times: dict[str, float], unit: _Cores, hardware: Hardware
-) -> Iterator[_Done]:
-    paths = hardware.chip.paths
-    cached = paths.get("l2_to_l1", paths["gm_to_l1"])
-    read, written, exact = _traffic(operator, call, cached.bytes_per_cycle * unit.cycles_per_ns)
-    if unit.is_cube:
+def _transfers(call: Call, times: dict[str, float], hardware: Hardware) -> Iterator[_Done]:
+    chip, work = hardware.chip, call.work
+    cycles = hardware.cycles_per_ns(call, work.on_cube)
+    if not (chip and cycles):
+        return
+    paths, exact = chip.paths, work.bytes_known
+    if work.on_cube:
         # Shapes do not tell how often a cube kernel reads its inputs.
         exact = exact and bool(_counted(call, "gm_to_l1_datas"))
-        moves = {MTE_GM: (read, cached), FIXPIPE: (written, paths.get("l0c_to_gm", cached))}
+        cached = paths.get("l2_to_l1", paths["gm_to_l1"])
+        moves = {
+            MTE_GM: (work.read, cached),
+            FIXPIPE: (work.written, paths.get("l0c_to_gm", cached)),
+        }
     else:
-        moves = {MTE_GM: (read, paths["gm_to_ub"]), MTE_UB: (written, paths["ub_to_gm"])}
+        moves = {MTE_GM: (work.read, paths["gm_to_ub"]), MTE_UB: (work.written, paths["ub_to_gm"])}
     moves = {component: move for component, move in moves.items() if move[0]}
     busier = max(moves, key=lambda name: (times.get(name, 0), moves[name][0]), default=None)
     for component, (amount, path) in moves.items():
-        # Reads and writes share the memory, and the busier engine is charged for both.
-        portion = amount / (read + written) if component == busier else 1
-        memory = hardware.chip.hbm_gb_per_s * portion
-        engines = path.bytes_per_cycle * unit.cycles_per_ns
-        # Far below the memory's limit, it does not matter which chip of the family this is.
-        peak_is_known = hardware.fits or engines < memory / 2
-        yield _Done(component, amount, min(memory, engines), exact and peak_is_known)
+        rate = path.bytes_per_cycle * cycles
+        if hardware.memory_gb_per_s:
+            # Reads and writes share the memory, and the busier engine is charged for both.
+            portion = amount / work.traffic if component == busier else 1
+            rate = min(rate, hardware.memory_gb_per_s * portion)
+        elif rate > chip.hbm_gb_per_s / 4:
+            # Only a few cores are sure to be slower than a memory that is unknown.
+            continue
+        yield _Done(component, amount, rate, exact, work.bytes_known)

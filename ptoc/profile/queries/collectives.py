@@ -17,6 +17,9 @@ class Collective(NamedTuple):
     device: int
     start: int
     end: int
+    size: int | None = None
+    """In bytes, of the elements that the call names."""
+    ranks: int | None = None
 
 
 class Place(NamedTuple):
@@ -47,14 +50,35 @@ def read_collectives(capture: Capture) -> list[Collective]:
           {kind} AS kind,
           {group} AS group_name,
           CAST(COALESCE({device}, {min(capture.devices, default=0)}) AS INTEGER) AS device,
-          CAST(o.startNs AS INTEGER) AS start_ns, CAST(o.endNs AS INTEGER) AS end_ns
+          CAST(o.startNs AS INTEGER) AS start_ns, CAST(o.endNs AS INTEGER) AS end_ns,
+          {_size_sql(capture)}
         FROM COMMUNICATION_OP o{join}
         WHERE end_ns >= start_ns ORDER BY start_ns
     """)
     calls = (
-        Collective(name, kind or _CALL_NUMBER.sub("", name), *rest) for name, kind, *rest in rows
+        Collective(
+            *(name, kind or _CALL_NUMBER.sub("", name), group, device, start, end),
+            size=_size(count, data_type),
+            ranks=ranks,
+        )
+        for name, kind, group, device, start, end, count, data_type, ranks in rows
     )
     return [call for call in calls if capture.device in (None, call.device)]
+
+
+def _size_sql(capture: Capture) -> str:
+    count, key, ranks = (
+        capture.field("o", "COMMUNICATION_OP", name) for name in ("count", "dataType", "rankSize")
+    )
+    has_types = capture.has("ENUM_HCCL_DATA_TYPE", "id", "name")
+    data_type = f"(SELECT name FROM ENUM_HCCL_DATA_TYPE WHERE id = {key})" if has_types else "NULL"
+    return f"CAST({count} AS INTEGER), {data_type}, CAST({ranks} AS INTEGER)"
+
+
+def _size(count: int | None, data_type: object) -> int | None:
+    """A type's first number is its width: BFP16, INT8, FP8E4M3."""
+    bits = re.search(r"\d{1,3}", str(data_type))
+    return count * int(bits[0]) // 8 if bits and count and count > 0 else None
 
 
 def _device_sql(capture: Capture) -> tuple[str, str]:

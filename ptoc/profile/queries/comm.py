@@ -1,4 +1,4 @@
-"""Collectives: their time, the part that compute does not hide, and the slowest rank."""
+"""Collectives: time, bandwidth, the part that compute does not hide, and the slowest rank."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,12 +49,17 @@ def comm(captures: Sequence[Capture], match: Sequence[str], limit: int | None) -
             tallies[key].append(tally)
     delays = delays_caused(calls)
     found = any(calls.values())
-    tables = _collectives_table(tallies, limit), _ranks_table(calls, parts, delays)
+    every = [call for own in calls.values() for call in own]
+    tables = (
+        _collectives_table(tallies, limit),
+        _ranks_table(calls, parts, delays),
+        _bandwidth_table(every, limit),
+    )
     return Answer(
         tables=tables if timed else tuple(blanked(table, _NEED_START_TIMES) for table in tables),
         findings=tuple(_findings(calls, parts, delays, timed)) if found else (),
         suggestions=tuple(_suggestions(parts, delays, timed)) if found else (),
-        notes=distinct(_notes(captures, found, len(calls))),
+        notes=distinct([*_notes(captures, found, len(calls)), _size_note(every)]),
     )
 
 
@@ -91,6 +96,51 @@ def _collectives_table(tallies: Mapping[_Key, Sequence[Tally]], limit: int | Non
         "name group calls total_ns exposed_ns exposed_share",
         rows[:limit],
     )
+
+
+def _bandwidth_table(calls: Sequence[Collective], limit: int | None) -> Table:
+    """Bytes a nanosecond are GB/s. A call's time includes its wait for the last rank."""
+    groups: dict[_Key, list[Collective]] = defaultdict(list)
+    for call in calls:
+        if call.size and call.end > call.start:
+            groups[call.kind, call.group].append(call)
+
+    def row(key: _Key) -> Row:
+        own, time = groups[key], _total(groups[key])
+        size, sent = sum(call.size or 0 for call in own), list(map(_bytes_sent, own))
+        best = max((call.size or 0) / (call.end - call.start) for call in own)
+        bus = round(sum(sent) / time, 3) if all(sent) else None
+        return *key, len(own), size, round(size / time, 3), round(best, 3), bus
+
+    return make_table(
+        "bandwidth",
+        "Bandwidth (bus: what each rank has to send)",
+        "name group calls total_bytes gb_per_s best_gb_per_s bus_gb_per_s",
+        map(row, sorted(groups, key=lambda key: -_total(groups[key]))[:limit]),
+    )
+
+
+def _bytes_sent(call: Collective) -> float:
+    """By each rank, at the least; 0 if unknown. A gather or scatter counts one rank's part."""
+    if not (call.size and call.ranks and call.ranks > 1):
+        return 0
+    kind, others = call.kind.lower().replace("_", ""), call.ranks - 1
+    factors = {
+        "allreduce": 2 * others / call.ranks,
+        "allgather": others,
+        "reducescatter": others,
+        "broadcast": 1,
+    }
+    return call.size * next((factor for name, factor in factors.items() if name in kind), 0)
+
+
+def _size_note(calls: Sequence[Collective]) -> str | None:
+    if unsized := sum(not call.size for call in calls):
+        return (
+            f"the bandwidth of {unsized} collective(s) is unknown: it needs the columns count and "
+            "dataType, which a timeline and the database have from Level1 on"
+        )
+    return None
 
 
 def _ranks_table(

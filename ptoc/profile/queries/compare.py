@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ptoc.profile.answer import Answer, Row, Table, distinct, make_table, share, time_text
-from ptoc.profile.capture import Capture, kernels_lack
+from ptoc.profile.capture import Capture, Kind, kernels_lack
 from ptoc.profile.queries import core_trace
 from ptoc.profile.queries.timeline import Breakdown, timelines
 from ptoc.profile.queries.top import Ranking, kernel_groups
@@ -36,10 +36,11 @@ def compare(before: Sequence[Capture], after: Sequence[Capture], ranking: Rankin
     if all(capture.timed for capture in (*before, *after)):
         names = (field.removesuffix("_ns").replace("_", " ") for field in Breakdown._fields)
         parts += zip(names, _longest(before), _longest(after), strict=True)
+    with_calls = [each for each in (*before, *after) if each.kind is not Kind.STATISTICS]
     return Answer(
         tables=(_changes_table(changes[: ranking.limit], "ns"), _totals_table(parts, "ns")),
         findings=tuple(_findings(changes, *totals)),
-        notes=distinct([*map(kernels_lack, (*before, *after)), *_notes(before, after, changes)]),
+        notes=distinct([*map(kernels_lack, with_calls), *_notes(before, after, changes)]),
     )
 
 

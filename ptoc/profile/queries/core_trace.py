@@ -53,7 +53,9 @@ def top(capture: Capture, ranking: Ranking) -> Answer:
 def _passed_over(ranking: Ranking) -> Iterator[str]:
     is_given = {
         "--by": ranking.by == "shape",
-        "--sort": ranking.sort in ("mean", "max"),
+        "--sort": ranking.sort not in ("total", "calls"),
+        "--percentiles": bool(ranking.percentiles),
+        "--metric": bool(ranking.metric),
         "--core": bool(ranking.core),
         "--step": ranking.step is not None,
     }
@@ -61,7 +63,7 @@ def _passed_over(ranking: Ranking) -> Iterator[str]:
         yield f"passed over {flags}: a trace of a core does not record what that needs"
 
 
-def diagnose(capture: Capture, limit: int | None) -> Answer:
+def diagnose(capture: Capture, ranking: Ranking) -> Answer:
     rows = capture.query("""
         SELECT core, unit, SUM(calls), SUM(cycles), MIN(name LIKE '%busy') AS is_pipe, span
         FROM CORE_EVENT JOIN (
@@ -71,7 +73,7 @@ def diagnose(capture: Capture, limit: int | None) -> Answer:
         GROUP BY 1, 2 ORDER BY 1, is_pipe * SUM(cycles) DESC, 3 DESC
     """)
     units, functions = list(map(_Unit._make, rows)), _vector_functions(capture)
-    slowest = sorted(functions, key=lambda function: -(function.cycles or 0))[:limit]
+    slowest = sorted(functions, key=lambda function: -(function.cycles or 0))[: ranking.limit]
     unit_rows = [(u.core, u.name, u.calls, u.cycles, u.active_share) for u in units]
     return Answer(
         tables=(
@@ -87,6 +89,7 @@ def diagnose(capture: Capture, limit: int | None) -> Answer:
         suggestions=("`ptoc cost` on the kernel says what limits each of its loops.",),
         notes=(
             "efficiency unknown: a trace counts neither bytes nor operations; `msprof op` does",
+            *["passed over --match: a trace of a core has no operators"] * bool(ranking.match),
         ),
     )
 

@@ -80,7 +80,8 @@ class Intervals:
 Kernels = NDArray[Any]
 Mask = NDArray[np.bool_]
 
-_ROW = np.dtype([(name, np.int64) for name in ("id", "start", "end", "label", "core", "blocks")])
+_WIDE, _NARROW = ("id", "start", "end", "label", "core"), ("blocks", "stream")
+_ROW = np.dtype([*((name, np.int64) for name in _WIDE), *((name, np.int32) for name in _NARROW)])
 _IDS_PER_QUERY = 5000
 # Newer releases run collectives through kernels on the AI CPU or the vector cores.
 _COMMUNICATES = re.compile(r"^(hcom_|hccl|communication$)|AicpuKernel", re.IGNORECASE)
@@ -142,7 +143,7 @@ class Timeline:
         elapsed = self.busy.span
         return Breakdown(elapsed, compute, exposed, busy - compute - exposed, elapsed - busy)
 
-    def running(self, chosen: Mask) -> Intervals:
+    def running(self, chosen: Mask | Times) -> Intervals:
         """When any of the chosen kernels runs."""
         return Intervals.union_of(self.kernels["start"][chosen], self.kernels["end"][chosen])
 
@@ -197,7 +198,8 @@ def _read_kernels(capture: Capture, here: str) -> Kernels:
         "t.endNs",
         first_recorded(info(capture, "opType"), "c.name"),
         first_recorded(info(capture, "taskType"), task(capture, "taskType")),
-        info(capture, "blockNum"),
+        f"{info(capture, 'blockNum')} % {2**31}",
+        f"{task(capture, 'streamId')} % {2**31}",
     )
     columns = ",\n          ".join(
         f"CAST(COALESCE({sql}, -1) AS INTEGER) AS {name}_"
@@ -217,7 +219,7 @@ def _label(capture: Capture, kernels: Kernels) -> list[Operator]:
     pairs = np.searchsorted(names, kernels["label"]) * len(cores)
     pairs += np.searchsorted(cores, kernels["core"])
     used = np.unique(pairs)
-    texts = _texts(capture, [*names.tolist(), *cores.tolist()])
+    texts = texts_of(capture, [*names.tolist(), *cores.tolist()])
     indices: dict[Operator, int] = {}
     labels = []
     for pair in used.tolist():
@@ -228,7 +230,7 @@ def _label(capture: Capture, kernels: Kernels) -> list[Operator]:
     return list(indices)
 
 
-def _texts(capture: Capture, keys: Sequence[int]) -> dict[int, str]:
+def texts_of(capture: Capture, keys: Sequence[int]) -> dict[int, str]:
     texts: dict[int, str] = {}
     for first in range(0, len(keys), _IDS_PER_QUERY):
         ids = ", ".join(map(str, keys[first : first + _IDS_PER_QUERY]))

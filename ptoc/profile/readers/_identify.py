@@ -6,6 +6,8 @@ from ptoc.profile.capture import Kind
 from ptoc.profile.readers import _columns as columns
 from ptoc.profile.readers import _core_trace as trace
 from ptoc.profile.readers._database import MAGIC
+from ptoc.profile.readers._statistics_csv import STATISTICS_COLUMNS
+from ptoc.profile.readers._timeline_json import TRACE_MARK
 from ptoc.support.csv import find_table, read_csv
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
@@ -22,10 +24,12 @@ _HEADERS = (
         Kind.KERNEL_CSV,
         (columns.NAME, columns.DURATION, columns.START + columns.CORE + columns.TYPE),
     ),
+    (Kind.STATISTICS, STATISTICS_COLUMNS),
 )
 _ACCEPTED = (
     "ptoc reads ascend_pytorch_profiler*.db, msprof_*.db, kernel_details.csv, op_summary*.csv, "
-    "msprof op folders, simulator instruction logs, and directories that hold them"
+    "trace_view.json, msprof_*.json, op_statistic*.csv, msprof op folders, simulator "
+    "instruction logs, and directories that hold them"
 )
 
 
@@ -39,7 +43,7 @@ def kind_of(path: Path) -> Kind | None:
             return kind
     if trace.LOG_LINE.search(text) or trace.PIPE_TRACE_MARK.search(text):
         return Kind.CORE_TRACE
-    return None
+    return Kind.TIMELINE if TRACE_MARK.search(text) else None
 
 
 def refusal(path: Path) -> InputError:
@@ -56,7 +60,9 @@ def refusal(path: Path) -> InputError:
         return InputError(f"this is not a SQLite database; {_ACCEPTED}", place)
     if path.suffix.lower() == ".csv":
         try:
-            read_csv(path, [columns.NAME, columns.DURATION, columns.START])
+            is_summary = path.name.lower().startswith("op_statistic")
+            usual = columns.NAME, columns.DURATION, columns.START
+            read_csv(path, STATISTICS_COLUMNS if is_summary else usual)
         except InputError as error:
             return InputError(f"{error.diagnostic.message}; {_ACCEPTED}", place)
     return InputError(f"this is not an Ascend profile; {_ACCEPTED}", place)

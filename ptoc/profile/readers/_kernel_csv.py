@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
+from statistics import median
 
 from ptoc.profile.capture import Capture, Kind
 from ptoc.profile.readers._builder import Builder, Kernel
 from ptoc.profile.readers._columns import (
     BLOCKS,
+    COLLECTIVE_CORES,
     CORE,
     DEVICE,
     DURATION,
@@ -17,22 +19,26 @@ from ptoc.profile.readers._columns import (
     NAME,
     START,
     STEP,
+    STREAM,
     TYPE,
+    UNITLESS_START,
     WAIT,
     count,
     left_out_note,
     metric_columns,
     nanoseconds,
+    unit_of,
 )
 from ptoc.profile.shapes import TENSOR_FIELDS
 from ptoc.support.csv import CsvRow, CsvTable, read_csv
 from ptoc.support.progress import Progress
 
 _MAX_BYTES = 2 << 30
-_COLLECTIVE_CORES = ("HCCL", "COMMUNICATION")
 _NO_VALUE = frozenset({"0", "0.0", "0.000", "N/A", ""})
 _ROWS_PER_REPORT = 2000
 _ROWS_CHECKED = 1000
+_SPACING_IN_NS = 300
+"""Starts that are this many times further apart than their kernels last are in a finer unit."""
 _UNEXPLAINED_GAPS = 10
 """Gaps this many times as long as the recorded waits mean that rows are missing."""
 
@@ -52,6 +58,8 @@ class _Columns:
         self.start, self.duration = table.column(*START), table.column(*DURATION)
         self.blocks, self.mix_blocks = table.column(*BLOCKS), table.column(*MIX_BLOCKS)
         self.step, self.wait = table.column(*STEP), table.column(*WAIT)
+        self.stream = table.column(*STREAM)
+        self.start_unit_ns: int | None = None
         self.tensors = [table.column(name) for name in TENSOR_FIELDS]
         self.metrics = metric_columns(table.header)
 
@@ -72,8 +80,12 @@ class _Export:
             self._notes.append(f"start times are {problem}, so overlap and idle time are unknown")
             self._timed, columns.start = False, None
             self._reserve_steps(table, columns)
-        elif _is_filtered(table, columns):
-            self._notes.append("rows seem to have been removed, so idle time is overstated")
+        else:
+            if columns.start == table.column(*UNITLESS_START) and _starts_in_ns(table, columns):
+                self._notes.append("start times have no unit; by their spacing, they are in ns")
+                columns.start_unit_ns = 1
+            if _is_filtered(table, columns):
+                self._notes.append("rows seem to have been removed, so idle time is overstated")
         skipped = []
         for row in table:
             if not self._add_row(row, columns):
@@ -104,7 +116,7 @@ class _Export:
 
     def _add_row(self, row: CsvRow, columns: _Columns) -> bool:
         name, duration = row.text(columns.name), nanoseconds(row, columns.duration)
-        start = nanoseconds(row, columns.start)
+        start = nanoseconds(row, columns.start, columns.start_unit_ns)
         if name is None or duration is None or (start is None and columns.start is not None):
             return False
         step = count(row, columns.step)
@@ -125,17 +137,23 @@ class _Export:
             start_ns=start,
             end_ns=end,
             device=count(row, columns.device) or 0,
+            stream=_stream(row, columns),
             blocks=count(row, columns.blocks),
             mix_blocks=count(row, columns.mix_blocks),
             tensors=[row.text(column) for column in columns.tensors],
             metrics=dict(_metrics(row, columns)),
         )
-        if core in _COLLECTIVE_CORES or (not core and name.startswith("hcom_")):
+        if core in COLLECTIVE_CORES or (not core and name.startswith("hcom_")):
             texts = map(self._builder.string, (name, kernel.op_type, None))
             self._builder.add("COMMUNICATION_OP", start, end, kernel.device, *texts)
         else:
             self._builder.add_kernel(kernel)
         return True
+
+
+def _stream(row: CsvRow, columns: _Columns) -> int | None:
+    text = row.text(columns.stream) or ""
+    return int(text[:9]) if text.isdecimal() else None
 
 
 def _metrics(row: CsvRow, columns: _Columns) -> Iterator[tuple[str, float]]:
@@ -150,12 +168,36 @@ def _has_rounded_times(table: CsvTable, column: int) -> bool:
     return first is not None and int(first.as_tuple().exponent) > 1
 
 
+def _first_rows(
+    table: CsvTable, columns: _Columns, start_unit_ns: int | None
+) -> list[tuple[int, int, float]]:
+    """The start, duration and wait of each, in ns and in order of time."""
+    return sorted(
+        (start, nanoseconds(row, columns.duration) or 0, _wait(row, columns))
+        for row in islice(table, _ROWS_CHECKED)
+        if (start := nanoseconds(row, columns.start, start_unit_ns)) is not None
+    )
+
+
+def _wait(row: CsvRow, columns: _Columns) -> float:
+    """It may be negative where streams overlap."""
+    if columns.wait is None:
+        return 0
+    return (row.number(columns.wait) or 0) * unit_of(row.table.header[columns.wait])
+
+
+def _starts_in_ns(table: CsvTable, columns: _Columns) -> bool:
+    """A kernel starts about one duration and one wait after the one before it."""
+    spacings = [
+        (later - start) / (duration + wait)
+        for (start, duration, _), (later, _, wait) in pairwise(_first_rows(table, columns, 1))
+        if duration + wait > 0
+    ]
+    return bool(spacings) and 1000 * median(spacings) > _SPACING_IN_NS
+
+
 def _is_filtered(table: CsvTable, columns: _Columns) -> bool:
     """Whether the gaps between the first rows are far longer than the waits that they record."""
-    rows = sorted(
-        (start, start + (row.number(columns.duration) or 0), row.number(columns.wait) or 0)
-        for row in islice(table, _ROWS_CHECKED)
-        if (start := row.number(columns.start)) is not None
-    )
-    gaps = sum(max(later[0] - earlier[1], 0) for earlier, later in pairwise(rows))
+    rows = _first_rows(table, columns, columns.start_unit_ns)
+    gaps = sum(max(later[0] - start - length, 0) for (start, length, _), later in pairwise(rows))
     return 0 < _UNEXPLAINED_GAPS * sum(wait for *_, wait in rows) < gaps

@@ -90,7 +90,5 @@ def _undescribed(metrics: dict[str, float], start: int) -> Kernel:
         start_ns=start,
         end_ns=start + round(min(max(cube, vector, 0), _LONGEST_NS)),
         device=0,
-        blocks=None,
-        mix_blocks=None,
         metrics=metrics,
     )

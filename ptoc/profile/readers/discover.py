@@ -19,9 +19,24 @@ from ptoc.profile.readers._database import NotAProfile, read_database
 from ptoc.profile.readers._identify import kind_of, refusal
 from ptoc.profile.readers._kernel_csv import read_kernel_csvs
 from ptoc.profile.readers._operator_report import read_operator_folders
+from ptoc.profile.readers._statistics_csv import read_statistics
+from ptoc.profile.readers._timeline_json import read_timelines
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
 from ptoc.support.progress import Progress
+
+_RUN_FOLDER = re.compile(r".*_ascend_(pt|ms)|(OP)?PROF_.*")
+_OUTPUT_FOLDERS = ("ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output")
+_EXPORT_NAME = re.compile(
+    r"(ascend_\w+_profiler(_\d+)?|msprof_\d+)\.db|(kernel_details|op_summary\w*)\.csv"
+)
+_FRAMEWORK_EXPORT = ("ascend_", "kernel_details", "trace_view", "op_statistic.csv")
+_WHOLE_TIMELINE = re.compile(r"msprof(_\d+|_slice_\d+)*\.json")
+_SLICE = re.compile(r"_slice_\d+")
+_SUFFIXES = (".db", ".sqlite", ".csv", ".tsv", ".txt", ".dump", ".log", ".json")
+_EXPORT_TIME = re.compile(r"_\d{14}")
+_RANK_IN_PATH = re.compile(r"(?:rank[_-]?|_profiler_|profiler_info_)(\d{1,6})(?!\d)", re.IGNORECASE)
+_RANKS_NAMED = 8
 
 
 class Found(NamedTuple):
@@ -42,16 +57,16 @@ def _file(path: Path, progress: Progress | None) -> Found:
     if kind is None:
         raise refusal(path)
     files = [path]
-    if kind is Kind.OPERATOR and is_report_member(path):
-        files = [file for file in sorted(path.parent.iterdir()) if is_report_member(file)]
+    if kind is Kind.OPERATOR and _is_report_member(path):
+        files = [file for file in sorted(path.parent.iterdir()) if _is_report_member(file)]
     capture = _read(kind, files, progress)
-    capture.rank = recorded_rank(capture)
+    capture.rank = _recorded_rank(capture)
     beside = len(files) - 1
     return Found([capture], [f"read with {beside} more msprof op file(s) beside it"] * bool(beside))
 
 
 def _directory(top: Path, progress: Progress | None) -> Found:
-    runs = files_by_run(top)
+    runs = _files_by_run(top)
     captures: list[Capture] = []
     notes: list[str] = []
     with ExitStack() as on_failure:
@@ -60,14 +75,14 @@ def _directory(top: Path, progress: Progress | None) -> Found:
             for capture in _run(folder, files, progress):
                 on_failure.callback(capture.connection.close)
                 captures.append(capture)
-            if len(captures) == before and RUN_FOLDER.fullmatch(folder.name):
+            if len(captures) == before and _RUN_FOLDER.fullmatch(folder.name):
                 notes.append(
                     "a run's folder holds no exported profile: export it, or copy it again"
                 )
         on_failure.pop_all()
     if not captures:
         raise refusal(top)
-    notes += number_ranks(captures, top)
+    notes += _number_ranks(captures, top)
     if len(captures) > 1 and all(capture.kind is Kind.CORE_TRACE for capture in captures):
         notes.append("of several simulator runs only the first is read; --rank chooses another")
     return Found(sorted(captures, key=lambda capture: capture.rank or 0), notes)
@@ -77,11 +92,11 @@ def _run(folder: Path, files: Sequence[Path], progress: Progress | None) -> Iter
     """The captures in the best form that the folder holds."""
     kinds = {path: kind_of(path) for path in files}
     for path, kind in kinds.items():
-        if kind is None and EXPORT_NAME.fullmatch(path.name):
+        if kind is None and _EXPORT_NAME.fullmatch(path.name):
             raise refusal(path)
     for kind in Kind:
         found = False
-        for group in groups(kind, [path for path in files if kinds[path] is kind], folder):
+        for group in _groups(kind, [path for path in files if kinds[path] is kind], folder):
             with suppress(NotAProfile):
                 yield _read(kind, group, progress)
                 found = True
@@ -99,19 +114,13 @@ def _read(kind: Kind, files: Sequence[Path], progress: Progress | None) -> Captu
             return read_operator_folders(files)
         case Kind.CORE_TRACE:
             return read_core_traces(files)
+        case Kind.TIMELINE:
+            return read_timelines(files, progress)
+        case Kind.STATISTICS:
+            return read_statistics(files)
 
 
-RUN_FOLDER = re.compile(r".*_ascend_(pt|ms)|(OP)?PROF_.*")
-_OUTPUT_FOLDERS = ("ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output")
-EXPORT_NAME = re.compile(
-    r"(ascend_\w+_profiler(_\d+)?|msprof_\d+)\.db|(kernel_details|op_summary\w*)\.csv"
-)
-_FRAMEWORK_EXPORT = ("ascend_", "kernel_details")
-_SUFFIXES = (".db", ".sqlite", ".csv", ".tsv", ".txt", ".dump", ".log", ".json")
-_EXPORT_TIME = re.compile(r"_\d{14}")
-
-
-def files_by_run(top: Path) -> dict[Path, list[Path]]:
+def _files_by_run(top: Path) -> dict[Path, list[Path]]:
     runs: dict[Path, list[Path]] = defaultdict(list)
     visited = set()
     for folder, subfolders, names in os.walk(top, followlinks=True):
@@ -121,11 +130,11 @@ def files_by_run(top: Path) -> dict[Path, list[Path]]:
             continue
         visited.add(os.path.realpath(folder))
         files = (Path(folder, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
-        runs[run_folder(Path(folder), top)] += filter(Path.is_file, files)
+        runs[_run_folder(Path(folder), top)] += filter(Path.is_file, files)
     return runs
 
 
-def run_folder(folder: Path, top: Path) -> Path:
+def _run_folder(folder: Path, top: Path) -> Path:
     """The outermost folder that the profiler made for one run, around `folder`."""
     lineage = [path for path in (*reversed(folder.parents), folder) if path.is_relative_to(top)]
     is_of_a_core = CORE_NAME.fullmatch(folder.name) and folder != top
@@ -134,32 +143,42 @@ def run_folder(folder: Path, top: Path) -> Path:
 
 def _is_run_folder(folder: Path) -> bool:
     has_output = any((folder / name).is_dir() for name in _OUTPUT_FOLDERS)
-    return has_output or bool(RUN_FOLDER.fullmatch(folder.resolve().name))
+    return has_output or bool(_RUN_FOLDER.fullmatch(folder.resolve().name))
 
 
-def groups(kind: Kind, files: list[Path], folder: Path) -> list[list[Path]]:
+def _groups(kind: Kind, files: list[Path], folder: Path) -> list[list[Path]]:
     """Files of one kind, grouped by the capture that they make up."""
     if kind in (Kind.OPERATOR, Kind.CORE_TRACE):
         together = one_file_per_core(files) if kind is Kind.CORE_TRACE else files
         return [together] if together else []
     if not _is_run_folder(folder) and folder.name not in _OUTPUT_FOLDERS:
-        return [[path] for path in files]
-    files = [path for path in files if path.name.startswith(_FRAMEWORK_EXPORT)] or files
+        return _by_export(files) if kind is Kind.TIMELINE else [[path] for path in files]
+    files = (
+        [path for path in files if path.name.startswith(_FRAMEWORK_EXPORT)]
+        or [path for path in files if _WHOLE_TIMELINE.fullmatch(path.name)]
+        or files
+    )
     newest = list(
         {path.with_name(_EXPORT_TIME.sub("", path.name)): path for path in files}.values()
     )
-    return [newest] if kind is Kind.KERNEL_CSV and newest else [[path] for path in newest]
+    return [newest] if kind is not Kind.DATABASE and newest else [[path] for path in newest]
 
 
-def is_report_member(path: Path) -> bool:
+def _by_export(timelines: list[Path]) -> list[list[Path]]:
+    """Slices of one timeline go together. trace_view.json holds all that msprof_*.json does."""
+    if any(path.name == "trace_view.json" for path in timelines):
+        timelines = [path for path in timelines if not _WHOLE_TIMELINE.fullmatch(path.name)]
+    exports = defaultdict(list)
+    for path in timelines:
+        exports[_SLICE.sub("", path.name)].append(path)
+    return list(exports.values())
+
+
+def _is_report_member(path: Path) -> bool:
     """Whether this is one of the files that `msprof op` writes for a launch, under its own name."""
     stems = r"OpBasicInfo|\w+Utilization|Memory(L0|UB)?|L2Cache|ResourceConflictRatio"
     is_named = re.fullmatch(rf"({stems})(_\d+)?\.csv", path.name, re.IGNORECASE)
     return bool(is_named) and path.is_file() and kind_of(path) is Kind.OPERATOR
-
-
-_RANK_IN_PATH = re.compile(r"(?:rank[_-]?|_profiler_|profiler_info_)(\d{1,6})(?!\d)", re.IGNORECASE)
-_RANKS_NAMED = 8
 
 
 def narrowed(
@@ -180,9 +199,9 @@ def narrowed(
     return tuple(capture for capture in chosen if device in capture.devices)
 
 
-def number_ranks(captures: Sequence[Capture], top: Path) -> Iterator[str]:
+def _number_ranks(captures: Sequence[Capture], top: Path) -> Iterator[str]:
     """Gives each capture its rank, and tells of ranks that are absent or made up."""
-    recorded = [recorded_rank(capture) for capture in captures]
+    recorded = [_recorded_rank(capture) for capture in captures]
     named = [_rank_in_path(capture.paths[0], top) for capture in captures]
     usable = (ranks for ranks in (recorded, named) if len(set(ranks) - {None}) == len(captures))
     ranks = next(usable, None)
@@ -196,7 +215,7 @@ def number_ranks(captures: Sequence[Capture], top: Path) -> Iterator[str]:
         yield f"no profile of {_listed(sorted(absent))}: the answer leaves it out"
 
 
-def recorded_rank(capture: Capture) -> int | None:
+def _recorded_rank(capture: Capture) -> int | None:
     if not capture.has("RANK_DEVICE_MAP", "rankId"):
         return None
     [(rank,)] = capture.lookup("SELECT MIN(rankId) FROM RANK_DEVICE_MAP WHERE rankId >= 0")
@@ -204,7 +223,7 @@ def recorded_rank(capture: Capture) -> int | None:
 
 
 def _rank_in_path(path: Path, top: Path) -> int | None:
-    records = run_folder(path.parent, top).glob("profiler_info_*.json")
+    records = _run_folder(path.parent, top).glob("profiler_info_*.json")
     names = [path.name, *(record.name for record in records), *path.relative_to(top).parts[::-1]]
     return next((int(found[1]) for found in map(_RANK_IN_PATH.search, names) if found), None)
 
