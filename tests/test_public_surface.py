@@ -56,7 +56,9 @@ FLAGS = {
         --layout --peephole --memory-opt --scope-cse --hoist-invariants --strength-reduce --unroll
         --schedule --vectorize --merge-scopes --split-input-file -split-input-file
         --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
-        --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3 --no-alias --arg --blocks
+        --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3
+        --split-tails --split-reductions --software-pipeline --scalar-opt
+        --no-alias --arg --blocks
         --chip --load-pass-plugin -load-pass-plugin --extra-pass --time-limit --mlir-timing
         -mlir-timing --mlir-print-debuginfo -mlir-print-debuginfo""",
     "ptoc run": """--kernel --blocks --case --seed -o --output --save --strict --counts --trace

@@ -112,7 +112,10 @@ func.func @run_time_trip_count(%k: index) attributes {pto.kernel} {
   %q = pto.castptr %at_q : i64 -> !ub
   pto.vecscope {
     %all = pto.pset_b32 "PAT_ALL" : !b32
-    // CHECK: to %k step %c64
+    // CHECK: scf.for {{.*}} : i16
+    // CHECK-COUNT-2: pto.vlds
+    // CHECK: arith.remui
+    // CHECK: scf.for {{.*}} : i16
     scf.for %i = %c0 to %k step %c64 {
       %x = pto.vlds %p[%i] : !ub -> !f32
       %v0 = pto.vmul %x, %x, %all : !f32, !f32, !b32 -> !f32

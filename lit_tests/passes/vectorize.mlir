@@ -151,3 +151,31 @@ func.func @run_time_mask(%n: i32) attributes {pto.kernel} {
   // CHECK: return
   return
 }
+
+// The last vector is masked by what is left of a run-time count.
+// CHECK-LABEL: @run_time_trips(
+// CHECK: scf.for {{.*}} : i16
+// CHECK: pto.plt_b32
+// CHECK-NOT: 1PT
+// CHECK: return
+func.func @run_time_trips(%count: index) attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %at_p = arith.constant 0 : i64
+  %p = pto.castptr %at_p : i64 -> !pto.ptr<f32, ub>
+  %at_q = arith.constant 65536 : i64
+  %q = pto.castptr %at_q : i64 -> !pto.ptr<f32, ub>
+  %at_t = arith.constant 131072 : i64
+  %t = pto.castptr %at_t : i64 -> !pto.ptr<f32, ub>
+  %most = arith.constant 4096 : index
+  %n = arith.minsi %count, %most : index
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !pto.mask<b32>
+    scf.for %i = %c0 to %n step %c1 {
+      %x = pto.vlds %p[%i] {dist = "BRC_B32"} : !pto.ptr<f32, ub> -> !pto.vreg<64xf32>
+      %y = pto.vexp %x, %all : !pto.vreg<64xf32>, !pto.mask<b32> -> !pto.vreg<64xf32>
+      pto.vsts %y, %q[%i], %all {dist = "1PT_B32"} : !pto.vreg<64xf32>, !pto.ptr<f32, ub>, !pto.mask<b32>
+    }
+  }
+  return
+}

@@ -4,7 +4,7 @@ analyses.get(KnownMasks, scope)   # the same object, until
 analyses.invalidate(loop)         # something inside the scope is about to change
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
 from xdsl.ir import Operation
@@ -25,6 +25,8 @@ class AnalysisManager:
         self._local: dict[Operation, dict[object, Any]] = {}
         self._others: dict[Operation, dict[object, Any]] = {}
         self._lasting: dict[Operation, dict[object, Any]] = {}
+        self.by_content: dict[Hashable, Any] = {}
+        """Answers whose keys say all that they depend on. No edit drops them."""
 
     def get(self, analysis: Analysis[T], root: Operation) -> T:
         results = self._results(analysis, root)

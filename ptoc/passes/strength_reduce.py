@@ -36,10 +36,10 @@ class StrengthReduce(ScopePass):
         while mark != cx.editor.mark():
             mark = cx.editor.mark()
             for loop in loops_inside_out(scope):
-                _reduce(loop, cx.editor)
+                reduce_strength(loop, cx.editor)
 
 
-def _reduce(loop: Operation, editor: Editor) -> None:
+def reduce_strength(loop: Operation, editor: Editor) -> None:
     scalars = Scalars()
     families = _families(loop, scalars)
     for first, *others in families:

@@ -122,7 +122,7 @@ class Editor:
         _place_all(order, block, anchor)
 
     def replace(self, old: SSAValue, new: SSAValue) -> None:
-        for use in list(old.uses):
+        for use in list(old.uses) if new is not old else ():
             self.set_operand(use.operation, use.index, new)
 
     def replace_all(self, old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:

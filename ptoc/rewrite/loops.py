@@ -10,11 +10,14 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType, i16
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ptoc.analysis.scalars.integers import Scalars, signed_bounds
-from ptoc.analysis.structure import constant_int, ops_between, trip_count
-from ptoc.dialects.loops import Loop, is_loop
+from ptoc.analysis.scalars.induction import most_trips
+from ptoc.analysis.scalars.integers import Scalars
+from ptoc.analysis.structure import constant_int, definitions, ops_between, trip_count
+from ptoc.dialects.location import location_of
+from ptoc.dialects.loops import Loop
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import Inserter
+from ptoc.support.errors import Error
 
 MOST_HARDWARE_TRIPS = (1 << 15) - 1
 """The hardware counts to 65,535, but `scf.for` compares its 16-bit counter as signed."""
@@ -131,61 +134,97 @@ def peel_loop(loop: Loop, editor: Editor) -> list[Operation]:
     return peeled
 
 
-def can_unroll(op: Operation) -> bool:
-    """Whether `op` is a loop with constant bounds, and a counter that does not wrap."""
-    trips = trip_count(op) if is_loop(op) else None
-    if trips is None or trips > MOST_HARDWARE_TRIPS:
-        return False
-    lower, step = (constant_int(value) or 0 for value in (Loop(op).lower, Loop(op).step))
-    top = signed_bounds(Loop(op).lower.type)[1]
-    return lower + trips * step <= top and (trips - 1) * step <= top
+def why_not_countable(loop: Loop) -> str | None:
+    """What keeps a hardware loop from counting its iterations."""
+    if not isinstance(step := loop.trips.step, int) or step <= 0:
+        return "its step is not a positive constant"
+    if loop.may_wrap or (loop.is_unsigned and trip_count(loop.op) is None):
+        return "its counter may wrap, or is compared as unsigned"
+    if most_trips(loop, Scalars()) > MOST_HARDWARE_TRIPS:
+        return f"it may run more than {MOST_HARDWARE_TRIPS:,} times"
+    return None
 
 
-def unroll_loop(loop: Loop, editor: Editor, *, factor: int) -> None:
-    """Replaces a loop that `can_unroll` by a hardware loop of `factor` iterations at a time.
+def counted_trips(loop: Loop, inserter: Inserter) -> SSAValue:
+    """`emit_trips` for a loop that can be counted, in a form whose range the analyses see."""
+    trips = emit_trips(loop, inserter)
+    if constant_int(trips) is not None:
+        return trips
+    return inserter.binary(arith.MinUIOp, trips, most_trips(loop, Scalars()))
 
-    If that loop would run at most once, its body stands in its place.
+
+def unroll_loop(loop: Loop, editor: Editor, *, factor: int) -> Loop | None:
+    """Replaces `loop` by a hardware loop of `factor` iterations at a time, and those left over.
+
+    Gives the new loop, or None if it would run at most once, and its body stands in its place.
     """
-    op = loop.op
-    before, trips = editor.before(op), trip_count(op) or 0
-    lower, step = (constant_int(value) or 0 for value in (loop.lower, loop.step))
-    carried: Sequence[SSAValue] = loop.initial
-    looped = trips // factor if trips >= 2 * factor else 0
-    if looped:
-        carried = repeat_body(loop, factor, looped, editor).op.results
-    start = op.prev_op
-    for trip in range(looped * factor, trips):
-        counter = before.integer(lower + trip * step, loop.lower.type)
-        carried = copy_body(loop, [counter, *carried], before)
-    left_over = ops_between(start, op)
-    for old, new in zip(op.results, carried, strict=True):
-        editor.replace(old, new)
-    editor.remove(op)
-    fold_scalars(left_over, editor)
-
-
-def repeat_body(loop: Loop, factor: int, trips: int | SSAValue, editor: Editor) -> Loop:
-    """A hardware loop before `loop` that does its first `trips * factor` iterations."""
-    step = loop.trips.step
-    assert isinstance(step, int)
-    new = hardware_loop(editor.before(loop.op), trips, loop.initial)
-    inside = editor.before(new.terminator, loop.op)
-    first = counter_at(loop, new.counter, inside, every=factor)
-    carried: Sequence[SSAValue] = new.body.args[1:]
+    if reason := why_not_countable(loop) if factor > 0 else "the factor is not positive":
+        raise Error(f"cannot unroll this loop: {reason}", location_of(loop.op))
+    before, known = editor.before(loop.op), trip_count(loop.op)
+    if known is not None and known < 2 * factor:
+        _inline(loop, range(known), loop.initial, editor)
+        return None
+    trips, step = counted_trips(loop, before), constant_int(loop.step) or 0
+    groups = before.divided(trips, factor)
+    main = hardware_loop(before, groups, loop.initial)
+    inside = editor.before(main.terminator, loop.op)
+    first = counter_at(loop, main.counter, inside, every=factor)
+    carried: Sequence[SSAValue] = main.body.args[1:]
     for copy in range(factor):
         carried = copy_body(loop, [inside.plus(first, copy * step), *carried], inside)
-    editor.set_operands(new.terminator, carried)
-    return new
+    editor.set_operands(main.terminator, carried)
+    if known is None:
+        left = before.binary(arith.RemUIOp, trips, factor)
+        finish_loop(loop, before.times(groups, factor), left, main.op.results, editor)
+    else:
+        _inline(loop, range(known - known % factor, known), main.op.results, editor)
+    editor.remove_unused(definitions([trips, groups]))
+    return main
+
+
+def finish_loop(
+    loop: Loop, done: SSAValue, left: SSAValue, carried: Sequence[SSAValue], editor: Editor
+) -> None:
+    """Replaces `loop` by a hardware loop of the `left` iterations after its first `done`."""
+    first, count = constant_int(done), constant_int(left)
+    if first is not None and count is not None and count < 2:
+        _inline(loop, range(first, first + count), carried, editor)
+        return
+    rest = hardware_loop(editor.before(loop.op), left, carried)
+    inside = editor.before(rest.terminator, loop.op)
+    trip = inside.binary(arith.AddiOp, inside.cast(rest.counter, done.type), done)
+    arguments = [counter_at(loop, trip, inside), *rest.body.args[1:]]
+    editor.set_operands(rest.terminator, copy_body(loop, arguments, inside))
+    editor.replace_all(loop.op.results, rest.op.results)
+    editor.remove_with_inputs(loop.op)
+
+
+def _inline(loop: Loop, trips: range, carried: Sequence[SSAValue], editor: Editor) -> None:
+    """Replaces `loop` by copies of its body for these iterations."""
+    before, start = editor.before(loop.op), loop.op.prev_op
+    for trip in trips:
+        counter = counter_at(loop, before.integer(trip, loop.lower.type), before)
+        carried = copy_body(loop, [counter, *carried], before)
+    copies = ops_between(start, loop.op)
+    for old, new in zip(loop.op.results, carried, strict=True):
+        editor.replace(old, new)
+    editor.remove(loop.op)
+    fold_scalars(copies, editor)
 
 
 def fold_scalars(ops: Sequence[Operation], editor: Editor) -> None:
     """Makes constants of the integers among `ops` that are known, as most are with the counter."""
-    scalars, folded = Scalars(), []
+    scalars, integers = Scalars(), []
     for op in ops:
-        if op.name.startswith("arith.") and op.operands and len(op.results) == 1:
-            result = op.results[0]
-            if isinstance(result.type, IntegerType | IndexType) and not scalars.of(result).terms:
-                constant = editor.before(op).integer(scalars.of(result).constant, result.type)
-                editor.replace(result, constant)
-                folded.append(op)
-    editor.remove_unused(folded)
+        if op.name.startswith("arith.") and isinstance(op.results[0].type, IntegerType | IndexType):
+            integers.append(op)
+            if op.operands and len(op.results) == 1:
+                editor.replace(
+                    op.results[0], constant_if_known(op.results[0], scalars, editor.before(op))
+                )
+    editor.remove_unused(integers)
+
+
+def constant_if_known(value: SSAValue, scalars: Scalars, inserter: Inserter) -> SSAValue:
+    low, high = scalars.value_bounds(value)
+    return inserter.integer(low, value.type) if low == high else value

@@ -5,9 +5,9 @@ from ptoc.analysis.registers.pressure import peak_pressure
 from ptoc.cost_model.vector.scope import scope_cycles
 from ptoc.dialects.api import print_module
 from ptoc.dialects.loops import Loop
-from ptoc.passes.unroll import MOST_PER_LOOP
 from ptoc.rewrite.editor import Editor
-from ptoc.rewrite.loops import can_unroll, unroll_loop
+from ptoc.rewrite.loops import unroll_loop, why_not_countable
+from ptoc.rewrite.scheduling.tuning import MOST_PER_LOOP
 from tests.passes.vector_code import (
     V,
     chain,
@@ -60,7 +60,7 @@ def test_an_unrolling_can_be_taken_back():
 
 def test_a_counter_that_wraps_is_not_unrolled():
     module = ptoc.parse(kernel("scf.for %i = %c0_i16 to %c32767_i16 step %c64_i16 : i16 {}"))
-    assert not can_unroll(named(module, "scf.for")[0])
+    assert "wrap" in why_not_countable(Loop(named(module, "scf.for")[0]))
 
 
 def test_unroll_gains_and_stays_small():

@@ -5,7 +5,8 @@ from xdsl.ir import Operation
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import is_opaque
 from ptoc.analysis.structure import trip_count, walk
-from ptoc.rewrite.loops import can_unroll
+from ptoc.dialects.loops import Loop, is_loop
+from ptoc.rewrite.loops import why_not_countable
 from ptoc.rewrite.synthesis.stores import plain_store
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import CELLS, Reduction
@@ -18,12 +19,17 @@ _MOST_OPS = 256
 def half_empty_loops(known: Knowledge) -> list[tuple[Operation, int]]:
     """Inner loops, each with the number of iterations that would fill a register."""
     found = []
-    for loop in filter(can_unroll, walk(known.root)):
-        body, trips = walk(loop), trip_count(loop) or 0
-        if trips > 1 and not any(op.regions or is_opaque(op) for op in body):
+    for loop in filter(is_loop, walk(known.root)):
+        body, trips = walk(loop), trip_count(loop)
+        is_plain = not any(op.regions or is_opaque(op) for op in body)
+        if is_plain and known.addresses.trips(loop)[1] > 1 and not why_not_countable(Loop(loop)):
             cells = min(_cells_used(op, loop, known) or CELLS for op in body)
             factor = min(CELLS // cells, _MOST_COPIES)
-            copies = factor + trips % factor if trips >= 2 * factor else trips
+            if trips is None:
+                copies = factor + 1
+                factor = factor if known.addresses.trips(loop)[1] >= factor else 1
+            else:
+                copies = factor + trips % factor if trips >= 2 * factor else trips
             if factor > 1 and copies * len(body) <= _MOST_OPS:
                 found.append((loop, factor))
     return found

@@ -35,13 +35,13 @@ _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "
 """Tried where everything together was no gain, so that one bad choice does not cost them all."""
 _REMOVING = (
     *("dead-part-elim", "fold-constants", "vectorize", "scope-cse", "memory-opt"),
-    *("layout", "peephole"),
+    *("layout", "split-tails", "peephole"),
 )
 _TUNING = (
     *("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse"),
-    *("unroll", "scope-cse", "schedule"),
+    *("split-reductions", "unroll", "software-pipeline", "scope-cse", "schedule"),
 )
-_OVERLAPPING: tuple[str, ...] = ()
+_OVERLAPPING = ("scalar-opt",)
 """Kernel passes for when the vecscopes have settled. They ask the model themselves."""
 _FINISH: tuple[str, ...] = ()
 """Last, at every level, whatever they cost."""

@@ -19,7 +19,11 @@ _HOMES = {
     "scope-cse": "scope_cse.ScopeCse",
     "hoist-invariants": "hoist_invariants.HoistInvariants",
     "strength-reduce": "strength_reduce.StrengthReduce",
+    "scalar-opt": "scalar_opt.ScalarOpt",
     "merge-scopes": "merge_scopes.MergeScopes",
+    "split-tails": "split_tails.SplitTails",
+    "split-reductions": "split_reductions.SplitReductions",
+    "software-pipeline": "software_pipeline.SoftwarePipeline",
     "unroll": "unroll.Unroll",
     "schedule": "schedule.Schedule",
 }

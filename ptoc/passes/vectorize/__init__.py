@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from itertools import product
 
-from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IndexType, i16
-from xdsl.ir import Block, Operation
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Operation
 
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression
-from ptoc.analysis.structure import trip_count, walk
+from ptoc.analysis.scalars.induction import most_trips
+from ptoc.analysis.scalars.integers import Scalars
+from ptoc.analysis.structure import walk
 from ptoc.dialects.build import text_of
+from ptoc.dialects.loops import Loop, is_loop
 from ptoc.passes.memory_opt.barriers import fence
 from ptoc.passes.memory_opt.facts import MemoryFacts, access_of
 from ptoc.passes.vectorize._columns import Columns
@@ -18,11 +20,11 @@ from ptoc.passes.vectorize._strides import LANES, Strides, UnsuitableError
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import is_unused
-from ptoc.rewrite.loops import can_unroll
+from ptoc.rewrite.loops import counted_trips, hardware_loop
 from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.prices import LEAST_GAIN
 
-_MOST_TRIPS = 1 << 14
+_MOST_TRIPS = 1 << 17
 _MOST_OPS = 256
 _MOST_LOOPS = 16
 
@@ -36,7 +38,7 @@ class Vectorize(ScopePass):
     orders_accesses = True
 
     def run_on(self, scope: Operation, cx: PassContext) -> None:
-        loops = [op for op in walk(scope) if can_unroll(op) and _is_candidate(op)]
+        loops = [op for op in walk(scope) if is_loop(op) and _is_candidate(op)]
         # Each attempt times the whole scope.
         for loop in loops[:_MOST_LOOPS]:
             _vectorize_if_faster(loop, cx)
@@ -49,11 +51,13 @@ def _is_candidate(loop: Operation) -> bool:
     *work, _ = walk(loop)
     effects = [op for op in work if not (is_expression(op) or op.name in VECTOR_LOADS)]
     return (
-        2 <= (trip_count(loop) or 0) <= _MOST_TRIPS
-        and len(work) <= _MOST_OPS
+        len(work) <= _MOST_OPS
         and is_unused(loop)
         and bool(effects)
         and all(op.name == "pto.vsts" and text_of(op, "dist") == "1PT_B32" for op in effects)
+        and 2 <= most_trips(Loop(loop), Scalars()) <= _MOST_TRIPS
+        and isinstance(Loop(loop).trips.step, int)
+        and not (Loop(loop).may_wrap or Loop(loop).is_unsigned)
     )
 
 
@@ -80,13 +84,12 @@ def _vectorize_if_faster(loop: Operation, cx: PassContext) -> None:
 
 
 def _replace(loop: Operation, stores: list[Operation], facts: MemoryFacts, editor: Editor) -> None:
-    before, trips, end = editor.before(loop), trip_count(loop) or 0, scf.YieldOp()
-    lower, upper, step = (before.integer(n, i16) for n in (0, trips, LANES))
-    body = Block([end], arg_types=[i16])
-    wide = before.insert(scf.ForOp(lower, upper, step, [], body))
-    inside = editor.before(end, loop)
-    first = inside.insert(arith.IndexCastOp(body.args[0], IndexType())).results[0]
-    strides = Strides(loop, trips, facts.addresses, inside, first)
+    before, most = editor.before(loop), most_trips(Loop(loop), facts.addresses)
+    trips = counted_trips(Loop(loop), before)
+    wide = hardware_loop(before, before.divided(before.plus(trips, LANES - 1), LANES))
+    inside = editor.before(wide.terminator, loop)
+    first = inside.times(inside.cast(wide.counter, IndexType()), LANES)
+    strides = Strides(loop, trips, most, facts.addresses, inside, first)
     columns = Columns(strides, Knowledge(facts.root))
     for store in stores:
         if (access := access_of(store)) is None or access.post_update:
@@ -96,5 +99,5 @@ def _replace(loop: Operation, stores: list[Operation], facts: MemoryFacts, edito
     editor.remove_with_inputs(loop)
     # Accesses that many iterations kept apart are now close together.
     facts = MemoryFacts(facts.root)
-    for anchor in filter(None, (wide, wide.next_op)):
+    for anchor in filter(None, (wide.op, wide.op.next_op)):
         fence(anchor, facts, editor)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, i32
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis.memory.addresses import Addresses, varies_in
 from ptoc.analysis.scalars.affine import Affine
+from ptoc.analysis.structure import constant_int
 from ptoc.dialects.pto.types import MaskType, PtrType, VRegType, element_name
 from ptoc.rewrite.edits import Inserter
 from ptoc.semantics.accesses import BLOCK
@@ -29,7 +30,8 @@ class Strides:
     """Writes the body of a new loop, which does iterations `first` to `first + 63` of `loop`."""
 
     loop: Operation
-    trips: int
+    trips: SSAValue
+    most_trips: int
     addresses: Addresses
     inserter: Inserter
     first: SSAValue
@@ -42,7 +44,7 @@ class Strides:
         """Lane t gets the element at `address` in iteration `first + t`."""
         start, stride, vector = self._elements(pointer, address)
         # A whole vector must not reach past the last iteration's element.
-        if stride == 1 and self._is_aligned(address) and self.trips % LANES == 0:
+        if stride == 1 and self._is_aligned(address) and self._is_whole:
             return self.inserter.pto("pto.vlds", [pointer, self._offset(start, 1)], [vector])[0]
         operands = [pointer, self._indices(start, stride), self._running]
         return self.inserter.pto("pto.vgather2", operands, [vector])[0]
@@ -71,10 +73,14 @@ class Strides:
             or distance.terms.keys() - {self.loop}
             or not distance.is_multiple_of(WIDTH)
             or min(start, stride) < 0
-            or start + stride * (self.trips + LANES) >= 1 << 29
+            or start + stride * (self.most_trips + LANES) >= 1 << 29
         ):
             raise UnsuitableError
         return start, stride, VRegType(LANES, type_.element)
+
+    @property
+    def _is_whole(self) -> bool:
+        return (trips := constant_int(self.trips)) is not None and trips % LANES == 0
 
     def _is_aligned(self, address: Affine) -> bool:
         return (address - Affine(0, {self.loop: WIDTH})).is_multiple_of(BLOCK)
@@ -82,19 +88,13 @@ class Strides:
     @cached_property
     def _running(self) -> SSAValue:
         """The lanes whose iterations exist."""
-        if self.trips % LANES == 0:
+        if self._is_whole:
             return self.everywhere
-        left = self._to_i32(self._offset(self.trips, -1))
+        left = self._to_i32(self.inserter.binary(arith.SubiOp, self.trips, self.first))
         return self.inserter.pto("pto.plt_b32", [left], [MaskType(WIDTH), i32])[0]
 
     def _offset(self, start: int, stride: int) -> SSAValue:
-        value = self.first
-        for op, amount, neutral in ((arith.MuliOp, stride, 1), (arith.AddiOp, start, 0)):
-            if amount != neutral:
-                value = self.inserter.insert(
-                    op(value, self.inserter.integer(amount, IndexType()))
-                ).results[0]
-        return value
+        return self.inserter.plus(self.inserter.times(self.first, stride), start)
 
     def _to_i32(self, index: SSAValue) -> SSAValue:
         return self.inserter.insert(arith.IndexCastOp(index, i32)).results[0]

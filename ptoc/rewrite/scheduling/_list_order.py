@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ptoc.rewrite.scheduling._graph import Node
 from ptoc.rewrite.scheduling._occupancy import Occupancy
+from ptoc.rewrite.scheduling.graph import Node
 from ptoc.target.tables import OpTiming
 
 _MOST_REFUSALS = 3

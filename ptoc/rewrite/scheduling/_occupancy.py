@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ptoc.rewrite.scheduling._graph import Node, Register
+from ptoc.rewrite.scheduling.graph import Node, Register
 
 
 class Occupancy:

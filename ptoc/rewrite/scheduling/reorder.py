@@ -17,9 +17,9 @@ from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.guard import ResourceUse, resource_use
 from ptoc.rewrite.prices import LEAST_GAIN
-from ptoc.rewrite.scheduling._graph import Node, build_graph, straight_runs
 from ptoc.rewrite.scheduling._list_order import issue_order
 from ptoc.rewrite.scheduling._occupancy import Occupancy, frugal_order
+from ptoc.rewrite.scheduling.graph import Node, build_graph, straight_runs
 
 PATIENCES = (0.25, 0.6)
 """How much the orders that are tried favour early instructions over long chains."""
@@ -30,14 +30,18 @@ def cycles_floor(cx: PassContext) -> float:
     return scope_floor(cx.root, **cx.options.launch(cx.root))
 
 
-def reorder_best(
-    cx: PassContext, goal: float, allowed: ResourceUse, patiences: Sequence[float] = PATIENCES
-) -> float | None:
+def reorder(cx: PassContext, within: Operation, patience: float = PATIENCES[0]) -> None:
+    """Puts a part of the vecscope `within` in a new order, without timing it."""
+    runs = _Scope(cx.root, cx.get(Knowledge).addresses, within).runs()
+    _apply(runs, [issue_order(run.reference, run.limits, patience) for run in runs], cx.editor)
+
+
+def reorder_best(cx: PassContext, goal: float, allowed: ResourceUse) -> float | None:
     """Leaves the fastest order that fits, if it takes at most `goal` cycles, and returns them."""
-    runs, editor = _Scope(cx.root, cx.get(Knowledge).addresses).runs(), cx.editor
+    runs, editor = _Scope(cx.root, cx.get(Knowledge).addresses, cx.root).runs(), cx.editor
     best: tuple[float, list[list[Node]]] | None = None
     tried: list[list[list[Node]]] = []
-    for patience in patiences:
+    for patience in PATIENCES:
         orders = [issue_order(run.reference, run.limits, patience) for run in runs]
         if orders in tried:
             continue
@@ -71,10 +75,12 @@ class _Run(NamedTuple):
 class _Scope:
     op: Operation
     addresses: Addresses
+    whole: Operation
+    """The vecscope whose registers it shares."""
 
     @cached_property
     def pressure(self) -> Pressure:
-        return peak_pressure(self.op)
+        return peak_pressure(self.whole)
 
     def runs(self) -> list[_Run]:
         graphs = [
