@@ -44,7 +44,7 @@ func.func @run_time_count(%n: i32) attributes {pto.kernel} {
 // CHECK-NOT: pto.vsel
 // CHECK: pto.vsts
 // CHECK-NOT: scf.for
-// CHECK: pto.vsel
+// CHECK: pto.vsts
 func.func @carried_count() attributes {pto.kernel} {
   %c0 = arith.constant 0 : index
   %c2048 = arith.constant 2048 : index
