@@ -14,7 +14,7 @@ from ptoc.analysis.cells import Flags, Ids, is_mask, lane_width, to_flags, vecto
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.registers.origins import are_constants
 from ptoc.analysis.structure import constant_int, definition
-from ptoc.dialects.interfaces import is_view, vector_form
+from ptoc.dialects.interfaces import has_unknown_option, is_view, vector_form
 from ptoc.semantics.describe import describe, form_of
 from ptoc.semantics.elements import bit_width
 from ptoc.semantics.kinds import CELLS
@@ -52,7 +52,7 @@ def indices_of(vector: SSAValue, known: Knowledge, depth: int = 8) -> Indices | 
     if are_constants(cells := known.terms.of(vector)):
         offsets = cells.astype(np.uint8).view(lane).astype(np.int64)
         return Indices({}, offsets, np.ones(len(offsets), np.bool_))
-    if op is None or not depth or not known.ctrl.spares(describe(op)):
+    if op is None or not depth or has_unknown_option(op) or not known.ctrl.spares(describe(op)):
         return None
     parts = []
     for value in (each for each in op.operands if not is_mask(each)):

@@ -14,7 +14,11 @@ VECTOR_STORES = frozenset(vector_ops_with(lambda traits: traits.access == "store
 GATHERS = ("pto.vgather2", "pto.vgather2_bc")
 
 _CONTROL = frozenset(("scf.for", "scf.if", "scf.yield"))
-_DIVISIONS = ("arith.div", "arith.rem", "arith.ceildiv", "arith.floordiv")
+_DIVISIONS = tuple(
+    f"{dialect}.{name}"
+    for dialect in ("arith", "pto")
+    for name in ("div", "rem", "ceildiv", "floordiv")
+)
 
 
 def is_expression(op: Operation) -> bool:

@@ -90,7 +90,7 @@ def assumed(what: str, values: Iterable[SSAValue]) -> str:
     inputs = inputs_of(values)
     arguments = set(filter(is_parameter, inputs))
     for value in inputs:
-        if isinstance(value, OpResult) and value.op.name == "pto.load_scalar":
+        if isinstance(value, OpResult) and value.op.name in ("pto.load_scalar", "pto.load"):
             arguments.add(_base(value.op.operands[0]))
     names = ", ".join(sorted(map(name_of, filter(is_parameter, arguments))))
     return f"assumed {what}" + (f"; it depends on {names}" if names else "")

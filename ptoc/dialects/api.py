@@ -13,6 +13,7 @@ from ptoc.dialects.syntax.attribute_parser import MAX_NESTING
 from ptoc.dialects.syntax.lexer import BLANKS
 from ptoc.dialects.syntax.parser import SourceParser
 from ptoc.dialects.syntax.printer import print_module
+from ptoc.dialects.syntax.unknown_forms import TrustingParser, keep_unknown_forms
 from ptoc.dialects.verifier import verify_module
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
@@ -71,23 +72,29 @@ def decode_source(data: bytes, filename: str) -> str:
     return decode_text(data, filename)
 
 
-def parse_text(text: str, filename: str, first_line: int = 1) -> ModuleOp:
-    """Parses and verifies text that starts at line `first_line` of a file."""
+def parse_text(text: str, filename: str, first_line: int = 1, *, trusted: bool = False) -> ModuleOp:
+    """Parses and verifies text that starts at line `first_line` of a file.
+
+    `trusted` is for generic form that `ptoas` printed: an op that the tables refuse is then taken
+    to be newer than ptoc, and is kept as an unknown op.
+    """
     if len(text) > MAX_TEXT_BYTES:
         message = f"the text is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB"
         raise InputError(message, Location(filename))
     source = SourceText(normalize_text(text), filename, first_line)
     if _ONLY_COMMENTS.fullmatch(source.text):
         raise InputError("the input is empty: it has no operations", Location(filename))
-    module = _parse(source)
+    module = _parse(source, TrustingParser if trusted else SourceParser)
+    if trusted:
+        keep_unknown_forms(module)
     verify_module(module)
     return module
 
 
-def _parse(source: SourceText) -> ModuleOp:
+def _parse(source: SourceText, kind: type[SourceParser]) -> ModuleOp:
     parser = None
     try:
-        parser = SourceParser(source)
+        parser = kind(source)
         return parser.parse_module()
     except ParseError as error:
         message, offset = error.msg, error.span.start

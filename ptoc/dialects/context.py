@@ -18,6 +18,8 @@ HOST_DIALECTS = frozenset(
     {"builtin", "func", "arith", "scf", "cf", "math", "affine", "ub", "llvm", "memref", "vector"}
 )
 
+UNKNOWN_FORM = "unknown form of "
+
 _loading = threading.RLock()
 
 
@@ -49,6 +51,17 @@ def _unknown_op(name: str) -> type[Operation]:
     op_type = UnregisteredOp.with_name(name)
     op_type.name = name
     return op_type
+
+
+def as_unknown(op: Operation) -> Operation:
+    """A copy of an op without regions, under a name that no analysis takes for the op's own."""
+    return _unknown_op(UNKNOWN_FORM + op.name).create(
+        operands=op.operands,
+        result_types=op.result_types,
+        properties=op.properties,
+        attributes=op.attributes,
+        location=op.location,
+    )
 
 
 # Unknown attributes are equal only if they are of one class, so none may ever be dropped.
@@ -86,3 +99,9 @@ class _LazyContext(Context):
 def new_context() -> Context:
     """A context for xDSL's parser and passes that knows all that ptoc reads."""
     return _LazyContext(allow_unregistered=True)
+
+
+@cache
+def context_without_dialects() -> Context:
+    """It keeps every type and attribute as text."""
+    return Context(allow_unregistered=True)

@@ -69,12 +69,17 @@ def vector_ops_with(test: Callable[[Traits], object]) -> dict[str, OpSpec]:
     return {spec.name: spec for spec in specs if test(spec.traits)}
 
 
+def has_unknown_option(op: Operation) -> bool:
+    """In custom syntax, a newer property looks like an attribute without a dialect's prefix."""
+    return bool(op.attributes) and any("." not in name for name in op.attributes)
+
+
 def is_vector_load(op: Operation) -> bool:
-    return traits_of(op).access == "load"
+    return traits_of(op).access == "load" and not has_unknown_option(op)
 
 
 def is_vector_store(op: Operation) -> bool:
-    return traits_of(op).access == "store"
+    return traits_of(op).access == "store" and not has_unknown_option(op)
 
 
 def is_view(op: Operation) -> bool:
@@ -85,14 +90,16 @@ def is_view(op: Operation) -> bool:
 def commutes(op: Operation) -> bool:
     """Whether the first two operands may change places."""
     if spec := _spec(op):
-        return spec.traits.commutes
+        return spec.traits.commutes and not has_unknown_option(op)
     return op.has_trait(Commutative, value_if_unregistered=False)
 
 
 def is_associative(op: Operation, *, fast_math: bool = False) -> bool:
     """Whether a chain of the op may be regrouped, unless CTRL makes it saturate."""
     lanes = traits_of(op).associative
-    if not lanes or not isinstance(vector := op.results[0].type, VRegType):
+    if not lanes or has_unknown_option(op):
+        return False
+    if not isinstance(vector := op.results[0].type, VRegType):
         return False
     return fast_math or matches_scalar(vector.element, lanes)
 

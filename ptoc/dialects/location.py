@@ -5,7 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import cast
+from typing import Any, cast
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr
 from xdsl.ir import BuiltinAttribute, Data, Operation
@@ -33,6 +33,8 @@ class SourceText:
     locs: dict[int, str] = field(default_factory=dict)
     """What stands in the `loc(...)` of the op at each offset."""
     loc_aliases: dict[str, str] = field(default_factory=dict)
+    spellings: dict[int, Any] = field(default_factory=dict)
+    """How the op at each offset was written, if it was read as another."""
 
     def loc_of(self, offset: int) -> str | None:
         """With its aliases spelled out. None if there is none, or that would be too long."""
@@ -108,6 +110,13 @@ def position_of(op: Operation) -> Location | None:
         return attr.resolve()
     if isinstance(attr, FileLineColLoc):
         return Location(attr.filename.data, attr.line.data, attr.column.data)
+    return None
+
+
+def spelling_of(op: Operation) -> Any:
+    attr: object = op.location
+    if isinstance(attr, _Position) and not isinstance(attr.data, Location):
+        return attr.data[0].spellings.get(attr.data[1])
     return None
 
 

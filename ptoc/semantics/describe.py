@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Attribute, Operation, OpResult
 
 from ptoc.dialects.build import text_of
+from ptoc.dialects.interfaces import has_unknown_option
 from ptoc.semantics.accesses import ACCESSES, UNSETTLED_DISTS
 from ptoc.semantics.arithmetic import ARITHMETIC
 from ptoc.semantics.casts import CASTS
@@ -34,7 +35,7 @@ _remembered: dict[Hashable, tuple[Semantics | None, list[Attribute]]] = {}
 
 def describe(op: Operation) -> Semantics | None:
     """What `op` does to bytes. None for scalar ops, and for all that a pass must leave alone."""
-    if op.name not in DESCRIBERS:
+    if op.name not in DESCRIBERS or has_unknown_option(op):
         return None
     if op.name in _UNPACKS:
         return _describe_anew(op)

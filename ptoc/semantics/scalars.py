@@ -1,17 +1,21 @@
-"""Scalar ops: all of `arith`, and pointer arithmetic. A pointer is its byte address."""
+"""Scalar ops: all of `arith`, PTOAS's own, and pointer arithmetic. A pointer is its address."""
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Block, Operation
 
-from ptoc.dialects.build import int_of
+from ptoc.dialects.build import int_of, text_of
 from ptoc.dialects.host.floats import float_to_bits
 from ptoc.dialects.location import location_of
+from ptoc.dialects.pto.isa.newer import ROUNDINGS
 from ptoc.dialects.pto.types import PtrType, element_name
+from ptoc.dialects.syntax.twins import HAVE_TWINS, twin_of
 from ptoc.semantics.arithmetic import maximum, minimum
 from ptoc.semantics.casts import floats_to_integers
 from ptoc.semantics.elements import (
@@ -24,7 +28,14 @@ from ptoc.semantics.elements import (
     sign_extend,
 )
 from ptoc.semantics.execute import Executor
-from ptoc.semantics.floats import FORMATS, integers_as_floats, quietly
+from ptoc.semantics.floats import (
+    FORMATS,
+    ROUNDING_MODES,
+    fused_multiply_add,
+    integers_as_floats,
+    quietly,
+    round_to_integral,
+)
 from ptoc.support.errors import Error
 
 Function = Callable[..., Any]
@@ -83,6 +94,20 @@ _FLOAT: dict[str, Function] = {
     "arith.minnumf": np.fmin,
     "arith.extf": np.positive,
     "arith.truncf": np.positive,
+    "pto.absf": np.abs,
+    "pto.sqrt": np.sqrt,
+    "pto.exp": np.exp,
+    "pto.log": np.log,
+    "pto.pow": np.power,
+    "pto.sin": np.sin,
+    "pto.cos": np.cos,
+    "pto.fmax": np.fmax,
+    "pto.fmin": np.fmin,
+    "pto.ceil": np.ceil,
+    "pto.floor": np.floor,
+    "pto.rint": np.rint,
+    "pto.round": partial(round_to_integral, mode="A"),
+    "pto.fma": lambda *values: fused_multiply_add(*map(np.atleast_1d, values))[0],
 }
 _EQUALITIES = (operator.eq, operator.ne)
 _ORDERS = (operator.lt, operator.le, operator.gt, operator.ge)
@@ -207,6 +232,44 @@ def _add_pointer(op: Operation) -> Executor | None:
     return lambda address, offset: ((address + sign_extend(offset, bits) * unit) & ones,)
 
 
+def _integer_unary(op: Operation) -> Executor:
+    bits, ones = bit_width(op.results[0].type), _ones(op.results[0].type)
+    if text_of(op, "signedness") == "unsigned":
+        return lambda value: (value,)
+    function: Function = abs if op.name == "pto.absi" else operator.neg
+    return lambda value: (function(sign_extend(value, bits)) & ones,)
+
+
+def _as_twin(op: Operation) -> Executor | None:
+    """One of PTOAS's newer ops that the parser left as it was, as one with flags."""
+    twin = twin_of(op, Block(arg_types=op.operand_types).args)
+    if twin is None:
+        return _rounding_cast(op)
+    twin.location = op.location
+    return scalar_executor(twin)
+
+
+def _rounding_cast(op: Operation) -> Executor | None:
+    source, target = element_of(op.operands[0].type), element_of(op.results[0].type)
+    number, is_signed = int_of(op, "roundingmode"), text_of(op, "signedness") == "signed"
+    mode = "RZ"[op.name == "pto.ftoi"] if number is None else ROUNDINGS[number].upper()
+    saturates, bits = text_of(op, "saturation") == "sat", bit_width(op.operands[0].type)
+    # What saturation does between floats is not documented for these ops.
+    if mode not in ROUNDING_MODES or (saturates and target.format):
+        return None
+    if (into := target.format) is None:
+        lanes = replace(target, integer=np.dtype(f"{'i' if is_signed else 'u'}{target.width}"))
+        ones = _ones(op.results[0].type)
+        return lambda x: (int(floats_to_integers(np.array([x]), lanes, mode, saturates)[0]) & ones,)
+
+    def execute(value: Any) -> tuple[Any]:
+        exact = np.array([sign_extend(value, bits) if is_signed else value])
+        numbers = exact if source.format else integers_as_floats(exact)
+        return (scalar_from_bits(into.encode(numbers, mode), target),)
+
+    return execute
+
+
 _RESIZES = ("extsi", "extui", "trunci", "index_cast", "index_castui")
 
 SCALARS: dict[str, Callable[[Operation], Executor | None]] = {
@@ -218,6 +281,8 @@ SCALARS: dict[str, Callable[[Operation], Executor | None]] = {
     **dict.fromkeys(("arith.sitofp", "arith.uitofp"), _integer_to_float),
     **dict.fromkeys(("arith.fptosi", "arith.fptoui"), _float_to_integer),
     **dict.fromkeys(("arith.bitcast", "builtin.unrealized_conversion_cast"), _reinterpret),
+    **dict.fromkeys(HAVE_TWINS, _as_twin),
+    **dict.fromkeys(("pto.negi", "pto.absi"), _integer_unary),
     "arith.constant": _constant,
     "arith.cmpi": _compare_integers,
     "arith.cmpf": _compare_floats,

@@ -47,7 +47,7 @@ _FREE = frozenset(
     }
 )
 _SCALAR_PREFIXES = ("arith.", "pto.set_", "pto.get_")
-_SCALAR_ACCESSES = ("pto.load_scalar", "pto.store_scalar")
+_SCALAR_ACCESSES = ("pto.load_scalar", "pto.store_scalar", "pto.load", "pto.store")
 _DIVISIONS = ("arith.div", "arith.rem", "arith.ceildiv", "arith.floordiv")
 _DEEPEST_CALL = 16
 _PERIODS_WALKED = 4

@@ -7,10 +7,11 @@ properties; the generic form has MLIR 19's.
 from collections.abc import Callable
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IntegerAttr, TensorType, VectorType, i1, i32
+from xdsl.dialects.builtin import IntegerAttr, i1, i32
 from xdsl.ir import Attribute, Block, Operation
 
 from ptoc.dialects.pto.isa.checks import require
+from ptoc.dialects.pto.type_queries import truth_of
 
 MAY_OVERFLOW = ("llvm.add", "llvm.sub", "llvm.mul", "llvm.shl")
 _NO_FLAGS = IntegerAttr(0, i32)
@@ -53,20 +54,11 @@ def _add_wrap_flags(op: Operation) -> Operation:
     return op
 
 
-def _truth_of(compared: Attribute) -> Attribute:
-    """The type that a comparison gives: an i1 for each element."""
-    if isinstance(compared, VectorType):
-        return VectorType(i1, compared.shape, compared.scalable_dims)
-    if isinstance(compared, TensorType):
-        return TensorType(i1, compared.shape, compared.encoding)
-    return i1
-
-
 class _Elementwise(Operation):
     """Mixed into a comparison of builtin vectors, to which xDSL would allow only one i1."""
 
     def verify_(self) -> None:
-        expected = _truth_of(self.operands[0].type)
+        expected = truth_of(self.operands[0].type)
         require(self.result_types == (expected,), f"must give {expected}")
         scalar_kind = arith.CmpfOp if isinstance(self, arith.CmpfOp) else arith.CmpiOp
         scalar_kind.create(
@@ -85,7 +77,7 @@ class _ElementwiseCmpi(_Elementwise, arith.CmpiOp):
 
 
 def _compare_elementwise(op: Operation) -> Operation:
-    truth = _truth_of(op.operands[0].type) if op.operands else i1
+    truth = truth_of(op.operands[0].type) if op.operands else i1
     if truth == i1 or op.regions or op.successors:
         return op
     kind = _ElementwiseCmpf if isinstance(op, arith.CmpfOp) else _ElementwiseCmpi

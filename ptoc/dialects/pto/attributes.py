@@ -1,5 +1,6 @@
 """The enumerations of the `pto` dialect: `#pto.pipe<PIPE_V>`, `#pto<tf32_mode round_even>`."""
 
+from functools import partial
 from typing import ClassVar
 
 from xdsl.ir import Data, SpacedOpaqueSyntaxAttribute
@@ -30,6 +31,35 @@ class EnumAttr(Data[str]):
     def print_parameter(self, printer: Printer) -> None:
         bare = isinstance(self, SpacedOpaqueSyntaxAttribute)
         printer.print_string(self.data if bare else f"<{self.data}>")
+
+
+class FlagsAttr(EnumAttr):
+    """Any of a fixed set of words, with commas between."""
+
+    separator: ClassVar[str]
+
+    def verify(self) -> None:
+        if not set(self.data.split(self.separator)) <= set(self.cases):
+            raise VerifyException(f"'{self.data}' is not made of {', '.join(self.cases)}")
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> str:
+        word = partial(parser.parse_keyword_in, cls.cases)
+        return cls.separator.join(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, word))
+
+
+@irdl_attr_definition
+class _Overflow(FlagsAttr):
+    name = "pto.overflow"
+    cases = ("none", "nsw", "nuw")
+    separator = ", "
+
+
+@irdl_attr_definition
+class _FastMath(FlagsAttr):
+    name = "pto.fastmath"
+    cases = ("none", "reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "fast")
+    separator = ","
 
 
 # The pipe that each kind of tile op runs on. Buffer tokens may be named by either.
@@ -65,6 +95,8 @@ _BRACKETED = {
     "pipe_event_type": " ".join(PIPE_OF_OP_TYPE),
     "rounding": "r a f c z o h",
     "saturation": "nosat sat",
+    "scalar_cmp_predicate": "eq ne lt le gt ge false oeq ogt oge olt ole one ord "
+    "ueq ugt uge ult ule une uno true",
     "signedness": "signed unsigned",
     "st_l2cache": "nmfv nmlv nmprs nmred naci napw napi nared wbhfv wbhlv wbhprs wbhred "
     "wtsfv wtslv wtsprs wtsred",
@@ -105,3 +137,4 @@ ENUMS = {mnemonic: _define(mnemonic, cases) for mnemonic, cases in _BRACKETED.it
     mnemonic: _define(mnemonic, cases, SpacedOpaqueSyntaxAttribute)
     for mnemonic, cases in _SPACED.items()
 }
+ENUMS |= {"overflow": _Overflow, "fastmath": _FastMath}

@@ -25,7 +25,7 @@ from ptoc.dialects.pto.attributes import ENUMS, EnumAttr
 from ptoc.dialects.pto.isa.lookup import find_spec
 from ptoc.dialects.pto.spec import SEGMENTS, Field, Form, OpSpec, values_of
 from ptoc.dialects.pto.templates import Syntax
-from ptoc.dialects.pto.type_queries import element_of
+from ptoc.dialects.pto.type_queries import element_of, truth_of, type_of
 from ptoc.dialects.pto.types import TYPES
 
 _Define = Callable[..., Any]
@@ -73,6 +73,10 @@ class TableOp(IRDLOperation):
                     f"'{name}' must have the type of '{field.same_as}', "
                     f"{form[field.same_as]}, got {form[name]}"
                 )
+            if field.truth_of and form[name] != (truth := truth_of(form[field.truth_of])):
+                raise VerifyException(f"'{name}' must be {truth}")
+            if field.type_of and form[name] != type_of(self.properties[field.type_of]):
+                raise VerifyException(f"'{name}' must have the type of '{field.type_of}'")
             if field.element_of:
                 vector = form[field.element_of]
                 if set(form.types[name]) - {element_of(vector)}:
@@ -113,11 +117,11 @@ def op_class(name: str) -> type[TableOp] | None:
     if name not in _classes and (spec := find_spec(name)):
         with _defining:
             if name not in _classes:
-                _classes[name] = _define(spec)
+                _classes[name] = define_op(spec)
     return _classes.get(name)
 
 
-def _define(spec: OpSpec) -> type[TableOp]:
+def define_op(spec: OpSpec) -> type[TableOp]:
     members: dict[str, Any] = {"name": spec.name, "traits": irdl.traits_def(*_traits(spec))}
     for field in spec.operands:
         members[field.name] = _definition(

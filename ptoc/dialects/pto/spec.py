@@ -6,7 +6,8 @@ A signature lists operands, then `->` and results, in the order of the generic f
 `name:constraint` (see `constraints.py`), and `a,b:i64` declares two. `#name` is a property, which
 may have a default: `#mode:i32=0`. A field that ends in `?` is optional, and in `*` variadic.
 `:=lhs` must have the type of `lhs`; `:~lhs` usually has, so its type can be inferred.
-`:.x` is the element type of the builtin vector `x`.
+`:.x` is the element type of the builtin vector `x`, `:?x` the type of a comparison of `x`, and
+`:#x` the type of the property `x`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -34,6 +35,8 @@ class Field:
     like: str | None = None
     """The field from which the type is inferred; `same_as`, if there is one."""
     element_of: str | None = None
+    truth_of: str | None = None
+    type_of: str | None = None
 
 
 def values_of(op: Operation, field: Field) -> Sequence[SSAValue]:
@@ -200,6 +203,10 @@ def _field(name: str, declarations: Mapping[str, str]) -> Field:
         return Field(
             name, TypeConstraint("any"), variadic=text[-1] == "*", element_of=constraint[1:]
         )
+    if constraint[0] == "?":
+        return Field(name, TypeConstraint("any"), truth_of=constraint[1:])
+    if constraint[0] == "#":
+        return Field(name, TypeConstraint("any"), type_of=constraint[1:])
     if constraint[0] in "=~":
         like = constraint[1:]
         constraint = declarations[like].rstrip("?*")

@@ -9,7 +9,7 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
-from ptoc.dialects.pto.attributes import EnumAttr
+from ptoc.dialects.pto.attributes import EnumAttr, FlagsAttr
 from ptoc.dialects.pto.spec import Field, Property, values_of
 from ptoc.dialects.pto.types import PtrType
 
@@ -120,6 +120,10 @@ class SpelledProperty(Element):
             return bool(parser.parse_keyword(self.name))
         if kind in ("i32", "i64"):
             return parser.parse_integer(allow_boolean=False)
+        if kind == "any":
+            return parser.parse_attribute()
+        if self.constraint.enums and issubclass(flags := self.constraint.enums[0], FlagsAttr):
+            return flags(flags.parse_parameter(parser))
         if kind == "path":
             square = parser.Delimiter.SQUARE
             return tuple(parser.parse_comma_separated_list(square, parser.parse_integer))
@@ -142,7 +146,7 @@ class SpelledProperty(Element):
         value = op.properties[self.name]
         if isinstance(value, EnumAttr) and self.style != "#":
             printer.print_string(f"{self.style}{value.data}{self.style.replace('<', '>')}")
-        elif isinstance(value, IntegerAttr):
+        elif isinstance(value, IntegerAttr) and self.style != "#":
             printer.print_string(str(value.value.data))
         elif isinstance(value, DenseArrayBase):
             printer.print_string(str(list(value.get_values())))
@@ -155,7 +159,7 @@ class SpelledProperty(Element):
 class ImpliedProperty(Element):
     def __init__(self, declared: Property, word: str) -> None:
         self.name = declared.name
-        self.value = declared.constraint.convert(word)
+        self.value = declared.constraint.convert(int(word) if word.isdigit() else word)
 
     def parse(self, parser: Parser, pieces: Pieces) -> None:
         pieces.properties[self.name] = self.value

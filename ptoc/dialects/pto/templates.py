@@ -36,7 +36,7 @@ from ptoc.dialects.pto.template_elements import (
     Text,
     Type,
 )
-from ptoc.dialects.pto.type_queries import element_of
+from ptoc.dialects.pto.type_queries import element_of, truth_of, type_of
 
 _TEMPLATE_TOKEN = re.compile(
     r'"\$\w+"|<\$\w+>|#?\$\w+(?:\.\.\.)?|[@^]\w+(?:\.\.\.)?|~\w+=\w+|\}\*?|.'
@@ -130,6 +130,10 @@ class Syntax:
 def _implied_type(declared: Field, pieces: Pieces) -> Attribute:
     if declared.element_of:
         return element_of(pieces.types[declared.element_of][0])
+    if declared.truth_of:
+        return truth_of(pieces.types[declared.truth_of][0])
+    if declared.type_of:
+        return type_of(pieces.properties[declared.type_of])
     return declared.constraint.fixed_type or pieces.types[declared.like or declared.name][0]
 
 

@@ -6,10 +6,12 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     Signedness,
+    TensorType,
     UnrankedMemRefType,
     VectorType,
+    i1,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, TypedAttribute
 from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects.pto.attributes import EnumAttr
@@ -77,3 +79,19 @@ def space_of(type: Attribute) -> str | None:
         if isinstance(space, EnumAttr):
             return SPACE_ALIASES.get(space.data, "gm")
     return None
+
+
+def truth_of(compared: Attribute) -> Attribute:
+    """The type that a comparison gives: an i1 for each element."""
+    if isinstance(compared, VectorType):
+        return VectorType(i1, compared.shape, compared.scalable_dims)
+    if isinstance(compared, TensorType):
+        return TensorType(i1, compared.shape, compared.encoding)
+    return i1
+
+
+def type_of(value: Attribute) -> Attribute:
+    """Of a number or a `dense` constant."""
+    if not isinstance(value, TypedAttribute):
+        raise VerifyException(f"expected a number with its type, got {value}")
+    return value.get_type()

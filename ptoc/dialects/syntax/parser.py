@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -11,16 +12,20 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
-from ptoc.dialects.context import known_op
+from ptoc.dialects.context import as_unknown, known_op
 from ptoc.dialects.host.forms import from_mlir
 from ptoc.dialects.host.syntax import PARSERS
 from ptoc.dialects.location import SourceText, set_location
 from ptoc.dialects.names import set_name
-from ptoc.dialects.pto.ops import TableOp
+from ptoc.dialects.pto.ops import TableOp, define_op
+from ptoc.dialects.pto.spec import SEGMENTS
 from ptoc.dialects.syntax.attribute_parser import LOWERING_COMMAND, AttributeParser
+from ptoc.dialects.syntax.twins import HAVE_TWINS, Spelling, makes_promises, twin_of
+from ptoc.dialects.verifier import form_error
 
 _OP_NAME = re.compile(r"[^.\s]+\.\S+")
 _DUMP_BANNER = re.compile(r"^// -----// IR Dump", re.MULTILINE)
@@ -29,6 +34,13 @@ _UNQUALIFIED = {"module": "builtin", "unrealized_conversion_cast": "builtin"}
 
 def _as_module(ops: list[Operation]) -> ModuleOp:
     return ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
+
+
+@cache
+def _short_absf() -> type[TableOp]:
+    from ptoc.dialects.pto.isa.newer import SHORT_ABSF
+
+    return define_op(SHORT_ABSF)
 
 
 class SourceParser(AttributeParser):
@@ -64,6 +76,8 @@ class SourceParser(AttributeParser):
         start = self.pos
         names = self._parse_op_result_list()
         op = from_mlir(self._parse_name_and_rest())
+        if op.name in HAVE_TWINS and isinstance(op, TableOp):
+            op = self._as_twin(op, start)
         set_location(op, (self._source, start))
         if self._last_loc is not None and self._last_loc[1] == self.pos:
             self._source.locs[start] = self._last_loc[0]
@@ -77,6 +91,17 @@ class SourceParser(AttributeParser):
             self._refuse_undefined_values()
         return op
 
+    def _as_twin(self, op: TableOp, start: int) -> Operation:
+        """An op that is malformed stays, for the verifier to refuse by its own name."""
+        if form_error(op, in_vecscope=False) or makes_promises(op):
+            return op
+        if (twin := twin_of(op, op.operands)) is None:
+            return op
+        kept, dropped = (op, twin) if form_error(twin, in_vecscope=False) else (twin, op)
+        self._source.spellings[start] = Spelling.of(op, twin)
+        dropped.erase()
+        return kept
+
     def _parse_name_and_rest(self) -> Operation:
         start, generic = self.pos, self._current_token.kind == Kind.STRING_LIT
         name = self.expect(self.parse_optional_identifier_or_str_literal, "expected an op's name")
@@ -87,7 +112,14 @@ class SourceParser(AttributeParser):
         if "." not in name:
             name = f"{_UNQUALIFIED.get(name, 'func')}.{name}"
         op_type = known_op(name) or self._refuse_unknown_op(name, start)
-        op = PARSERS.get(name, op_type.parse)(self)
+        rest = self.pos
+        try:
+            op = PARSERS.get(name, op_type.parse)(self)
+        except ParseError as error:
+            if (name, error.msg) != ("pto.absf", "expected '->'"):
+                raise
+            self._resume_from(rest)
+            op = _short_absf().parse(self)
         self.parse_optional_location()
         return op
 
@@ -95,9 +127,15 @@ class SourceParser(AttributeParser):
         if not _OP_NAME.fullmatch(name) or name == UnregisteredOp.name:
             self.raise_error('expected an op\'s name, as in "dialect.op"', start)
         op = self._parse_generic_operation(self.ctx.get_op(name))
-        if isinstance(op, TableOp) and op.spec.normalize:
+        if not isinstance(op, TableOp):
+            return op
+        if op.spec.normalize:
             op.spec.normalize(op)
-        return op
+        if op.regions or op.properties.keys() <= {SEGMENTS, *op.spec.properties}:
+            return op
+        unknown = as_unknown(op)
+        op.erase()
+        return unknown
 
     def _refuse_unknown_op(self, name: str, start: int) -> NoReturn:
         from difflib import get_close_matches

@@ -18,11 +18,12 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.printer import Printer
 
+from ptoc.dialects.context import UNKNOWN_FORM
 from ptoc.dialects.host.dense import format_dense
 from ptoc.dialects.host.floats import format_float
 from ptoc.dialects.host.forms import mlir_properties
 from ptoc.dialects.host.syntax import PRINTERS, loses_attributes
-from ptoc.dialects.location import loc_text
+from ptoc.dialects.location import loc_text, spelling_of
 from ptoc.dialects.names import Namer, result_groups
 
 
@@ -159,6 +160,14 @@ class SourcePrinter(_TextPrinter):
         self._namer.visible |= own
 
     def _print_name_and_rest(self, op: Operation) -> None:
+        written = spelling.as_written(op) if (spelling := spelling_of(op)) else None
+        if written and self.print_generic_format:
+            self._print_generic(op, written)
+            return
+        if written:
+            self._pieces.append(written.name)
+            written.syntax.print(self, written)
+            return
         if self.print_generic_format or type(op).print is Operation.print or loses_attributes(op):
             self._print_generic(op)
             return
@@ -168,13 +177,13 @@ class SourcePrinter(_TextPrinter):
         else:
             op.print(self)
 
-    def _print_generic(self, op: Operation) -> None:
-        self.print_string_literal(op.name)
+    def _print_generic(self, op: Operation, written: Operation | None = None) -> None:
+        self.print_string_literal((written or op).name.removeprefix(UNKNOWN_FORM))
         self.print_operands(op.operands)
         if op.successors:
             with self.in_square_brackets():
                 self.print_list(op.successors, self.print_block_name)
-        self._print_op_properties(mlir_properties(op))
+        self._print_op_properties(mlir_properties(written or op))
         self.print_regions(op.regions)
         hidden = ("op_name__",) if isinstance(op, UnregisteredOp) else ()
         self.print_op_attributes(op.attributes, reserved_attr_names=hidden)

@@ -14,7 +14,7 @@ from ptoc.interpreter.hazards.demand import to_bits, transfer_of
 from ptoc.interpreter.hazards.register_flow import Layout
 from ptoc.interpreter.ops.registers import addressing, note_load
 from ptoc.semantics.accesses import BLOCK
-from ptoc.semantics.describe import describe, form_of
+from ptoc.semantics.describe import describe_to_run, form_of
 from ptoc.semantics.elements import sign_extend
 from ptoc.semantics.evaluate import evaluator
 from ptoc.semantics.floats import Array
@@ -104,7 +104,7 @@ def _store_mask(op: Operation) -> Action:
 def _squeeze(op: Operation) -> Action:
     """`vsqz` also leaves its result's size in SQZN, for `vstur`."""
     function, width, key = evaluator(op), form_of(op).lane_width, f"SQZN {id(op)}"
-    semantics = describe(op)
+    semantics = describe_to_run(form_of(op))
     assert function is not None and semantics is not None
     transfer = transfer_of(semantics, form_of(op))
 

@@ -1,11 +1,12 @@
 """Scalar loads and stores, queries of the launch, CTRL, and records on the stack."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
 
+from ptoc.dialects.build import text_of
 from ptoc.dialects.verifier import is_vecscope
 from ptoc.interpreter.engine.actions import Action, Handler
 from ptoc.interpreter.engine.machine import Core
@@ -13,6 +14,8 @@ from ptoc.interpreter.engine.ports import Port
 from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
 from ptoc.semantics.elements import element_of, float_scalar, scalar_bits, scalar_from_bits, wrap
 from ptoc.semantics.floats import UNSIGNED
+
+_LONGEST_GM_COPY = 1 << 30
 
 
 def _scalar_port(op: Operation, position: int, role: str) -> Port:
@@ -67,6 +70,34 @@ def _trap(op: Operation) -> Action:
     return trap
 
 
+def _assert(op: Operation) -> Action:
+    message = text_of(op, "message")
+
+    def check(core: Core, holds: int) -> None:
+        if not holds:
+            raise Fault("trap", op, "'pto.assert' failed" + (f": {message}" if message else ""))
+
+    return check
+
+
+def _copy_in_gm(op: Operation) -> Action:
+    """It is done at once, and gives a null pointer in place of its completion record."""
+    if "soft_put" in op.properties:
+        raise UnsupportedError(op, "with soft_put it goes through UB, at a place that is not known")
+    target, source = (Port(op, pointer, "S") for pointer in op.operands[:2])
+
+    def copy(core: Core, to: int, start: int, size: int, session: object) -> Sequence[int]:
+        if size > _LONGEST_GM_COPY:
+            raise Fault(
+                "limit", op, f"'{op.name}' copies {size} bytes, and ptoc runs at most 1 GiB"
+            )
+        if size:
+            target.write(core, to, source.read(core, start, size))
+        return [0] * len(op.results)
+
+    return copy
+
+
 def _field_path(op: Operation) -> tuple[int, ...]:
     path: Any = op.properties["path"]
     return tuple(path.get_values())
@@ -101,6 +132,9 @@ HANDLERS: dict[str, Handler] = {
     # A print changes no memory. `--trace` shows the value.
     "pto.print": lambda op: lambda core, value: None,
     "pto.trap": _trap,
+    "pto.assert": _assert,
+    "pto.session_init": lambda op: lambda core, template: (template,),
+    "pto.sdma_gm_gm": _copy_in_gm,
     "pto.declare_struct": lambda op: lambda core: ({},),
     "pto.struct_get": _get_field,
     "pto.struct_set": _set_field,

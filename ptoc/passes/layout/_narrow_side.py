@@ -92,7 +92,8 @@ def _instructions_between(first: Operation | None, last: Operation) -> int:
 
 def _is_plain(op: Operation, known: Knowledge) -> bool:
     """All lanes are active, and nothing reads the index that `vcmax` gives."""
-    reduction = describe(op)
+    if (reduction := describe(op)) is None:
+        return False
     if isinstance(reduction, Reduction):
         indices = to_set(reduction.group_of != NOWHERE) & ~reduction.order_free
         if known.demand.of(op.results[0]) & indices:

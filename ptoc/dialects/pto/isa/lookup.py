@@ -21,6 +21,7 @@ CHAPTER_TITLES = {
     "cube_store": "Cube stores",
     "simt": "SIMT",
     "ub": "A2/A3 vector ops on UB",
+    "newer": "Newer than PTOAS 0.60",
     "host": "Other dialects",
 }
 VECTOR_CHAPTERS = (

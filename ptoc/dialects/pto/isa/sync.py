@@ -90,7 +90,7 @@ OPS = [
         "sync.set sync.wait",
         f"{_EVENT} #ffts_mode:i32?",
         _one_event,
-        place=[_event_fits(a5=16, older=None)],
+        place=[_event_fits(a5=32, older=None)],
         syntax=_EVENT_SYNTAX,
     ),
     *_fence(
