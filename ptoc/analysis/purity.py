@@ -5,7 +5,13 @@ from collections.abc import Hashable, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.structure import constant_int
-from ptoc.dialects.interfaces import commutes, is_pure, vector_ops_with
+from ptoc.dialects.interfaces import (
+    commutes,
+    is_pure,
+    is_vector_load,
+    is_vector_store,
+    vector_ops_with,
+)
 
 VIEWS = tuple(vector_ops_with(lambda traits: traits.view))
 VECTOR_LOADS = frozenset(vector_ops_with(lambda traits: traits.access == "load"))
@@ -35,9 +41,8 @@ def is_movable(op: Operation) -> bool:
 
 def is_opaque(op: Operation) -> bool:
     """Whether `op` may touch any memory or machine state, for all that the passes know."""
-    name = op.name
-    known = name in VECTOR_LOADS or name in VECTOR_STORES or name in _CONTROL
-    return not (known or name in ("pto.mem_bar", "pto.vmov") or is_expression(op))
+    known = is_vector_load(op) or is_vector_store(op) or op.name in _CONTROL
+    return not (known or op.name in ("pto.mem_bar", "pto.vmov") or is_expression(op))
 
 
 def expression_key(op: Operation, operands: Sequence[SSAValue] | None = None) -> Hashable:

@@ -7,7 +7,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ptoc.analysis.purity import VECTOR_LOADS, is_expression
+from ptoc.analysis.purity import is_expression
 from ptoc.analysis.structure import (
     constant_int,
     definition,
@@ -15,6 +15,7 @@ from ptoc.analysis.structure import (
 )
 from ptoc.dialects.build import create
 from ptoc.dialects.context import known_op
+from ptoc.dialects.interfaces import is_vector_load
 from ptoc.dialects.loops import bits_of
 from ptoc.dialects.pto.type_queries import vreg_of
 from ptoc.dialects.pto.types import MaskType, VRegType, element_type
@@ -120,7 +121,7 @@ def unsigned_vector(width: int) -> VRegType:
 
 def is_removable(op: Operation) -> bool:
     """Whether `op` may go once nothing uses its results."""
-    return op.name in VECTOR_LOADS or is_expression(op)
+    return is_vector_load(op) or is_expression(op)
 
 
 def is_unused(op: Operation) -> bool:

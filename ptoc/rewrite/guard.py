@@ -13,10 +13,9 @@ from ptoc.analysis.cells import is_mask, is_register
 from ptoc.analysis.flow import arguments_of
 from ptoc.analysis.manager import AnalysisManager
 from ptoc.analysis.memory.load_order import LoadOrder
-from ptoc.analysis.purity import VIEWS
 from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
 from ptoc.analysis.structure import has_loose_vector_code, vector_scopes, walk
-from ptoc.dialects.interfaces import vector_ops_with
+from ptoc.dialects.interfaces import is_view, vector_ops_with
 from ptoc.dialects.loops import is_scope
 from ptoc.semantics.wholes import paired_squeeze
 
@@ -79,7 +78,7 @@ class _MeasureUse:
 
     def __call__(self, scope: Operation) -> ResourceUse:
         ops = walk(scope)
-        values = [v for op in ops if op.name not in VIEWS for v in (*op.results, *arguments_of(op))]
+        values = [v for op in ops if not is_view(op) for v in (*op.results, *arguments_of(op))]
         masks, trees = sum(map(is_mask, values)), _combinable_reductions(ops)
         pairs = [paired_squeeze(op) for op in ops if op.name == "pto.vstur"]
         squeezed = len(pairs) - pairs.count(None), pairs.count(None)

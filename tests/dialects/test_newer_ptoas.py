@@ -217,7 +217,8 @@ def test_what_is_unknown_is_kept_and_costs_only_itself(op, trusted):
 
 @pytest.mark.parametrize("marked", ["%x, %all", "%a1, %all", "%p[%c0]", "%q[%c0], %all"])
 def test_an_op_with_an_unknown_attribute_is_not_rewritten(marked):
-    plain = kernel(load("x", "%p[%c0]") + twice_negated("a") + store("x", "%q[%c0]"))
+    overwrite = store("x", "%q[%c0]") if marked.startswith("%q") else ""
+    plain = kernel(load("x", "%p[%c0]") + twice_negated("a") + overwrite)
     text = plain.replace(f"{marked} :", f"{marked} {{novel}} :", 1)
     assert "{novel}" in ptoc.optimize(text, ["O"], verify=True).text
 

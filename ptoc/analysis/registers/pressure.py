@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ptoc.analysis.purity import VIEWS, expression_key, is_movable
+from ptoc.analysis.purity import expression_key, is_movable
 from ptoc.analysis.structure import LOOPS, blocks_of
+from ptoc.dialects.interfaces import is_view
 from ptoc.dialects.pto.types import MaskType, VRegType
 
 
@@ -67,7 +68,7 @@ class _Layout:
         self._step(level, [], block.args)
         for op in block.ops:
             operands = [self._same.get(value, value) for value in op.operands]
-            if op.name in VIEWS:
+            if is_view(op):
                 self._same[op.results[0]] = operands[0]
             elif op.regions:
                 self._place_regions(op, operands, level)

@@ -10,6 +10,7 @@ from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.purity import VIEWS
 from ptoc.analysis.scalars.integers import TAIL_OPS
 from ptoc.analysis.structure import constant_int, definition, walk
+from ptoc.dialects.interfaces import is_view
 from ptoc.passes.fold_constants._idle_ops import drop_idle_ops
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.dead_code import remove_dead_code
@@ -43,7 +44,7 @@ class FoldConstants(ScopePass):
 def _one_round(known: Knowledge, editor: Editor) -> None:
     start = editor.mark()
     for op in walk(known.root):
-        if op.name in VIEWS and op.parent is not None:
+        if is_view(op) and op.parent is not None:
             _shorten_views(op, editor)
         elif op.name in TAIL_OPS:
             _settle_remainder(op, known, editor)

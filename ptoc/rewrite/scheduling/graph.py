@@ -7,8 +7,9 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis.cells import is_mask, is_register
 from ptoc.analysis.memory.addresses import Addresses
-from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, VIEWS, is_opaque
+from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_opaque
 from ptoc.cost_model.vector.timing import op_timing
+from ptoc.dialects.interfaces import is_view
 from ptoc.target.tables import OpTiming
 
 _LONGEST_RUN = 400
@@ -49,7 +50,7 @@ def straight_runs(block: Block) -> Iterator[list[Operation]]:
             run, size = [], 0
         if not is_edge:
             run.append(op)
-            size += op.name.startswith("pto.") and op.name not in VIEWS
+            size += op.name.startswith("pto.") and not is_view(op)
     if run:
         yield run
 
@@ -67,7 +68,7 @@ def build_graph(run: Sequence[Operation], addresses: Addresses) -> list[Node]:
         timing = _BARRIER if op.name == "pto.mem_bar" else op_timing(op)
         if timing is None:
             makers.update(dict.fromkeys(op.results, sources))
-            if op.name in VIEWS and op.operands[0] in registers:
+            if is_view(op) and op.operands[0] in registers:
                 registers[op.results[0]] = registers[op.operands[0]]
             continue
         nodes.append(node := Node(op, timing))

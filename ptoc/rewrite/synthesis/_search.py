@@ -13,9 +13,9 @@ from xdsl.dialects.builtin import IndexType, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis.cells import Ids
-from ptoc.analysis.purity import VIEWS
 from ptoc.analysis.registers.origins import Computed, Page, Tail
 from ptoc.analysis.structure import definition
+from ptoc.dialects.interfaces import is_view
 from ptoc.dialects.pto.types import MaskType, VRegType
 from ptoc.rewrite.edits import unsigned_vector
 from ptoc.rewrite.prices import SHUFFLES
@@ -248,6 +248,6 @@ def _budget_below(origin: Computed, budget: _Budget) -> _Budget:
 def _is_computed_in_place(value: SSAValue) -> bool:
     """Such a value can get cheaper by what feeds it, but not by a shuffle on top."""
     op = definition(value)
-    while op is not None and op.name in VIEWS:
+    while op is not None and is_view(op):
         op = definition(op.operands[0])
     return op is None or not (op.name in SHUFFLES or op.name in _MERGES)

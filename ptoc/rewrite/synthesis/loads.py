@@ -11,9 +11,10 @@ from xdsl.ir import Attribute, Block, Operation
 
 from ptoc.analysis.cells import Ids
 from ptoc.analysis.memory.addresses import Addresses
-from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression
+from ptoc.analysis.purity import is_expression
 from ptoc.analysis.registers.origins import Origins, Page, origin_numbers
 from ptoc.analysis.structure import blocks_of
+from ptoc.dialects.interfaces import is_vector_load, is_vector_store
 from ptoc.dialects.pto.type_queries import vreg_of
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.rewrite.edits import unsigned_vector
@@ -117,7 +118,7 @@ class LoadedMemory:
             access = describe(op) if op.name in ("pto.vlds", "pto.vldsx2") else None
             if isinstance(access, Access) and not access.post_update:
                 self._add_load(op, access, images, stores[-STORE_REACH:], len(stores))
-            elif op.name in VECTOR_STORES:
+            elif is_vector_store(op):
                 stores.append(op)
                 images = {
                     key: image
@@ -125,7 +126,7 @@ class LoadedMemory:
                     if len(stores) - image.stores_before <= STORE_REACH
                     and not self._meets(op, image.loads)
                 }
-            elif op.name not in VECTOR_LOADS and not is_expression(op):
+            elif not is_vector_load(op) and not is_expression(op):
                 images, stores = {}, []
                 self._scan_regions(op)
 

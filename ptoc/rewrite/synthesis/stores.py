@@ -9,8 +9,9 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ptoc.analysis.cells import Ids, is_register
 from ptoc.analysis.memory.addresses import Addresses
-from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression
+from ptoc.analysis.purity import is_expression
 from ptoc.analysis.registers.terms import Terms
+from ptoc.dialects.interfaces import is_vector_load, is_vector_store
 from ptoc.dialects.pto.type_queries import vreg_of
 from ptoc.dialects.pto.types import MaskType, PtrType, element_bytes
 from ptoc.rewrite.editor import Editor
@@ -68,8 +69,8 @@ def _movable_groups(block: Block, addresses: Addresses) -> Iterator[list[tuple[O
     for op in block.ops:
         if is_expression(op):
             continue
-        stores += op.name in VECTOR_STORES
-        is_access = op.name in VECTOR_LOADS or op.name in VECTOR_STORES
+        stores += is_vector_store(op)
+        is_access = is_vector_load(op) or is_vector_store(op)
         for key, (first, group) in list(groups.items()):
             ends = not is_access or stores - first >= STORE_REACH
             if ends or any(addresses.may_alias(member, op) for member, _ in group):

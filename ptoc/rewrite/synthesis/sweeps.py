@@ -10,9 +10,9 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import Ids, is_mask, is_register
 from ptoc.analysis.dominance import Dominance
-from ptoc.analysis.purity import VIEWS
 from ptoc.analysis.registers.origins import are_constants
 from ptoc.analysis.structure import ancestors, walk
+from ptoc.dialects.interfaces import is_view
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.prices import SHUFFLES
 from ptoc.rewrite.synthesis._goals import demanded
@@ -29,7 +29,7 @@ _READERS_AT_ONCE = 16
 
 def rearranges(op: Operation) -> bool:
     """Whether `op` is a shuffle, or may be a merge."""
-    if op.name in VIEWS or is_mask(op.results[0]):
+    if is_view(op) or is_mask(op.results[0]):
         return False
     return op.name in SHUFFLES or op.name == "pto.vor" or isinstance(describe(op), Move)
 
@@ -88,7 +88,7 @@ class Sweeper:
 
     def _users_of(self, op: Operation) -> Reader | None:
         used = [result for result in op.results if result.first_use is not None]
-        if op.name in VIEWS or not used or not all(map(self._demand.of, used)):
+        if is_view(op) or not used or not all(map(self._demand.of, used)):
             return None
         slots = [[(use.operation, use.index) for use in result.uses] for result in used]
         return Operands(op, list(zip(map(self._goal, used), slots, strict=True)))
