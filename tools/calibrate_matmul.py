@@ -16,7 +16,7 @@ from statistics import median
 from ptoc.cli.guard import guarded
 from ptoc.matmul.fit import Measurement, Prediction, cross_validate, fit, predict, read_measurements
 from ptoc.matmul.model.calibration import load_calibration
-from ptoc.support.files import would_overwrite, write_atomically
+from ptoc.support.files import is_same_file, write_atomically
 
 FOLDS = 5
 
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     action.add_argument("--check", action="store_true", help="fit nothing: test ptoc's own figures")
     parser.add_argument("--worst", type=int, default=10, metavar="N", help="list N rows (10)")
     arguments = parser.parse_args(argv)
-    if arguments.output and would_overwrite(arguments.output, arguments.csv):
+    if arguments.output and is_same_file(arguments.output, arguments.csv):
         parser.error("the output would overwrite the measurements")
     return guarded(lambda: calibrate(arguments))
 

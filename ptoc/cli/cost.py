@@ -18,7 +18,7 @@ from ptoc.report.cost_text import comparison_text, cost_text
 from ptoc.report.trace import trace_json
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
-from ptoc.support.files import would_overwrite, write_atomically
+from ptoc.support.files import check_outputs, write_atomically
 from ptoc.target.chips import CHIP_NAMES, DEFAULT_CHIP
 
 _ARRAY_FILES = (".npy", ".npz", ".bin")
@@ -57,9 +57,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_arg_option(parser: argparse.ArgumentParser) -> None:
+    files: list[str] = []
+
+    def argument(text: str) -> tuple[int | str, object]:
+        files.append(text.partition("=")[2].strip())
+        return parse_argument(text)
+
+    parser.set_defaults(arg_files=files)
     parser.add_argument(
         "--arg",
-        type=parse_argument,
+        type=argument,
         action="append",
         default=[],
         metavar="NAME=VALUE",
@@ -71,7 +78,9 @@ def execute(arguments: argparse.Namespace) -> int:
     paths = [path for path in (arguments.file, arguments.after) if path is not None]
     if paths.count(STDIN) > 1:
         raise InputError("only one of FILE and AFTER can come from standard input")
-    _check_outputs([*paths, arguments.chip], [arguments.html, arguments.trace])
+    _check_outputs(
+        [*paths, arguments.chip, *arguments.arg_files], [arguments.html, arguments.trace]
+    )
     files = [read_file(path) for path in paths]
     sources = [file.text for file in files]
     modules = [parse_text(*file) for file in files]
@@ -115,14 +124,10 @@ def _comparison_json(before: Cost, after: Cost) -> dict[str, object]:
 
 def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
     """`ptoc cost --html before.mlir after.mlir` must not replace a kernel with a report."""
-    taken = list(inputs)
-    for path in outputs:
-        if path is not None:
-            if any(would_overwrite(path, other) for other in taken) or path.endswith(
-                (".mlir", ".pto")
-            ):
-                raise InputError("give this report a file of its own", Location(path))
-            taken.append(path)
+    for path in filter(None, outputs):
+        if path.endswith((".mlir", ".pto")):
+            raise InputError("give this report a file of its own", Location(path))
+    check_outputs(outputs, inputs)
 
 
 def parse_argument(text: str) -> tuple[int | str, object]:

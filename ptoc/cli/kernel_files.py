@@ -1,16 +1,13 @@
 """The IR files that commands are given, of which one may be standard input."""
 
-import os
 import sys
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ptoc.dialects.api import decode_source, parse_text, read_source
 from ptoc.support.diagnostics import Location
-from ptoc.support.errors import InputError, OutputError
-from ptoc.support.files import would_overwrite
+from ptoc.support.errors import InputError
 from ptoc.support.text import MAX_TEXT_BYTES
 
 STDIN = "-"
@@ -35,10 +32,3 @@ def read_file(file: str) -> Source:
 
 def read_module(file: str) -> ModuleOp:
     return parse_text(*read_file(file))
-
-
-def refuse_to_overwrite(files: Iterable[str], output: str | os.PathLike[str]) -> None:
-    """A forgotten word after `--save` must not replace a kernel with data."""
-    if any(would_overwrite(output, file) for file in files if file != STDIN):
-        place = Location(os.fspath(output))
-        raise OutputError("cannot write the file: it holds the kernel", place)

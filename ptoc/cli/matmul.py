@@ -13,7 +13,8 @@ from ptoc.matmul.model.tiling import Template
 from ptoc.matmul.plans import REPORT_VERSION
 from ptoc.matmul.shapes import profile_shapes
 from ptoc.report.matmul import format_kernel_note, format_map_summary, format_plan
-from ptoc.support.files import would_overwrite, write_atomically
+from ptoc.support.errors import OutputError
+from ptoc.support.files import check_outputs, write_atomically
 from ptoc.support.progress import progress_bar
 
 _USAGE = """ptoc matmul M N K [options]                       plan one shape
@@ -121,8 +122,7 @@ def _build_map(arguments: argparse.Namespace) -> None:
     else:
         _forbid(arguments, ("shapes", *_FORM), "does not go with --profile")
         shapes, left_out, files = profile_shapes(arguments.profile)
-        if any(would_overwrite(arguments.output, file) for file in files):
-            arguments.refuse("the output would overwrite a file of the profile")
+        _keep_inputs(arguments, arguments.output, *files)
     with progress_bar("planning") as progress:
         launch_map = LaunchMap.build(
             shapes,
@@ -159,10 +159,11 @@ def _forbid(arguments: argparse.Namespace, names: tuple[str, ...], reason: str) 
         arguments.refuse(f"{_flag(name)} {reason}")
 
 
-def _keep_inputs(arguments: argparse.Namespace, output: str) -> None:
-    for name, path in _given(arguments, _INPUTS).items():
-        if os.path.exists(path) and would_overwrite(output, path):
-            arguments.refuse(f"the output would overwrite the file given to {_flag(name)}")
+def _keep_inputs(arguments: argparse.Namespace, output: str, *more: os.PathLike[str]) -> None:
+    try:
+        check_outputs([output], [*_given(arguments, _INPUTS).values(), *more])
+    except OutputError as error:
+        arguments.refuse(f"{output}: {error.diagnostic.message}")
 
 
 def _flag(name: str) -> str:

@@ -15,6 +15,7 @@ from ptoc.cli.guard import guarded
 from ptoc.passes.manager.registry import PASSES
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError, OutputError
+from ptoc.support.files import check_outputs, is_same_file
 from ptoc.support.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def _run(argv: list[str]) -> int:
     parser = _parser(any(word in ("-h", "--help") for word in argv), plugins)
     arguments = parser.parse_intermixed_args(argv)
     jobs = _jobs(arguments, parser)
+    _check_targets(jobs, arguments)
     options = _options(arguments, parser)
     gc.freeze()
     gc.set_threshold(200_000)
@@ -220,6 +222,14 @@ def _jobs(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> lis
             message = f"cannot make the output folder: {error.strerror}"
             raise OutputError(message, Location(folder)) from None
     return list(zip(files, targets, strict=True))
+
+
+def _check_targets(jobs: list[tuple[str, str]], arguments: argparse.Namespace) -> None:
+    """A kernel may be optimized in place. No other input may be replaced."""
+    kernels = [file for file, target in jobs if file != "-" and not is_same_file(file, target)]
+    arrays = (text.partition("=")[2].strip() for text in arguments.arg)
+    inputs = [*kernels, *arguments.rules, *arguments.plugins, arguments.chip, *arrays]
+    check_outputs((target for _, target in jobs), inputs)
 
 
 def _results(jobs: list[tuple[str, str]], options: "Options", workers: int) -> Iterator["Done"]:

@@ -15,8 +15,7 @@ from ptoc.profile.dictionary import CORE_NAMES
 from ptoc.profile.queries.top import GROUPINGS, ORDERS
 from ptoc.report.profile import format_answer, format_notes, format_sql
 from ptoc.report.table import format_csv, format_json
-from ptoc.support.errors import InputError
-from ptoc.support.files import would_overwrite, write_atomically
+from ptoc.support.files import check_outputs, is_same_file, write_atomically
 from ptoc.support.progress import progress_bar
 
 _QUESTIONS = {
@@ -138,18 +137,19 @@ def _settle(arguments: argparse.Namespace) -> None:
     if arguments.after and (arguments.chip or arguments.arg):
         arguments.usage_error("--chip and --arg go with --kernel")
     page, output = arguments.html, arguments.output
-    if page and output and would_overwrite(page, output):
+    if page and output and is_same_file(page, output) and page != os.devnull:
         arguments.usage_error("--html and -o name the same file")
     if os.path.exists(arguments.text or "") and not os.path.exists(arguments.profile):
         arguments.profile, arguments.text = arguments.text, arguments.profile
 
 
 def _protect_inputs(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> None:
-    named = filter(None, (arguments.kernel, arguments.chip))
-    inputs = [*named, *(file for profile in profiles for file in profile.files)]
-    for output in filter(os.path.exists, (arguments.output or "", arguments.html or "")):
-        if any(would_overwrite(output, path) for path in inputs):
-            raise InputError(f"{output} is an input, and would be overwritten")
+    files = (file for profile in profiles for file in profile.files)
+    arrays = (text.partition("=")[2].strip() for text in getattr(arguments, "arg", ()))
+    inputs = [arguments.kernel, arguments.chip, *files, *arrays]
+    # Here `-` is a file like any other.
+    outputs = [Path(name) for name in (arguments.output, arguments.html) if name]
+    check_outputs(outputs, inputs)
 
 
 def _answer(profiles: Sequence[api.Profile], arguments: argparse.Namespace) -> Answer:

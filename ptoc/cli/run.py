@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ptoc.cli.kernel_files import read_module, refuse_to_overwrite
+from ptoc.cli.kernel_files import read_module
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.types import PtrType
 from ptoc.interpreter.arguments import check_count, is_buffer
@@ -24,6 +24,7 @@ from ptoc.interpreter.trace import Tracer
 from ptoc.semantics.elements import element_of
 from ptoc.support.diagnostics import Diagnostic, Location
 from ptoc.support.errors import InputError, OutputError
+from ptoc.support.files import check_outputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -156,14 +157,16 @@ def _targets(arguments: argparse.Namespace, kernel: Kernel) -> list[tuple[int, P
     if folder and folder.exists() and not folder.is_dir():
         raise OutputError("-o needs a folder, and this is a file", Location(str(folder)))
     for position, path in arguments.save:
-        refuse_to_overwrite([arguments.file], path)
         if position not in buffers:
             listed = ", ".join(map(str, buffers)) or "none"
             raise InputError(f"cannot save argument {position}: the buffers are {listed}")
         if path.is_dir() or not (path.parent.is_dir() or path.parent == folder):
             reason = "it is a folder" if path.is_dir() else "its folder does not exist"
             raise OutputError(f"cannot write the file: {reason}", Location(str(path)))
-    return [*arguments.save, *((k, folder / f"arg{k}.npy") for k in buffers if folder)]
+    in_folder = ((k, folder / f"arg{k}.npy") for k in buffers if folder)
+    targets = list(dict.fromkeys([*arguments.save, *in_folder]))
+    check_outputs((path for _, path in targets), [arguments.file, arguments.case, *arguments.args])
+    return targets
 
 
 def _save(folder: str | None, targets: list[tuple[int, Path]], values: Sequence[Any]) -> None:

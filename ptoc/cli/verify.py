@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import BlockArgument
 
-from ptoc.cli.kernel_files import STDIN, read_module, refuse_to_overwrite
+from ptoc.cli.kernel_files import STDIN, read_module
 from ptoc.equivalence.testing.api import OBSERVED, ROUNDING_TOLERANCE, kernels_to_test, verify
 from ptoc.equivalence.testing.pins import no_such_argument, position_of
 from ptoc.interpreter.case import Case, save_case
@@ -16,7 +16,10 @@ from ptoc.interpreter.inputs import BUFFER_SPELLINGS, parse_argument
 from ptoc.interpreter.kernels import Kernel
 from ptoc.interpreter.program import Program
 from ptoc.support.errors import InputError
+from ptoc.support.files import check_outputs
 from ptoc.support.progress import progress_bar
+
+_DEFAULT_CASE = "ptoc-case.npz"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--save",
         metavar="CASE.npz",
-        default="ptoc-case.npz",
+        default=_DEFAULT_CASE,
         help="where a failing input goes (default %(default)s)",
     )
     parser.set_defaults(refuse_usage=parser.error)
@@ -67,7 +70,9 @@ def execute(arguments: argparse.Namespace) -> int:
             arguments.refuse_usage(f"--{name} must be at least {least}")
     if not 0 <= arguments.tolerance < 1:
         arguments.refuse_usage("--tolerance must be at least 0 and less than 1")
-    refuse_to_overwrite([arguments.before, arguments.after], arguments.save)
+    # The default file is written only on a difference, so it must not stand in the way now.
+    if arguments.save != _DEFAULT_CASE:
+        _check_output(arguments)
     before, after = read_module(arguments.before), read_module(arguments.after)
     kernels = kernels_to_test(Program(before), arguments.kernel)
     with progress_bar("trials") as progress:
@@ -124,7 +129,13 @@ def _arguments_called(key: int | str, kernels: Sequence[Kernel]) -> list[BlockAr
     return [kernel.arguments[position] for kernel, position in positions if position is not None]
 
 
+def _check_output(arguments: argparse.Namespace) -> None:
+    pinned = (text for _, text in arguments.arg)
+    check_outputs([arguments.save], [arguments.before, arguments.after, *pinned])
+
+
 def _save(case: Case, arguments: argparse.Namespace) -> None:
+    _check_output(arguments)
     save_case(case, arguments.save)
     file = "AFTER" if arguments.after == STDIN else arguments.after
     print(f"to replay: {shlex.join(['ptoc', 'run', file, '--case', arguments.save])}")

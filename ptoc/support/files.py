@@ -1,15 +1,19 @@
-"""Writes files whole or not at all."""
+"""Writes files whole or not at all, and never over an input or a read-only file."""
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import OutputError
 
+_Path = str | os.PathLike[str]
 
-def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+
+def write_atomically(path: _Path, content: str | bytes) -> None:
     """Replaces `path` with `content`. On any failure, an existing file stays as it was."""
+    check_outputs([path])
     # A file name that is not UTF-8 reaches a report's text as lone surrogates.
     data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
@@ -25,11 +29,46 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
         raise OutputError(f"cannot write the file: {reason}", Location(os.fspath(path))) from None
 
 
-def would_overwrite(output: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
-    """Whether both name one file, which need not exist yet. A device, as /dev/null, is no file."""
-    if os.path.exists(output):
-        return os.path.isfile(output) and os.path.exists(other) and os.path.samefile(output, other)
-    return os.path.realpath(output) == os.path.realpath(other)
+def check_outputs(outputs: Iterable[_Path | None], inputs: Iterable[_Path | None] = ()) -> None:
+    """Refuses an output that is an input, another output, or read-only. Call it before the work.
+
+    `-` is a standard stream, and an input that names no file is passed over.
+    """
+    sources = ("/dev/stdin" if path == "-" else path for path in inputs if path)
+    taken = {_identity(path): "an input" for path in sources if os.path.isfile(path)}
+    for path in outputs:
+        # A device, such as /dev/null, is not replaced.
+        if not path or path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
+            continue
+        place, identity = Location(os.fspath(path)), _identity(path)
+        if identity in taken:
+            reason = f"that would overwrite {taken[identity]} of this command"
+            raise OutputError(f"cannot write the file: {reason}", place)
+        if os.path.isfile(path) and not (
+            os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222
+        ):
+            raise OutputError("cannot write the file: it is read-only", place)
+        taken[identity] = "another output"
+
+
+def is_same_file(one: _Path, other: _Path) -> bool:
+    return _identity(one) == _identity(other)
+
+
+def _is_writable(path: _Path) -> bool:
+    """Renaming over a file needs no permission of that file, and root has every permission."""
+    return os.access(path, os.W_OK) and bool(os.stat(path).st_mode & 0o222)
+
+
+def _identity(path: _Path) -> object:
+    """The same for every link to a file, and every spelling of one that does not exist yet."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    except ValueError:
+        return path
+    return status.st_dev, status.st_ino
 
 
 def _replace(target: str, data: bytes) -> None:

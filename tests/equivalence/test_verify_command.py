@@ -17,7 +17,7 @@ def _files(tmp_path, monkeypatch):
 
 def test_a_case_is_never_saved_over_a_kernel(capsys):
     assert main(["verify", "a.mlir", "b.mlir", "--save", "./a.mlir"]) == 1
-    assert "it holds the kernel" in capsys.readouterr().err
+    assert "would overwrite an input" in capsys.readouterr().err
     assert Path("a.mlir").read_text() == COPY
 
 

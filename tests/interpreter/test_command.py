@@ -74,7 +74,7 @@ def test_a_strict_failure_saves_nothing(command):
         ("x.npy zeros:64 x.npy", "is not a number"),
         ("x.npy zeros:64 1 --save 2=y.npy", "the buffers are 0, 1"),
         ("x.npy zeros:64 1 --save 1=no/y.npy", "its folder does not exist"),
-        ("x.npy zeros:64 1 --save 1=./k.mlir", "it holds the kernel"),
+        ("x.npy zeros:64 1 --save 1=./k.mlir", "would overwrite an input"),
         ("x.npy zeros:64 1 -o x.npy", "-o needs a folder"),
         ("x.npy zeros:64 1 --trace al", "did you mean %all"),
         ("--case x.npy", "not a case"),

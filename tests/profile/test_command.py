@@ -92,7 +92,7 @@ def test_the_page_has_a_roofline(capsys, tmp_path):
 def test_an_input_is_never_overwritten(capsys, hostile, flag):
     before = hostile.read_bytes()
     status, _, err = command(capsys, "diagnose", hostile.parent, flag, hostile)
-    assert (status, "would be overwritten" in err, hostile.read_bytes()) == (1, True, before)
+    assert (status, "would overwrite" in err, hostile.read_bytes()) == (1, True, before)
 
 
 def test_the_page_and_the_answer_do_not_share_a_file(capsys, hostile, tmp_path):

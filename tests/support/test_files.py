@@ -18,6 +18,14 @@ def test_a_link_and_the_permissions_stay(tmp_path):
     assert target.stat().st_mode & 0o777 == 0o640
 
 
+def test_a_read_only_file_stays(tmp_path):
+    (target := tmp_path / "target").write_text("old")
+    target.chmod(0o444)
+    with pytest.raises(OutputError, match="read-only"):
+        write_atomically(target, "new")
+    assert target.read_text() == "old"
+
+
 def test_a_failure_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
     def fail(*paths):
         raise OSError(errno.ENOSPC, "No space left on device")
