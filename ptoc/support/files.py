@@ -44,9 +44,7 @@ def check_outputs(outputs: Iterable[_Path | None], inputs: Iterable[_Path | None
         if identity in taken:
             reason = f"that would overwrite {taken[identity]} of this command"
             raise OutputError(f"cannot write the file: {reason}", place)
-        if os.path.isfile(path) and not (
-            os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222
-        ):
+        if os.path.isfile(path) and not _is_writable(path):
             raise OutputError("cannot write the file: it is read-only", place)
         taken[identity] = "another output"
 
