@@ -144,4 +144,4 @@ def test_importing_loads_no_dependency():
     script = "import sys, ptoc, ptoc.analysis, ptoc.passes; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "ptoc.passes" in loaded
-    assert {"xdsl", "numpy", "lark", "tqdm", "z3"}.isdisjoint(loaded)
+    assert {"xdsl", "numpy", "lark", "tqdm", "z3", "bs4", "ijson"}.isdisjoint(loaded)

@@ -1,6 +1,6 @@
 """Reads users' text files, in the encodings that editors and Windows save them in."""
 
-import codecs
+import json
 import os
 
 from ptoc.support.diagnostics import Location
@@ -8,14 +8,8 @@ from ptoc.support.errors import InputError
 
 MAX_TEXT_BYTES = 64 << 20
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Most Western text is valid GBK too, but seldom GB 2312, which has GBK's everyday characters.
+_LEGACY_ENCODINGS = ("gb2312", "cp1252", "gb18030", "latin-1")
 
 
 def read_bytes(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -39,28 +33,18 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> str:
 
 def decode_text(data: bytes, name: str) -> str:
     """Decodes UTF-8, UTF-16, UTF-32, GBK or Windows-1252, and refuses binary data."""
-    for encoding in _likely_encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return normalize_text(text)
-    raise InputError("this is binary data, not text", Location(name))
+    # The import would add 0.1 s to the start-up of every command.
+    if data.isascii() and b"\0" not in data:
+        return normalize_text(data.decode())
+    from bs4 import UnicodeDammit
+
+    encodings = [json.detect_encoding(data), *_LEGACY_ENCODINGS]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError("this is binary data, not text", Location(name))
+    return normalize_text(text)
 
 
 def normalize_text(text: str) -> str:
     """Drops a byte order mark, and makes every line end in `\\n`."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _likely_encodings(data: bytes) -> tuple[str, ...]:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    # Mostly ASCII text in UTF-16 has a zero in every other byte.
-    head = data[:512]
-    even_zeros, odd_zeros = head[0::2].count(0), head[1::2].count(0)
-    if abs(even_zeros - odd_zeros) > len(head) // 4:
-        return ("utf-16-be" if even_zeros > odd_zeros else "utf-16-le",)
-    return ("utf-8", "gb18030", "cp1252")

@@ -1,5 +1,6 @@
 """Tells a profiler's files apart by their content."""
 
+import re
 from pathlib import Path
 
 from ptoc.profile.capture import Kind
@@ -14,7 +15,8 @@ from ptoc.support.errors import InputError
 from ptoc.support.text import decode_text
 
 _HEAD_BYTES = 1 << 16
-_LONGEST_CHARACTER = 4
+# In any encoding, a character ends after four aligned bytes below 128.
+_WHOLE_CHARACTERS = re.compile(rb"(?:.{4})*[\0-\x7f]{4}", re.DOTALL)
 _CORE_TIME = ("aic_time(us)", "aiv_time(us)")
 _HEADERS = (
     (Kind.OPERATOR, (columns.BLOCK_ID, _CORE_TIME)),
@@ -77,10 +79,9 @@ def _head(path: Path) -> bytes:
 
 
 def _decoded(head: bytes) -> str:
-    """Empty for binary data. The head may end in the middle of a character."""
-    for cut in range(_LONGEST_CHARACTER):
-        try:
-            return decode_text(head[: len(head) - cut], "")
-        except InputError:
-            continue
-    return ""
+    """Empty for binary data."""
+    whole = _WHOLE_CHARACTERS.match(head) if len(head) == _HEAD_BYTES else None
+    try:
+        return decode_text(whole[0] if whole else head, "")
+    except InputError:
+        return ""
