@@ -362,6 +362,7 @@ func.func @barrier_across_iterations() attributes {pto.kernel} {
   return
 }
 
+// The end of a vecscope orders its accesses.
 // CHECK-LABEL: @barrier_for_an_earlier_vecscope(
 func.func @barrier_for_an_earlier_vecscope() attributes {pto.kernel} {
   %c0 = arith.constant 0 : index
@@ -375,7 +376,7 @@ func.func @barrier_for_an_earlier_vecscope() attributes {pto.kernel} {
     %all = pto.pset_b32 "PAT_ALL" : !b32
     %x = pto.vlds %p[%c0] : !ub -> !f32
     pto.vsts %x, %t[%c0], %all : !f32, !ub, !b32
-    // CHECK: pto.mem_bar
+    // CHECK-NOT: pto.mem_bar
   }
   pto.vecscope {
     %all = pto.pset_b32 "PAT_ALL" : !b32
@@ -457,5 +458,29 @@ func.func @accumulator_of_a_loop_that_may_not_run(%k: index) attributes {pto.ker
     }
   }
   // CHECK: return
+  return
+}
+
+// The second store waited for the first by way of the load, which has gone.
+// CHECK-LABEL: @stores_that_a_load_ordered(
+func.func @stores_that_a_load_ordered() attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %at_p = arith.constant 0 : i64
+  %p = pto.castptr %at_p : i64 -> !ub
+  %at_q = arith.constant 32768 : i64
+  %q = pto.castptr %at_q : i64 -> !ub
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    %few = pto.pset_b32 "PAT_VL8" : !b32
+    %x = pto.vlds %p[%c0] : !ub -> !f32
+    // CHECK: pto.vsts %x
+    // CHECK-NEXT: pto.vabs %x
+    // CHECK-NEXT: pto.mem_bar "VST_VST"
+    pto.vsts %x, %q[%c0], %all : !f32, !ub, !b32
+    pto.mem_bar "VST_VLD"
+    %back = pto.vlds %q[%c0] : !ub -> !f32
+    %y = pto.vabs %back, %all : !f32, !b32 -> !f32
+    pto.vsts %y, %q[%c0], %few : !f32, !ub, !b32
+  }
   return
 }

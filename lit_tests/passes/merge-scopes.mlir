@@ -44,7 +44,9 @@ func.func @second_reads_what_the_first_wrote() attributes {pto.kernel} {
     %x = pto.vlds %p[%c0] : !ub -> !f32
     pto.vsts %x, %q[%c0], %all : !f32, !ub, !b32
     // CHECK: pto.vsts %x
-    // CHECK-NEXT: pto.mem_bar "VST_VLD"
+    // CHECK-NOT: vecscope
+    // CHECK: pto.mem_bar "VST_VLD"
+    // CHECK-NEXT: %y = pto.vlds
     // CHECK-NOT: {{vecscope|mem_bar}}
   }
   pto.vecscope {

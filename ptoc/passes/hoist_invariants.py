@@ -11,8 +11,8 @@ from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.purity import VECTOR_LOADS, is_movable, is_opaque
 from ptoc.analysis.structure import loops_inside_out, walk
 from ptoc.dialects.interfaces import reads_ctrl, sets_ctrl
-from ptoc.passes.memory_opt.barriers import may_order_through_memory
 from ptoc.passes.memory_opt.facts import MemoryFacts
+from ptoc.rewrite.barriers import keeping_order
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.passes import ScopePass
@@ -27,7 +27,8 @@ class HoistInvariants(ScopePass):
     orders_accesses = True
 
     def run_on(self, scope: Operation, cx: PassContext) -> None:
-        _hoist(cx.get(MemoryFacts), cx.editor)
+        with keeping_order(scope, cx.editor):
+            _hoist(cx.get(MemoryFacts), cx.editor)
 
 
 def _hoist(facts: MemoryFacts, editor: Editor) -> None:
@@ -66,7 +67,7 @@ class _Body:
 
     def _may_be_written(self, load: Operation) -> bool:
         # A barrier in the loop may be what orders the load after a store before the loop.
-        if self._has_barrier and (self._facts.all_writers.near(load) or self._is_link):
+        if self._has_barrier and self._facts.all_writers.near(load):
             return True
         return self._stores.meets(load)
 
@@ -86,10 +87,6 @@ class _Body:
     @cached_property
     def _has_barrier(self) -> bool:
         return any(op.name == "pto.mem_bar" for op in self.ops)
-
-    @cached_property
-    def _is_link(self) -> bool:
-        return may_order_through_memory(self._facts)
 
     @cached_property
     def _stores(self) -> AccessSet:

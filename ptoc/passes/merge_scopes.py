@@ -6,8 +6,7 @@ from xdsl.ir import Operation
 
 from ptoc.analysis.purity import is_movable, is_opaque
 from ptoc.analysis.structure import vector_scopes, walk
-from ptoc.passes.memory_opt.barriers import fence
-from ptoc.passes.memory_opt.facts import MemoryFacts
+from ptoc.rewrite.barriers import fence
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.passes import KernelPass
@@ -67,4 +66,4 @@ def _merge(first: Operation, second: Operation, editor: Editor) -> None:
         editor.move_to_end(op, first.regions[0].block)
     editor.remove(second)
     # The code may have relied on the end of the vecscope to order its accesses.
-    fence(seam, MemoryFacts(first), editor)
+    fence(seam, first, editor)

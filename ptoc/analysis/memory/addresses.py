@@ -6,6 +6,7 @@ scf.for %i = %c0 to %c256 step %c64
 """
 
 from collections.abc import Callable
+from functools import partial
 from math import gcd
 from typing import NamedTuple
 
@@ -22,9 +23,12 @@ from ptoc.semantics.kinds import ALL_CELLS, CELLS, NOWHERE, Access
 
 _WORD = 1 << 64
 _FAR = 1 << 60
+_MOST_TRIPS = 1024
 _INDEXED = {"pto.vgather2": 0, "pto.vgather2_bc": 0, "pto.vscatter": 1}
 _BLOCK_STRIDED = {"pto.vsldb": 0, "pto.vsstb": 1}
 _PREDICATE = {"pto.plds": 0, "pto.psts": 1}
+
+Ranges = Callable[[Unknown], Bounds]
 
 
 class Footprint(NamedTuple):
@@ -85,26 +89,10 @@ class Addresses(Scalars):
     ) -> bool:
         """When `second` runs in a later iteration of `loop`: `distance` later, or any number."""
         one, other = self.footprint(first), self.footprint(second)
-        last = self.bounds_of_unknown(loop)[1]
-        if last < (distance or 1):
-            return False
-        if one is None or other is None:
-            return True
-        shared = dict((one.start - other.start).terms)
-        terms = [(-other.start.terms.get(loop, 0), (distance or 1, distance or last))]
-        for sign, footprint in ((1, one), (-1, other)):
-            for unknown, coefficient in footprint.start.terms.items():
-                if unknown is not loop and varies_in(unknown, loop):
-                    shared.pop(unknown, None)
-                    terms.append((sign * coefficient, self.bounds_of_unknown(unknown)))
-        terms += [(c, self.bounds_of_unknown(unknown)) for unknown, c in shared.items()]
-        return _can_meet(one, other, terms)
+        return overlap_later(one, other, loop, self.bounds_of_unknown, distance=distance)
 
     def may_overlap(self, one: Footprint | None, other: Footprint | None) -> bool:
-        if one is None or other is None:
-            return True
-        terms = {} if one.start.terms == other.start.terms else (one.start - other.start).terms
-        return _can_meet(one, other, [(c, self.bounds_of_unknown(u)) for u, c in terms.items()])
+        return overlap(one, other, self.bounds_of_unknown)
 
     def _find_footprint(self, op: Operation) -> Footprint | None:
         access = describe(op)
@@ -167,6 +155,61 @@ class Addresses(Scalars):
 def varies_in(unknown: Unknown, loop: Operation) -> bool:
     """Whether `unknown` can differ between iterations of `loop`."""
     return loop.is_ancestor(unknown if isinstance(unknown, Operation) else unknown.owner)
+
+
+def overlap(one: Footprint | None, other: Footprint | None, bounds: Ranges) -> bool:
+    """Whether the two can share a byte, while each unknown has one value."""
+    if one is None or other is None:
+        return True
+    terms = {} if one.start.terms == other.start.terms else (one.start - other.start).terms
+    return _can_meet(one, other, [(c, bounds(unknown)) for unknown, c in terms.items()])
+
+
+def overlap_later(
+    one: Footprint | None,
+    other: Footprint | None,
+    loop: Unknown,
+    bounds: Ranges,
+    *,
+    varies: Callable[[Unknown], bool] | None = None,
+    distance: int | None = None,
+    nearest: int = 1,
+) -> bool:
+    """Whether `other` can touch a byte of `one` in a later iteration of `loop`.
+
+    That is `distance` later, or else at least `nearest`.
+    `varies` tells the unknowns that differ between iterations: by default, those inside `loop`.
+    """
+    first, last = bounds(loop)
+    nearest = distance or nearest
+    if last - first < nearest:
+        return False
+    if one is None or other is None:
+        return True
+    if varies is None:
+        assert isinstance(loop, Operation)
+        varies = partial(varies_in, loop=loop)
+    shared = dict((one.start - other.start).terms)
+    drift, stride = shared.pop(loop, 0), other.start.terms.get(loop, 0)
+    terms = []
+    for sign, footprint in ((1, one), (-1, other)):
+        for unknown, coefficient in footprint.start.terms.items():
+            if unknown is not loop and varies(unknown):
+                shared.pop(unknown, None)
+                terms.append((sign * coefficient, bounds(unknown)))
+    terms += [(c, bounds(unknown)) for unknown, c in shared.items()]
+
+    def can_meet(low: int, high: int) -> bool:
+        """When `one` runs in an iteration from `low` to `high`."""
+        later = (-stride, (nearest, distance or last - low))
+        if not _can_meet(one, other, [*terms, later, (drift, (low, high))]):
+            return False
+        # The sum above lets `other` run past the last iteration, the less so the shorter the span.
+        if not drift or distance or low == high or last - first > _MOST_TRIPS:
+            return True
+        return can_meet(low, (low + high) // 2) or can_meet((low + high) // 2 + 1, high)
+
+    return can_meet(first, last - nearest)
 
 
 def _can_meet(one: Footprint, other: Footprint, terms: list[tuple[int, Bounds]]) -> bool:

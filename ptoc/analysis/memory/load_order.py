@@ -5,6 +5,7 @@
     pto.vsts %y, %p[%i], %all   # needs no mem_bar, as long as %y comes from %x
 
 The hardware does not order such a pair by itself, so a rewrite must not lose the dependence.
+The same goes for an earlier store, which a barrier made that load wait for.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
@@ -49,7 +50,7 @@ class LoadOrder:
                 addresses.footprint(store),
             )
             for store in before.stores
-            for load in before.loads_behind(store)
+            for load in before.accesses_behind(store)
             if before.may_meet(load, store)
         ]
 
@@ -72,7 +73,9 @@ class LoadOrder:
         return all(
             now.depends(later, earlier, surely=was_sure) or not now.may_meet(earlier, later)
             for load, store, was_sure, read, written in self._protected
-            for earlier in successors(load, new_loads, read)
+            for earlier in successors(
+                load, new_loads if load.name in VECTOR_LOADS else new_stores, read
+            )
             for later in successors(store, new_stores, written)
         )
 
@@ -84,7 +87,8 @@ class _Dependences:
         self.loads = [op for op in ops if op.name in VECTOR_LOADS]
         self.stores = [op for op in ops if op.name in VECTOR_STORES]
         self.ranks = {op: rank for rank, op in enumerate(ops)}
-        self._bits = {load: 1 << index for index, load in enumerate(self.loads)}
+        self._accesses = self.loads + self.stores
+        self._bits = {op: 1 << index for index, op in enumerate(self._accesses)}
         joined = [
             value
             for op in ops
@@ -93,7 +97,7 @@ class _Dependences:
         ]
         # The loads that a value may depend on only grow, and those that it must only shrink.
         self._maybe = dict.fromkeys(joined, 0)
-        self._surely = dict.fromkeys(joined, (1 << len(self.loads)) - 1)
+        self._surely = dict.fromkeys(joined, (1 << len(self._accesses)) - 1)
         for behind, join in (
             (self._maybe, self._on_some_path),
             (self._surely, self._on_every_path),
@@ -110,10 +114,10 @@ class _Dependences:
             _union(store.operands, self._surely if surely else self._maybe) & self._bits[load]
         )
 
-    def loads_behind(self, store: Operation) -> Iterator[Operation]:
+    def accesses_behind(self, store: Operation) -> Iterator[Operation]:
         bits = _union(store.operands, self._maybe)
         while bits:
-            yield self.loads[bits.bit_length() - 1]
+            yield self._accesses[bits.bit_length() - 1]
             bits ^= 1 << (bits.bit_length() - 1)
 
     def may_meet(self, load: Operation, store: Operation) -> bool:
@@ -135,7 +139,7 @@ class _Dependences:
             so_far = stored, fenced
             for op in block.ops:
                 if op.name in VECTOR_STORES:
-                    stored |= _union(op.operands, behind)
+                    stored |= _union(op.operands, behind) | self._bits[op]
                 elif op.name == "pto.mem_bar" and text_of(op, "kind") in ("VST_VLD", "VV_ALL"):
                     fenced = stored
                 elif op.regions:

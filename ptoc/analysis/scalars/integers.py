@@ -41,6 +41,9 @@ def signed_bounds(type_: Attribute) -> Bounds:
 class Scalars:
     """Answers on demand and remembers, so make a new one after changing a loop."""
 
+    ignores_wrapping = False
+    """If set before the first question, narrow arithmetic is followed as if it never wrapped."""
+
     def __init__(self) -> None:
         self._sums: dict[SSAValue, Affine] = {}
         self._bounds: dict[Unknown, Bounds] = {}
@@ -96,7 +99,7 @@ class Scalars:
                 return sum_
             if not sum_.terms:
                 return Affine((sum_.constant - least) % (most - least + 1) + least)
-            if bits_of(value.type) == 64:
+            if bits_of(value.type) == 64 or self.ignores_wrapping:
                 return sum_
         return Affine(0, {value: 1})
 
@@ -130,8 +133,19 @@ class Scalars:
             increment = _increment(owner, argument.index - 1)
             if lanes := _tail_lanes(argument):
                 taken = lanes * self.bounds_of_unknown(owner)[1]
+                if self._outlasts(first, owner, lanes):
+                    increment = -lanes
                 self._bound_tail(argument, owner.operands[argument.index + 2], 0, taken)
         return None if increment is None else first + Affine(0, {owner: 1}) * increment
+
+    def _outlasts(self, count: Affine, loop: Operation, lanes: int) -> bool:
+        """Whether `count` is a 32-bit number that `plt` cannot use up before the last iteration."""
+        low, high = self.bounds(count)
+        lower, upper, step = (self.of(value) for value in loop.operands[:3])
+        if low < -(1 << 31) or high >= 1 << 31 or self.trips(loop)[1] > 1 << 31:
+            return False
+        spans_it = upper - lower == count and not step.terms and step.constant >= lanes
+        return spans_it or low >= lanes * self.bounds_of_unknown(loop)[1]
 
     def _arithmetic(self, op: Operation) -> Affine | None:
         left, right = self._sums[op.operands[0]], self._sums[op.operands[-1]]
@@ -169,7 +183,7 @@ class Scalars:
     def _bound_tail(self, left: SSAValue, count: SSAValue, least: int, most: int) -> None:
         """`left` is `count` after `plt` has taken from `least` to `most` elements from it."""
         low, high = self.value_bounds(count)
-        if low >= 0:
+        if low >= 0 and high < 1 << 31:
             self._bounds[left] = (max(low - most, 0), max(high - least, 0))
 
     def _by_constant(
@@ -218,8 +232,15 @@ def _inputs(value: SSAValue) -> tuple[SSAValue, ...]:
 def _tail_lanes(argument: BlockArgument) -> int:
     """How many elements `plt` takes from a carried count in each iteration; 0 if it is no such."""
     assert argument.block.last_op is not None
-    update = definition(argument.block.last_op.operands[argument.index - 1], *TAIL_OPS)
-    return TAIL_OPS[update.name] if update and update.operands[0] is argument else 0
+    following = _before_cast(argument.block.last_op.operands[argument.index - 1])
+    update = definition(following, *TAIL_OPS)
+    return TAIL_OPS[update.name] if update and _before_cast(update.operands[0]) is argument else 0
+
+
+def _before_cast(value: SSAValue) -> SSAValue:
+    """PTOAS carries a count as an index, and casts it for `plt` and back."""
+    cast = definition(value, "arith.index_cast")
+    return value if cast is None else cast.operands[0]
 
 
 def _increment(loop: Operation, index: int) -> int | None:

@@ -25,12 +25,12 @@ from ptoc.rewrite.passes import KernelPass, ScopePass, UnitPass
 from ptoc.rewrite.prices import by_count
 from ptoc.rewrite.snapshot import Snapshot, snapshot
 
-_REPAIRS: tuple[str, ...] = ()
+_REPAIRS = ("align-broadcasts",)
 """First, at every level, whatever they cost."""
 _QUICK = ("scope-cse", "dead-part-elim")
 """All that `-O1` runs between the repairs and the finish."""
-_RESTRUCTURING = ("merge-scopes",)
-"""Kernel passes at the start of each round. They ask the model themselves."""
+_RESTRUCTURING = ("insert-barriers", "merge-scopes")
+"""At the start of each round, and kept. The kernel passes ask the model themselves."""
 _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
 """Tried where everything together was no gain, so that one bad choice does not cost them all."""
 _REMOVING = (
@@ -43,7 +43,7 @@ _TUNING = (
 )
 _OVERLAPPING = ("scalar-opt",)
 """Kernel passes for when the vecscopes have settled. They ask the model themselves."""
-_FINISH: tuple[str, ...] = ()
+_FINISH = ("insert-barriers",)
 """Last, at every level, whatever they cost."""
 
 _MOST_ROUNDS = 64

@@ -1,14 +1,15 @@
 """Keeps values in registers that would take a trip through UB."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.ir import Operation
 
 from ptoc.passes.memory_opt._dead_stores import drop_overwritten_stores
 from ptoc.passes.memory_opt._forwarding import forward_values
 from ptoc.passes.memory_opt._promotion import promote_accumulators
-from ptoc.passes.memory_opt.barriers import drop_idle_barriers, may_order_through_memory
 from ptoc.passes.memory_opt.facts import MemoryFacts
+from ptoc.rewrite.barriers import drop_idle_barriers, keeping_order
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.passes import ScopePass
@@ -32,16 +33,27 @@ class MemoryOpt(ScopePass):
 
 
 def _improve(scope: Operation, editor: Editor, refused_moves: list[Operation] | None) -> None:
-    mark = -1
-    while mark != editor.mark():
+    while True:
         mark = editor.mark()
-        facts = MemoryFacts(scope)
-        forward_values(facts, editor, refused_moves)
-        drop_overwritten_stores(facts, editor)
-        promote_accumulators(facts, editor)
-        if mark != editor.mark():
+        with keeping_order(scope, editor):
+            keep_in_registers(scope, editor, refused_moves)
+        drop_idle_barriers(scope, editor)
+        if editor.mark() == mark:
+            return
+
+
+def keep_in_registers(
+    scope: Operation, editor: Editor, refused_moves: list[Operation] | None = None
+) -> MemoryFacts:
+    """One round, in program order: the caller sees to the barriers. Gives fresh facts.
+
+    If `refused_moves` is a list, loads that would need a shuffle are put there and left.
+    """
+    facts = MemoryFacts(scope)
+    forward = partial(forward_values, refused_moves=refused_moves)
+    for rewrite in (forward, drop_overwritten_stores, promote_accumulators):
+        mark = editor.mark()
+        rewrite(facts, editor)
+        if editor.mark() != mark:
             facts = MemoryFacts(scope)
-            if may_order_through_memory(facts):
-                editor.undo(mark)
-                facts = MemoryFacts(scope)
-        drop_idle_barriers(facts, editor)
+    return facts

@@ -49,7 +49,7 @@ def _is_overwritten(store: Operation, future: Future, facts: MemoryFacts) -> boo
         if isinstance(later, AccessSet):
             if later.meets(store):
                 return False
-        elif not facts.addresses.may_alias(store, later):
+        elif not facts.between(store, later):
             continue
         elif later.name in VECTOR_LOADS:
             return False

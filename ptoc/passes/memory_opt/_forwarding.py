@@ -87,7 +87,7 @@ class _Forwarder:
             elif entry.name == "pto.mem_bar":
                 fenced = True
             elif entry.name in VECTOR_STORES:
-                if self.facts.addresses.may_alias(entry, op):
+                if self.facts.between(entry, op):
                     yield entry
             # A load on the other side of a barrier may have run before some store was complete.
             elif self._is_same_place(entry, op) and not (

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import Flags, to_flags
-from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.access_set import AccessSet
+from ptoc.analysis.memory.dependence import Dependences
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_opaque
-from ptoc.analysis.registers.control import Ctrl
-from ptoc.analysis.structure import LOOPS, SCOPES, ancestors, walk
-from ptoc.dialects.build import text_of
+from ptoc.analysis.structure import walk
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import NOWHERE, Access
 
 WINDOW = 64
 """How many accesses a search looks past, which keeps the pass linear."""
-_LONGEST_FUNCTION = 2048
 
 
 class Written(NamedTuple):
@@ -28,32 +24,10 @@ class Written(NamedTuple):
     possible: Flags
 
 
-class MemoryFacts(Knowledge):
-    def __init__(self, scope: Operation) -> None:
-        super().__init__(scope, Ctrl.VARYING)
-
+class MemoryFacts(Dependences):
     @cached_property
     def all_writers(self) -> AccessSet:
         return self.writers(walk(self.root))
-
-    @cached_property
-    def neighbours(self) -> tuple[list[Operation], list[Operation]] | None:
-        """The vector code that may run before this run of the scope, and after; None if unknown."""
-        function = next((op for op in ancestors(self.root) if op.name == "func.func"), None)
-        if function is None or text_of(function, "sym_visibility") == "private":
-            return None
-        ops = list(islice(function.walk(), _LONGEST_FUNCTION))
-        if len(ops) == _LONGEST_FUNCTION or any(op.name == "func.call" for op in ops):
-            return None
-        scopes = [op for op in ops if op.name in SCOPES]
-        here = scopes.index(self.root)
-        loops = [op for op in ancestors(self.root) if op.name in LOOPS]
-        repeated = [scope for scope in scopes if loops and loops[-1].is_ancestor(scope)]
-        earlier, later = (
-            [op for scope in (*side, *repeated) for op in walk(scope)]
-            for side in (scopes[:here], scopes[here + 1 :])
-        )
-        return earlier, later
 
     def writers(self, ops: Iterable[Operation]) -> AccessSet:
         return AccessSet(self.addresses, filter(may_write, ops))

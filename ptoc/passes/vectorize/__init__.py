@@ -13,10 +13,10 @@ from ptoc.analysis.scalars.integers import Scalars
 from ptoc.analysis.structure import walk
 from ptoc.dialects.build import text_of
 from ptoc.dialects.loops import Loop, is_loop
-from ptoc.passes.memory_opt.barriers import fence
 from ptoc.passes.memory_opt.facts import MemoryFacts, access_of
 from ptoc.passes.vectorize._columns import Columns
 from ptoc.passes.vectorize._strides import LANES, Strides, UnsuitableError
+from ptoc.rewrite.barriers import fence
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.edits import is_unused
@@ -98,6 +98,5 @@ def _replace(loop: Operation, stores: list[Operation], facts: MemoryFacts, edito
         strides.store(column, store.operands[access.pointer], facts.addresses.start(store, access))
     editor.remove_with_inputs(loop)
     # Accesses that many iterations kept apart are now close together.
-    facts = MemoryFacts(facts.root)
     for anchor in filter(None, (wide.op, wide.op.next_op)):
-        fence(anchor, facts, editor)
+        fence(anchor, facts.root, editor)
