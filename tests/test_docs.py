@@ -145,7 +145,7 @@ def test_the_architecture_has_the_layers_that_are_enforced():
 
 
 def test_a_pass_of_your_own_takes_30_lines():
-    example = blocks(DOCS / "extending.md")[0].text
+    example = next(b.text for b in blocks(DOCS / "writing-passes.md") if b.kind == "python")
     assert "(ptoc.passes.Pass)" in example
     assert len(example.splitlines()) <= 30
 

@@ -29,6 +29,11 @@ def test_lit(path, tmp_path):
     assert result.returncode == 0 and "PASS: ptoc" in result.stdout, result.stdout + result.stderr
 
 
+def test_the_example_plugin(tmp_path):
+    result = lit(ROOT / "examples/plugin/unroll_fully.mlir", tmp_path)
+    assert result.returncode == 0 and "PASS: ptoc" in result.stdout, result.stdout + result.stderr
+
+
 def test_the_suite_is_found_and_can_fail(tmp_path):
     assert FILES
     (tmp_path / "lit.cfg").write_text((SUITE / "lit.cfg").read_text())

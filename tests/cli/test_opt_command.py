@@ -300,3 +300,45 @@ def test_a_full_disk_behind_stdout():
     with open("/dev/full", "w") as full:
         result = subprocess.run([COMMAND, HISTOGRAM], stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == 1 and result.stderr == b"error: No space left on device\n"
+
+
+PLUGIN = ROOT / "examples/plugin/unroll_fully.py"
+
+
+def test_a_plugins_pass_is_a_flag_with_help(opt):
+    assert "Replace each short loop" in opt("--load-pass-plugin", PLUGIN, "--help").out
+    assert opt("--unroll-fully", HISTOGRAM).status == 2
+
+
+def test_workers_load_the_plugin_too(tmp_path):
+    sources = [write(tmp_path / f"{name}.mlir", TEXT) for name in "ab"]
+    command = [COMMAND, f"--load-pass-plugin={PLUGIN}", "-O", "--extra-pass", "unroll-fully"]
+    subprocess.run([*command, "-j2", *sources, "-o", tmp_path / "out"], check=True)
+    assert sorted(os.listdir(tmp_path / "out")) == ["a.mlir", "b.mlir"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (None, "p.py: error: cannot load the plug-in: there is no such file"),
+        ("x = 1", "p.py: error: this file defines no pass"),
+        ("\ndef (", "p.py:2:1: error: cannot load the plug-in: SyntaxError"),
+        ("\n\nimport nothing_at_all", "p.py:3:1: error: cannot load the plug-in: ModuleNotFound"),
+        (PLUGIN.read_text().replace('"unroll-fully"', '"unroll"'), "named 'unroll' already"),
+        (PLUGIN.read_text().replace("loop.trips", "loop.x"), "the plug-in failed: AttributeError"),
+    ],
+    ids=["missing", "empty", "syntax", "import", "taken", "crash"],
+)
+def test_a_bad_plugin_is_named_with_its_line(source, message, tmp_path):
+    if source is not None:
+        write(tmp_path / "p.py", source)
+    command = [COMMAND, "--load-pass-plugin", "p.py", "-p", "unroll-fully", HISTOGRAM]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_timing_lists_each_pass_once(opt, optimized):
+    status, out, err = opt(PASS, PASS, "--mlir-timing", HISTOGRAM)
+    names = [line.split()[-1] for line in err.splitlines()[1:]]
+    assert (status, out) == (0, optimized)
+    assert names == ["parse", "dead-part-elim", "print", "rest", "total"]

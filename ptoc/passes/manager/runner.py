@@ -45,6 +45,8 @@ class Settings:
         has_level = any(isinstance(step, Level) and step.number > 1 for step in steps)
         if self.extra_passes and not has_level:
             raise InputError("an extra pass runs inside -O or -O3, and neither was asked for")
+        if any(isinstance(step, Level) for step in self.extra_passes):
+            raise InputError("an extra pass must be a pass, and not a level")
         is_missing = not has_level and all(step.name != "peephole" for step in steps)
         if not (is_missing and (self.options.rules or self.options.fast_math)):
             return []
