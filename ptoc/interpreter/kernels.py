@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, BlockArgument, Operation
 
+from ptoc.dialects.build import text_of
 from ptoc.dialects.location import location_of
 from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
 from ptoc.semantics.control import ctrl_at_entry
@@ -67,7 +68,10 @@ def functions_of(module: ModuleOp) -> dict[str, Kernel]:
 
 
 def entry_points(module: ModuleOp, functions: dict[str, Kernel]) -> dict[str, Kernel]:
-    """The functions that are marked as kernels or, if none is, those that nothing calls."""
+    """The functions that are marked as kernels or, if none is, those that nothing calls.
+
+    Of those, a private one counts only if there is no other.
+    """
     marked = {
         name: kernel
         for name, kernel in functions.items()
@@ -76,7 +80,13 @@ def entry_points(module: ModuleOp, functions: dict[str, Kernel]) -> dict[str, Ke
     if marked or len(functions) == 1:
         return marked or functions
     called = {op.callee.root_reference.data for op in module.walk() if isinstance(op, CallOp)}
-    return {name: kernel for name, kernel in functions.items() if name not in called}
+    uncalled = {name: kernel for name, kernel in functions.items() if name not in called}
+    public = {
+        name: kernel
+        for name, kernel in uncalled.items()
+        if text_of(kernel.function, "sym_visibility") != "private"
+    }
+    return public or uncalled
 
 
 def _functions(module: ModuleOp) -> Iterator[FuncOp]:

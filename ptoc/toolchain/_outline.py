@@ -4,7 +4,6 @@
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ptoc.support.errors import InputError
@@ -23,12 +22,6 @@ class Token:
     end: int
     inner: list["Token"] = field(default_factory=list)
 
-    def walk(self) -> Iterator["Token"]:
-        pending = [self]
-        while pending:
-            yield (token := pending.pop())
-            pending.extend(token.inner)
-
 
 @dataclass(frozen=True)
 class Module:
@@ -45,11 +38,51 @@ class Module:
         entry = self.attributes.get(name)
         return entry.partition("=")[2].strip(' "').lower() if entry else None
 
+    def words(self) -> set[str]:
+        return _words(self.body.inner)
+
+    def functions(self) -> dict[str, set[str]]:
+        """The words of each function, by its name. Namesakes in child modules count as one."""
+        found: dict[str, set[str]] = {}
+        for child in self.children:
+            for name, words in child.functions().items():
+                found.setdefault(name, set()).update(words)
+        tokens = self.body.inner
+        starts = [index for index, token in enumerate(tokens) if _bare(token) == "func.func"]
+        for start, stop in zip(starts, [*starts[1:], None], strict=False):
+            found[_function_name(tokens[start:stop])] = _words(tokens[start:stop])
+        return found
+
+
+def _bare(token: Token) -> str:
+    return token.text.strip('"')
+
+
+def _words(tokens: list[Token]) -> set[str]:
+    """Without quotes, at any depth. A symbol keeps its `@`."""
+    words, pending = set(), [tokens]
+    for run in pending:
+        marks = ["", *(token.text for token in run)]
+        words |= {"@" * (mark == "@") + _bare(t) for mark, t in zip(marks, run, strict=False)}
+        pending += [token.inner for token in run if token.inner]
+    return words
+
+
+def _function_name(tokens: list[Token]) -> str:
+    """`func.func private @name`, or in generic form `sym_name = "name"`."""
+    is_generic = tokens[0].text.startswith('"')
+    for run in [token.inner for token in tokens] if is_generic else [tokens]:
+        for index in range(len(run) - 1):
+            if _spells(run, index - 1, "sym_name", "=") if is_generic else run[index].text == "@":
+                return _bare(run[index + 1])
+    raise InputError(_UNREADABLE)
+
 
 def outline(text: str) -> Module:
     """The file's top module. Several ops at the top have an implicit one around them."""
     file = Token("", 0, len(text), _without_aliases(_tokenize(text), text))
-    implicit = _module(text, 0, len(text), None, file)
+    span = (file.inner[0].start, file.inner[-1].end) if file.inner else (0, 0)
+    implicit = _module(text, *span, None, file)
     is_explicit = len(implicit.children) == 1 and not implicit.has_other_ops
     return implicit.children[0] if is_explicit else implicit
 

@@ -1,21 +1,25 @@
 """One build: lower with `ptoas`, optimize, run its back end, and fall back if any step fails."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ptoc.support.errors import Error
 from ptoc.support.text import read_bytes, read_text
-from ptoc.toolchain._unit import OutOfScopeError, compile_unit
+from ptoc.toolchain._cache import Cache, Request, Result
+from ptoc.toolchain._units import OutOfScopeError, Partition, Unit, as_child, partition
 from ptoc.toolchain.command_line import CommandLine
 from ptoc.toolchain.ptoas import Ptoas, Run
 from ptoc.toolchain.reason import reason_for
 from ptoc.toolchain.settings import Settings
 
 _BYTECODE_MARKS = (b"PTOBC\0", b"ML\xefR")
+_SCALAR_ACCESS = re.compile(r"pto\.(load_scalar|store_scalar|ld_dev|st_dev)\b")
+"""ptoas takes these for tile ops, so it synchronizes a lowered kernel that has one again."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,8 @@ class Build:
     read_stdin: Callable[[], bytes]
     _stdin: bytes | None = field(default=None, init=False)
     """What was read of standard input, which a fallback must be given again."""
-    _kept: tuple[str, ...] = field(default=(), init=False)
-    """The note that says where PTOC_KEEP's files are, once there are any."""
+    _notes: list[str] = field(default_factory=list, init=False)
+    """For the log, however the build ends."""
 
     def run(self) -> Outcome:
         if self.settings.disabled or self.command.stops_before_back_end:
@@ -45,7 +49,7 @@ class Build:
         try:
             return self._optimized_build()
         except OutOfScopeError as reason:
-            return Outcome(self._original_build(), (f"passed through: {reason}", *self._kept))
+            return Outcome(self._original_build(), (f"passed through: {reason}", *self._notes))
         except Exception as error:  # Not even a bug in ptoc may break a build that worked.
             return self._fall_back(error)
 
@@ -54,17 +58,62 @@ class Build:
             raise OutOfScopeError("the back end is not VPTO")
         if any(word.startswith("@") for word in self.command.words):
             raise OutOfScopeError("some arguments are in a response file")
-        text = self._read_input()
-        unit = compile_unit(text, self.command)
+        parts = partition(self._read_input(), self.command)
         if word := self.command.unroutable():
             raise Error(f"cannot tell which run of ptoas needs the argument '{word}'")
+        self._notes += (f"built as it was: {reason}" for reason in parts.left_out)
+        self._notes += (
+            f"'{option.words[0]}' is new to ptoc, and goes to both runs of ptoas"
+            for option in self.command.options
+            if not option.is_known
+        )
         with self._workspace() as folder:
-            lowering = self._lower(unit, unit == text, folder)
+            runs: list[Run] = []
+            results = {unit: self._try_unit(parts, unit, folder, runs) for unit in parts.units}
+            texts = self._usable(parts, results)
+            failures = [failure for result in results.values() for failure in result.failures]
+            if failures and (self.settings.strict or not texts):
+                raise Error("\n".join(failures))
+            if not texts:
+                raise OutOfScopeError("no kernel is left to optimize")
             optimized = folder / "optimized.mlir"
-            notes, warnings = self._optimize(folder / "lowered.mlir", optimized)
-            last = self._step("refused the optimized code", self.command.back_end(str(optimized)))
-        run = Run(0, lowering.stdout + last.stdout, lowering.stderr + last.stderr)
-        return Outcome(run, (*notes, *self._kept), warnings)
+            optimized.write_bytes(parts.joined(texts).encode(errors="surrogateescape"))
+            arguments = self.command.back_end(
+                str(optimized), links=parts.children > 0, lowers=len(texts) < parts.children
+            )
+            runs.append(self._step("refused the optimized code", arguments))
+        run = Run(0, b"".join(run.stdout for run in runs), b"".join(run.stderr for run in runs))
+        scores = [score for unit in texts for score in results[unit].scores]
+        warnings = tuple(f"{failure}\nthis kernel is built as it was" for failure in failures)
+        return Outcome(run, (*scores, *self._notes), warnings)
+
+    def _try_unit(self, parts: Partition, unit: Unit, folder: Path, runs: list[Run]) -> Result:
+        """Trouble in one of several children leaves the others optimized."""
+        lowered = folder / unit.file_name("lowered", ".mlir")
+        try:
+            runs.append(self._lower(unit, unit.text == parts.text, lowered))
+            result = self._optimize(unit, lowered)
+            self._notes += result.notes
+            if parts.children and result.scores:
+                as_child(result.text)
+        except OutOfScopeError as reason:
+            self._notes.append(f"built as it was: module {unit.number}: {reason}")
+            return Result()
+        except Error as error:
+            if not parts.children:
+                raise
+            return Result(failures=[f"module {unit.number}: {reason_for(error)}"])
+        return result
+
+    def _usable(self, parts: Partition, results: dict[Unit, Result]) -> dict[Unit, str]:
+        texts = {unit: result.text for unit, result in results.items() if result.scores}
+        if len(texts) < parts.children and self.command.may_sync_twice:
+            # The last run needs the mode for the children that are still source.
+            for unit in [unit for unit, text in texts.items() if _SCALAR_ACCESS.search(text)]:
+                del texts[unit]
+                reason = "ptoas would synchronize its scalar accesses twice"
+                self._notes.append(f"built as it was: module {unit.number}: {reason}")
+        return texts
 
     def _read_input(self) -> str:
         source = self.command.input
@@ -80,31 +129,37 @@ class Build:
         # ptoas reads bytes, and this gives them all back on encoding.
         return data.decode(errors="surrogateescape")
 
-    def _lower(self, unit: str, is_original: bool, folder: Path) -> Run:
+    def _lower(self, unit: Unit, is_original: bool, lowered: Path) -> Run:
         source = self.command.input
         if not is_original or source.startswith("-"):
-            source = str(folder / "flat.pto")
-            Path(source).write_bytes(unit.encode(errors="surrogateescape"))
-        arguments = self.command.lowering(source, str(folder / "lowered.mlir"))
-        run = self._step("could not lower the kernel", arguments)
+            source = str(lowered.with_name(unit.file_name("flat", ".pto")))
+            Path(source).write_bytes(unit.text.encode(errors="surrogateescape"))
+        run = self._step("could not lower the kernel", self.command.lowering(source, str(lowered)))
         stderr = run.stderr.replace(os.fsencode(source), os.fsencode(self.command.input))
         return Run(0, run.stdout, stderr)
 
-    def _optimize(self, lowered: Path, optimized: Path) -> tuple[list[str], tuple[str, ...]]:
-        """Notes for the log, and a warning for each kernel that has to stay as it was."""
-        # Imported late: a build that passes through should not pay for xDSL.
+    def _optimize(self, unit: Unit, lowered: Path) -> Result:
+        settings = self.settings
+        request = Request(
+            lowered=read_text(lowered),
+            name=lowered.name,
+            passes=settings.passes,
+            no_alias=settings.no_alias,
+            verify=settings.verify,
+            expects_sync=self.command.inserts_sync,
+            has_peers=unit.number is not None,
+            opted_out=tuple(unit.opted_out()),
+        )
+        cache = Cache(settings.cache, request) if settings.cache else None
+        if cache and (known := cache.load()):
+            return replace(known, scores=[f"{score}; from the cache" for score in known.scores])
+        # Imported late: a build that passes through, or is cached, should not pay for xDSL.
         from ptoc.toolchain._kernels import optimize_kernels
 
-        result = optimize_kernels(
-            read_text(lowered), str(lowered), self.settings, check_sync=self.command.inserts_sync
-        )
-        if result.failures and (self.settings.strict or not result.scores):
-            raise Error("\n".join(result.failures))
-        if not result.scores:
-            raise OutOfScopeError("; ".join(result.skipped) or "the file has no kernel")
-        optimized.write_text(result.text, encoding="utf-8")
-        warnings = (f"{failure}\nthis kernel is built as it was" for failure in result.failures)
-        return [*result.scores, *result.skipped], tuple(warnings)
+        result = optimize_kernels(request)
+        if cache and not result.failures:
+            cache.store(result)
+        return result
 
     def _step(self, failure: str, arguments: list[str]) -> Run:
         run = self.ptoas.capture(arguments, stdin=b"")
@@ -120,11 +175,13 @@ class Build:
         run = self._rehearse_original() if self.settings.strict else self._original_build()
         if run.status:
             note = f"ptoas failed on the original, with status {run.status}"
-            return Outcome(run, (note, *self._kept))
+            return Outcome(run, (note, *self._notes))
         if self.settings.strict:
             refusal = f"{reason}\nPTOC_STRICT forbids building the original instead"
-            return Outcome(Run(1), self._kept, errors=(refusal,))
-        return Outcome(run, self._kept, warnings=(f"{reason}\nthe original is built instead",))
+            return Outcome(Run(1), tuple(self._notes), errors=(refusal,))
+        return Outcome(
+            run, tuple(self._notes), warnings=(f"{reason}\nthe original is built instead",)
+        )
 
     def _rehearse_original(self) -> Run:
         """Whether the fault is the kernel's own, found without writing the user's output."""
@@ -139,7 +196,7 @@ class Build:
                 keep.mkdir(parents=True, exist_ok=True)
                 stem = Path(self.command.input).stem.strip("-")[:80] or "stdin"
                 folder = tempfile.mkdtemp(prefix=f"{stem}-", dir=keep.absolute())
-                self._kept = (f"the intermediate files are in {folder}",)
+                self._notes.append(f"the intermediate files are in {folder}")
             else:
                 folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="ptoc-"))
             yield Path(folder)

@@ -1,5 +1,6 @@
 """Splits `ptoas`'s command line between the run that lowers and the run that ends the build."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
@@ -75,6 +76,9 @@ _OTHER_MODES = (
     "help-list",
     "help-list-hidden",
 )
+_GENERIC = "mlir-print-op-generic"
+_NAMES_AN_OUTPUT = re.compile("emit|output|backend|^o")
+"""An unknown option of such a name may change what a run produces."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,14 @@ class Option:
 
     @property
     def step(self) -> Step | None:
-        return Step.BOTH if self.name.startswith("mlir-") else _STEPS.get(self.name)
+        """An unknown option goes to both runs: the stage that reads it may be in either."""
+        if self.is_known:
+            return _STEPS.get(self.name, Step.BOTH if self.name.startswith("mlir-") else None)
+        return None if _NAMES_AN_OUTPUT.search(self.name) else Step.BOTH
+
+    @property
+    def is_known(self) -> bool:
+        return self.name in (*_STEPS, "o", *_OTHER_MODES) or self.name.startswith("mlir-")
 
 
 @dataclass(frozen=True)
@@ -140,21 +151,33 @@ class CommandLine:
     def inserts_sync(self) -> bool:
         return self._any_on(_SYNC_MODES)
 
+    @property
+    def may_sync_twice(self) -> bool:
+        """`--enable-insert-sync` leaves a function alone that has flags already."""
+        return self._any_on([mode for mode in _SYNC_MODES if mode != "enable-insert-sync"])
+
     def unroutable(self) -> str | None:
         """The first argument for which it is not known which run needs it."""
         for option in self.options:
-            is_known = option.step or option.name in ("o", *_OTHER_MODES)
-            if not is_known or (option.name in _VALUED and option.value is None):
+            if not (option.step or option.is_known) or (
+                option.name in _VALUED and option.value is None
+            ):
                 return option.words[0]
         return next(iter(self.inputs[:-1]), None)
 
     def lowering(self, source: str, lowered: str) -> list[str]:
-        backend = [] if self.find("pto-backend") else ["--pto-backend=vpto"]
-        return [*self._words_for(Step.LOWER), *backend, "--emit-vpto", source, "-o", lowered]
+        """In generic form, ptoc can read an op whose syntax it does not know."""
+        added = [] if self.find("pto-backend") else ["--pto-backend=vpto"]
+        added += [] if self.find(_GENERIC) else [f"--{_GENERIC}"]
+        return [*self._words_for(Step.LOWER), *added, "--emit-vpto", source, "-o", lowered]
 
-    def back_end(self, optimized: str) -> list[str]:
+    def back_end(self, optimized: str, *, links: bool = False, lowers: bool = False) -> list[str]:
+        """`links`: the file's children are compiled apart. `lowers`: some are still source."""
+        words = self._words_for(Step.BOTH if lowers else Step.BACK_END)
+        if links and not lowers and (backend := self.find("pto-backend")):
+            words += backend.words
         output = [word for option in self.options if option.name == "o" for word in option.words]
-        return [*self._words_for(Step.BACK_END), optimized, *output]
+        return [*words, optimized, *output]
 
     def redirected(self, output: str) -> list[str]:
         """The same command, writing somewhere else."""
@@ -164,7 +187,7 @@ class CommandLine:
         return [*kept, "-o", output, "--", *self.inputs]
 
     def _words_for(self, step: Step) -> list[str]:
-        chosen = (option for option in self.options if option.step and step in option.step)
+        chosen = (option for option in self.options if option.step and step & option.step)
         return [word for option in chosen for word in option.words]
 
     def _any_on(self, names: Sequence[str]) -> bool:

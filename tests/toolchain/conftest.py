@@ -39,7 +39,7 @@ def _read(path):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """The working folder, with the stand-in as bin/ptoas, and no setting but the log."""
+    """The working folder, with the stand-in as bin/ptoas, and a log, and no cache."""
     script = tmp_path / "bin" / "ptoas"
     script.parent.mkdir()
     source = Path(__file__).with_name("stand_in.py").read_text()
@@ -49,6 +49,7 @@ def folder(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", str(script.parent))
     monkeypatch.setenv("PTOC_LOG", str(tmp_path / "log"))
+    monkeypatch.setenv("PTOC_NO_CACHE", "1")
     monkeypatch.setenv("STAND_IN_RECORD", str(tmp_path / "record"))
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -27,7 +27,7 @@ def crashing(monkeypatch):
 
 def miscompiling(monkeypatch):
     def optimize(source, *_, **__):
-        return ptoc.optimize(ptoc.optimize(source, []).text.replace("vabs", "vneg"), [])
+        return ptoc.parse(ptoc.optimize(source, []).text.replace("vabs", "vneg"))
 
     monkeypatch.setattr(OPTIMIZE, optimize)
     return {"PTOC_VERIFY": 1}
@@ -39,12 +39,13 @@ def miscompiling(monkeypatch):
         (lambda _: {"STAND_IN_FAIL": "back-end"}, "refused the optimized code"),
         (lambda _: {"PTOC_PASSES": "no-such-pass"}, "no-such-pass"),
         (lambda _: {"PTOC_KEEP": "in.pto"}, "File exists"),
-        (lambda _: {"flags": ["--a-newer-flag"]}, "--a-newer-flag"),
+        (lambda _: {"flags": ["--emit-newer"]}, "--emit-newer"),
+        (lambda _: {"flags": ["--a-newer-flag", "value"]}, "'value'"),
         (unreadable, "lowered.mlir:1:"),
         (crashing, "ZeroDivisionError"),
         (miscompiling, "differ"),
     ],
-    ids=["lower", "back-end", "passes", "keep", "flag", "unreadable", "crash", "miscompile"],
+    ids=["lower", "back", "passes", "keep", "mode", "value", "unreadable", "crash", "miscompile"],
 )
 def fault(request, folder, monkeypatch):
     """Keywords for `build` that make a step fail, and words of the message."""

@@ -4,7 +4,7 @@ import pytest
 
 import ptoc
 from ptoc.dialects.api import print_module
-from ptoc.toolchain._unit import compile_unit
+from ptoc.toolchain._units import partition
 from ptoc.toolchain.command_line import CommandLine
 from tests.toolchain import kernels
 
@@ -12,7 +12,7 @@ NESTED = kernels.container(kernels.module(kernels.function()))
 
 
 def flattened(text):
-    return compile_unit(text, CommandLine.parse(["--pto-arch=a5"]))
+    return partition(text, CommandLine.parse(["--pto-arch=a5"])).units[0].text
 
 
 def test_the_lowering_run_sees_the_function_at_the_top_level(build):
@@ -63,7 +63,6 @@ def test_bytes_that_are_not_utf8_reach_ptoas(build):
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        (kernels.function(attributes='pto.ptodsl.logical_name = "f"'), "logical_name"),
         ('func.func @f() { pto.import_reserved_buffer {name = "b"} }', "imports a buffer"),
         ("func.func @f( {", "cannot make out"),
     ],
@@ -74,9 +73,10 @@ def test_what_cannot_be_flattened_is_built_as_it_is(build, body, reason):
     assert reason in done.stderr
 
 
-def test_a_private_helper_may_have_a_logical_name():
-    helper = 'func.func private @h() attributes {pto.ptodsl.logical_name = "g"} { return }'
-    assert flattened(kernels.container(kernels.module(helper))).count("module") == 1
+def test_a_function_may_have_a_logical_name(build):
+    function = kernels.function(attributes='pto.ptodsl.logical_name = "f"')
+    done = build(kernels.container(kernels.module(function)), PTOC_STRICT=1)
+    assert "logical_name" in done.output and "pto.vexp" not in done.output
 
 
 def test_a_kernel_that_was_left_unsynchronized_is_built_from_the_original(build):

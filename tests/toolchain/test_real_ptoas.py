@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from ptoc.cli.ptoas import main
-from ptoc.toolchain._unit import compile_unit
+from ptoc.toolchain._units import partition
 from ptoc.toolchain.command_line import _OTHER_MODES, _STEPS, _VALUED, CommandLine
 from tests.toolchain import kernels
 from tests.toolchain.real_ptoas import EMITTERS, PTOAS, compiled, needs_ptoas, run_ptoas
@@ -39,6 +39,7 @@ def wrapper(tmp_path, monkeypatch, capfd):
     """Runs ptoc-ptoas strictly, and gives its status, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PTOC_LOG", "log")
+    monkeypatch.setenv("PTOC_NO_CACHE", "1")
     monkeypatch.setenv("PTOC_STRICT", "1")
 
     def call(text, *flags):
@@ -56,7 +57,7 @@ def test_every_routed_option_exists_and_takes_a_value_as_assumed():
 
 def test_emit_vpto_loses_synchronization_unless_the_child_is_flattened():
     nested = kernels.container(kernels.module(SCALAR_COPY))
-    flat = compile_unit(nested, CommandLine.parse(BARRIERS))
+    flat = partition(nested, CommandLine.parse(BARRIERS)).units[0].text
     assert "pto.barrier" not in compiled(nested, *BARRIERS, "--emit-vpto")
     assert compiled(flat, *BARRIERS, "--emit-vpto").count("pto.barrier") == 3
 
@@ -69,7 +70,9 @@ def test_flattening_gives_what_an_object_build_compiles(tmp_path):
         return re.search(r"^module.*?^}", stderr, re.M | re.S)[0]
 
     nested = kernels.container(kernels.module(SCALAR_COPY))
-    assert validated(compile_unit(nested, CommandLine.parse(BARRIERS))) == validated(nested)
+    assert validated(partition(nested, CommandLine.parse(BARRIERS)).units[0].text) == validated(
+        nested
+    )
     assert "pto.barrier" in validated(nested)
 
 
@@ -95,6 +98,15 @@ def test_the_wrapper_optimizes_unless_the_kernel_opts_out(wrapper, monkeypatch, 
 def test_both_halves_of_a_mixed_kernel_come_through(wrapper):
     expected = compiled(MIXED, "--emit-vpto-llvm-ir")
     assert wrapper(MIXED, "--pto-backend=vpto", "--emit-vpto-llvm-ir")[:2] == (0, expected)
+
+
+def test_each_child_keeps_its_synchronization(wrapper):
+    children = [kernels.module(SCALAR_COPY.replace("@copy", name)) for name in ("@a", "@b")]
+    text = kernels.container(*children, kernels.module(kernels.function()))
+    status, llvm, _ = wrapper(text, *BARRIERS, "--emit-vpto-llvm-ir")
+    bodies = dict(re.findall(r"^define .*?@([a-z]+)(.*?)^}", llvm, re.M | re.S))
+    assert status == 0 and "vexp" not in bodies["absolute"]
+    assert [bodies[name].count("call void @llvm.hivm.BARR") for name in "ab"] == [3, 3]
 
 
 def test_its_own_diagnostics_are_unchanged(wrapper):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import ptoc
+from ptoc.dialects.api import print_module
 from tests.toolchain import kernels
 
 BOTH = ["--pto-arch=a5", "--pto-level=level3", "--cann-output-version=9.0.0", "--mlir-timing"]
@@ -23,6 +25,7 @@ SECOND = [
     "--bisheng-vf-auto-sync=off",
     "--emit-vpto-llvm-ir",
 ]
+GENERIC = "--mlir-print-op-generic"
 FUNCTION = kernels.function()
 VPTO = kernels.module(FUNCTION)
 EMITC = kernels.module(FUNCTION, 'pto.backend = "emitc"')
@@ -37,7 +40,7 @@ def test_the_back_end_gets_optimized_code(build):
 
 def test_each_flag_goes_to_its_step(build):
     lower, back_end = (call["arguments"] for call in build(flags=SECOND + BOTH + FIRST).calls)
-    assert lower[:-1] == [*BOTH, *FIRST, "--emit-vpto", "in.pto", "-o"]
+    assert lower[:-1] == [*BOTH, *FIRST, GENERIC, "--emit-vpto", "in.pto", "-o"]
     assert back_end[:-3] == SECOND + BOTH
     assert back_end[-2:] == ["-o", "out.o"]
 
@@ -46,8 +49,23 @@ def test_values_stay_with_their_flags_in_every_spelling(build):
     flags = ["--pto-arch", "a5", "-pto-level=level3", "-plan-memory-impl", "modern"]
     done = build(flags=flags, files=["-o", "out.o", "--vpto-scheduler", "on", "--", "in.pto"])
     lower, back_end = (call["arguments"] for call in done.calls)
-    assert lower[:-2] == [*flags, "--pto-backend=vpto", "--emit-vpto", "in.pto"]
+    assert lower[:-2] == [*flags, "--pto-backend=vpto", GENERIC, "--emit-vpto", "in.pto"]
     assert back_end[:-3] == [*flags[:3], "--vpto-scheduler", "on"]
+
+
+def test_an_option_that_is_new_goes_to_both_runs(build):
+    done = build(flags=["--newer-scheduler=on"], PTOC_STRICT=1)
+    assert done.kinds == ["lower", "back-end"]
+    assert all("--newer-scheduler=on" in call["arguments"] for call in done.calls)
+    assert "'--newer-scheduler=on' is new to ptoc" in done.log
+
+
+def test_an_op_that_is_new_costs_only_the_code_around_it(build):
+    unknown = '"pto.newer"(%zero) <{mode = "fast"}> : (i64) -> ()\n    return'
+    text = kernels.module(FUNCTION.replace("return", unknown))
+    done = build(print_module(ptoc.parse(text), generic=True), PTOC_STRICT=1)
+    assert '"pto.newer"' in done.output and '"pto.vabs"' in done.output
+    assert "pto.vexp" not in done.output
 
 
 def test_a_mode_that_is_switched_off_is_no_mode(build):
@@ -91,10 +109,9 @@ def test_warnings_of_both_runs_are_shown_and_name_the_users_file(build):
         pytest.param(EMITC, ["--a-newer-flag"], id="emitc-with-unknown-flag"),
         pytest.param(f'// pto.backend = "vpto"\n{FUNCTION}', [], id="default-back-end"),
         pytest.param(kernels.container(EMITC), ["--pto-backend=vpto"], id="emitc-child"),
-        pytest.param(kernels.container(VPTO, VPTO), [], id="two-children"),
+        pytest.param(kernels.container(EMITC, EMITC) + "// vpto", [], id="two-emitc-children"),
         pytest.param(kernels.container(VPTO, FUNCTION), [], id="child-beside-function"),
         pytest.param(kernels.container(kernels.container(VPTO)), [], id="grandchild"),
-        pytest.param(VPTO + VPTO, [], id="two-top-modules"),
         pytest.param(b"PTOBC\0\xff\xfe", ["--pto-backend=vpto"], id="bytecode"),
     ],
 )

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import ptoc
+from ptoc.dialects.api import print_module
 from tests.toolchain import kernels
 
 PROGRAM = Path(sys.executable).with_name("ptoc-ptoas")
@@ -22,6 +24,12 @@ def test_passes(build):
     done = build(PTOC_PASSES="scope-cse")
     assert done.kinds == ["lower", "back-end"]
     assert "pto.vexp" in done.output
+
+
+@pytest.mark.parametrize("passes", ["O1", "-O3", "unroll{factor=2} dead-part-elim"])
+def test_passes_may_be_a_level_or_have_options(build, passes):
+    done = build(PTOC_PASSES=passes, PTOC_VERIFY=1, PTOC_NO_ALIAS=1, PTOC_STRICT=1)
+    assert done.status == 0 and "pto.vexp" not in done.output
 
 
 def test_verify_accepts_a_right_result(build):
@@ -72,6 +80,28 @@ def test_a_helper_of_a_kernel_that_opts_out_is_left_alone(build):
     assert "pto.vexp" not in build(kernels.module(helper + caller.format("a", ""))).output
     callers = caller.format("a", "") + caller.format("b", ", ptoc.skip")
     assert "pto.vexp" in build(kernels.module(helper + callers)).output
+
+
+def test_a_module_opts_out(build):
+    marked = kernels.module(
+        kernels.function(), f'pto.backend = "vpto", ptoc.skip, {kernels.VECTOR}'
+    )
+    done = build(kernels.container(marked), PTOC_STRICT=1)
+    assert done.ended_with_original and "@absolute: skipped" in done.log
+
+
+@pytest.mark.parametrize("generic", [False, True])
+def test_a_helper_that_opts_out_does_so_although_ptoas_inlines_it(build, generic):
+    inlined = kernels.module(kernels.function("caller") + kernels.function())
+    Path("inlined.txt").write_text(inlined)
+    source = kernels.module(f"""
+        func.func private @inner() attributes {{ptoc.skip}} {{ return }}
+        func.func private @outer() {{ func.call @inner() : () -> ()\n return }}
+        func.func @caller() attributes {{pto.entry}} {{ func.call @outer() : () -> ()\n return }}
+        {kernels.function()}""")
+    source = print_module(ptoc.parse(source), generic=generic)
+    caller, other = build(source, STAND_IN_LOWERED="inlined.txt").output.split("func.func")[1:]
+    assert "pto.vexp" in caller and "pto.vexp" not in other
 
 
 def test_the_log_gains_a_score_for_each_kernel_of_each_build(build):

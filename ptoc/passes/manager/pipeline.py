@@ -25,7 +25,7 @@ from ptoc.rewrite.passes import KernelPass, ScopePass, UnitPass
 from ptoc.rewrite.prices import by_count
 from ptoc.rewrite.snapshot import Snapshot, snapshot
 
-_REPAIRS = ("align-broadcasts",)
+_REPAIRS = ("inline", "align-broadcasts")
 """First, at every level, whatever they cost."""
 _QUICK = ("scope-cse", "dead-part-elim")
 """All that `-O1` runs between the repairs and the finish."""
@@ -81,8 +81,9 @@ class Pipeline:
 
     def _go_round(self, extra: list[ScopePass]) -> None:
         everything = [*_passes(_REMOVING), *extra, *_passes(_TUNING)]
+        overlapping = () if self._manager.settings.keeps_pipes else _OVERLAPPING
         for _ in range(_MOST_ROUNDS):
-            if not self._improve(everything) and not self._restructure(_OVERLAPPING):
+            if not self._improve(everything) and not self._restructure(overlapping):
                 break
         else:
             self._manager.warn(self._manager.module, f"-O stopped after {_MOST_ROUNDS} rounds")

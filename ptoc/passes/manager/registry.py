@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 LEVELS = {"O": 2, "O1": 1, "O2": 2, "O3": 3}
 
 _HOMES = {
+    "inline": "inline.Inline",
     "align-broadcasts": "align_broadcasts.AlignBroadcasts",
     "dead-part-elim": "dead_part_elim.DeadPartElim",
     "fold-constants": "fold_constants.FoldConstants",

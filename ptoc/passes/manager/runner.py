@@ -39,6 +39,8 @@ class Settings:
     """A user's passes, for each round of `-O`."""
     time_limit: float | None = None
     """In seconds, for the rounds of `-O`."""
+    keeps_pipes: bool = False
+    """`-O` leaves out the passes that move copies and flags."""
 
     def implied(self, steps: Sequence[Step]) -> list[Step]:
         """Rules and fast math act through `peephole`, so asking for them asks for that pass."""
