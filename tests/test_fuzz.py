@@ -43,7 +43,7 @@ def test_dead_part_elim_keeps_the_bytes_adds_no_work_and_settles(random):
     sampler = Sampler(subject_of(before), {}, None, np.random.default_rng(0))
     after = subject_of(once.module)
     for style in STYLES[:3]:
-        case, run, _ = sampler.sample(style)
+        case, run, *_ = sampler.sample(style)
         executed = after.run(case, STEP_LIMIT).result.vector_instructions
         assert executed <= run.result.vector_instructions
 

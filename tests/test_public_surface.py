@@ -36,7 +36,10 @@ SIGNATURES = {
         "verify fast_math rules no_alias args blocks chip extra_passes time_limit",
     ),
     "run": ("source args", "kernel blocks strict step_limit"),
-    "verify": ("before after", "kernel args blocks trials seed tolerance observe progress"),
+    "verify": (
+        "before after",
+        "kernel args blocks trials seed tolerance observe no_alias progress",
+    ),
     "cost": (
         "source",
         "chip args kernel blocks l2_hit_rate utilization_threshold ratio_threshold",
@@ -64,7 +67,8 @@ FLAGS = {
         -mlir-timing --mlir-print-debuginfo -mlir-print-debuginfo""",
     "ptoc run": """--kernel --blocks --case --seed -o --output --save --strict --counts --trace
         --trace-limit --step-limit""",
-    "ptoc verify": "--kernel --arg --blocks --trials --seed --tolerance --observe --save",
+    "ptoc verify": """--kernel --arg --blocks --trials --seed --tolerance --observe
+        --no-alias --save""",
     "ptoc cost": """--chip --arg --kernel --blocks --l2-hit-rate --utilization-threshold
         --ratio-threshold --json --html --trace""",
     "ptoc rules": "--timeout",

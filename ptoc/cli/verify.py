@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "or to @N for the buffer that is pinned as argument N",
     )
     add("--blocks", metavar="N", type=int, help="how many blocks to launch (default: several)")
-    add("--trials", metavar="N", type=int, help="inputs to a kernel (default: 8 to 32)")
+    add("--trials", metavar="N", type=int, help="inputs to a kernel (default: to suit it)")
     add("--seed", metavar="N", type=int, default=0, help="for the inputs (default 0)")
     add(
         "--tolerance",
@@ -53,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="all",
         help="what is compared at the end: GM and UB (all, the default), or GM alone",
     )
+    add("--no-alias", action="store_true", help="never give two arguments the same buffer")
     add(
         "--save",
         metavar="CASE.npz",
@@ -86,6 +87,7 @@ def execute(arguments: argparse.Namespace) -> int:
             seed=arguments.seed,
             tolerance=arguments.tolerance,
             observe=arguments.observe,
+            no_alias=arguments.no_alias,
             progress=progress,
         )
     print(verdict)

@@ -1,5 +1,7 @@
 """The inputs that `verify` makes up."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from ptoc.dialects.pto.types import element_type
 from ptoc.equivalence.testing._data import STYLES, DataSource
 from ptoc.equivalence.testing._sampler import Sampler
 from ptoc.equivalence.testing._subject import Subject
+from ptoc.equivalence.testing.api import shapes
 from ptoc.interpreter.program import Program
 from ptoc.semantics.elements import element_of
 from tests.equivalence.kernels import COPY, kernel
@@ -21,7 +24,7 @@ def samples(text, count=8):
     program = Program(ptoc.parse(text))
     sampler = Sampler(Subject(program, program.kernel()), {}, None, np.random.default_rng(0))
     found = [sampler.sample(STYLES[trial % len(STYLES)]) for trial in range(count)]
-    return [sample.case for sample in found], sampler
+    return [sample.input.as_case("k") for sample in found], sampler
 
 
 def drawn(name):
@@ -62,18 +65,30 @@ def test_a_mistake_at_one_tail_length_is_found(special):
     assert ptoc.verify(storing("%n"), storing("%other")).case.args[2] == special
 
 
-def test_every_tail_is_among_the_first_trials():
+def test_every_tail_and_the_limits_of_the_type_are_tried():
     text = kernel(TAIL, arguments=", %count: i32")
-    assert {0, 1, 63, 64, 65} <= {case.args[2] for case in samples(text, 10)[0]}
+    program = Program(ptoc.parse(text))
+    tried = {shape.scalars[2] for shape in shapes(program, program, program.kernel(), {}, None)}
+    assert {0, 1, 63, 64, 65, 255, 256, 32767, 32768, 65536, 2**31 - 1, -(2**31)} <= tried
 
 
-def test_inputs_on_which_before_faults_are_discarded_and_counted():
+def test_a_guess_never_misaligns_before():
     text = kernel("%y = pto.vlds %src[%at] : *f32 -> $f32\n store %y", arguments=", %at: index")
     verdict = ptoc.verify(text, text, trials=6)
-    assert verdict.trials == 6 and "misaligned" in str(verdict)
-    assert "discarded" not in str(ptoc.verify(text, text, args={"%at": 8}, trials=2))
-    with pytest.raises(ptoc.Error, match=r"(?s)nothing could be tested.*misaligned.*pin them"):
-        ptoc.verify(text, text, args=[None, None, 3])
+    assert verdict.trials == 6 and "misaligned" not in str(verdict)
+    assert "BEFORE is misaligned" in str(ptoc.verify(text, text, args={"%at": 3}, trials=2))
+    with pytest.raises(ptoc.Error, match=r"(?s)nothing could be tested.*out-of-bounds.*pin them"):
+        ptoc.verify(text, text, args=[None, None, 1 << 20])
+
+
+def test_inputs_on_which_before_fails_are_discarded_and_counted():
+    text = """func.func @f(%a: i32) -> i32 {
+      %three = arith.constant 3 : i32
+      %low = arith.andi %a, %three : i32
+      %b = arith.divsi %a, %low : i32
+      return %b : i32
+    }"""
+    assert re.search(r"discarded \d+ inputs .* undefined", str(ptoc.verify(text, text)))
 
 
 def test_scatter_indices_are_distinct_and_in_range():
@@ -166,7 +181,7 @@ def test_a_count_is_followed_through_a_struct():
     prologue = f"{FIELD}\n %trips = arith.index_cast %field : i32 to index"
     body = "scf.for %i = %c0 to %trips step %c1 {\n store %x\n }"
     _, sampler = samples(kernel(body, arguments=", %y: i32", prologue=prologue), 1)
-    assert sampler.inputs.knobs == [2]
+    assert list(sampler.inputs.knobs) == [2]
 
 
 @pytest.mark.parametrize("element", ["vector<4xf32>", "vector<3xf32>"])

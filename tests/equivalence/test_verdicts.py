@@ -329,10 +329,10 @@ def test_a_kernel_that_cannot_run_is_never_called_the_same():
 def test_a_verdict_repeats_and_changes_no_argument():
     module, data = ptoc.parse(COPY), np.ones(64, np.float32)
     untouched = module.clone()
-    stories = {
+    reports = {
         str(ptoc.verify(module, with_scalar("vadds", "1.0"), args={"out": data})) for _ in range(2)
     }
-    assert len(stories) == 1
+    assert len(reports) == 1
     assert (data == 1).all() and module.is_structurally_equivalent(untouched)
 
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.ir import Operation
 
 from ptoc.semantics.elements import Element
 from ptoc.semantics.floats import FORMATS, Array, FloatFormat, quietly
-
-_LONGEST_DRAW = 1_000_003
-"""Longer buffers repeat. A prime, so that no stride meets the same data twice."""
 
 _INTEGER_LIMITS = [0, *(sign << bits for bits in (7, 8, 15, 16, 24, 31, 32) for sign in (1, -1))]
 
@@ -26,10 +25,10 @@ class DataSource:
 
     def draw(self, style: "Style", size: int) -> Array:
         """`size` bytes."""
-        count = min(-(-size // self.element.width), _LONGEST_DRAW)
+        count = -(-size // self.element.width)
         is_number = self.element.format or self.element.integer or style is DataSource.zeros
         data = (style(self, count) if is_number else self.any_bits(count)).view(np.uint8)
-        return data[:size] if len(data) >= size else np.resize(data, size)
+        return data[:size]
 
     def zeros(self, count: int) -> Array:
         return np.zeros(count * self.element.width, np.uint8)
@@ -121,6 +120,12 @@ STYLES: tuple[Style, ...] = (
     DataSource.runs,
 )
 """In the order of the trials, so that a few trials are already adversarial."""
+
+
+def constants_in(ops: Sequence[Operation]) -> list[float]:
+    values = (op.properties["value"] for op in ops if op.name == "arith.constant")
+    numbers = {value.value.data for value in values if isinstance(value, IntegerAttr | FloatAttr)}
+    return sorted(number for number in numbers if np.isfinite(float(number)))
 
 
 def _largest(format_: FloatFormat) -> float:

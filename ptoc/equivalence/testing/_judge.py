@@ -7,19 +7,20 @@ from typing import Any, Literal
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.equivalence.testing._nans import payload_dependent
-from ptoc.equivalence.testing._origins import Origins
-from ptoc.equivalence.testing._stored import (
+from ptoc.equivalence.testing._buffers import Buffer
+from ptoc.equivalence.testing._excuses import (
     are_close,
     both_nan,
     largest_magnitude,
+    runs_with_other_nans,
     stored_element,
     stores_floats,
     stores_rounded,
 )
-from ptoc.equivalence.testing._subject import Place, Run, Subject
-from ptoc.interpreter.case import Case
-from ptoc.interpreter.hazards.findings import Fault, Hazard
+from ptoc.equivalence.testing._hazards import HazardMatcher
+from ptoc.equivalence.testing._origins import Origins
+from ptoc.equivalence.testing._subject import Input, Place, Run, Subject
+from ptoc.interpreter.hazards.findings import Fault
 from ptoc.semantics.floats import Array
 from ptoc.support.diagnostics import Diagnostic
 
@@ -32,7 +33,7 @@ _SPARE_STEPS = 200_000
 @dataclass(frozen=True)
 class Difference:
     cause: Cause
-    case: Case
+    input: Input
     before: Run
     after: Run | None = None
     wrong: tuple[tuple[Place, Array], ...] = ()
@@ -41,27 +42,38 @@ class Difference:
     """AFTER's fault, or its new hazards."""
 
 
-@dataclass(frozen=True)
 class Judge:
-    before: Subject
-    after: Subject
-    tolerance: float
-    compares_ub: bool
-    is_hasty: bool = False
-    """Skips the runs that excuse what depends on a NaN's payload."""
+    def __init__(self, before: Subject, after: Subject, tolerance: float, compares_ub: bool):
+        self.before, self.after = before, after
+        self.tolerance, self.compares_ub = tolerance, compares_ub
+        self._hazards = HazardMatcher(
+            before, after, may_move=not compares_ub, is_exact=not tolerance
+        )
 
-    def compare(self, case: Case, expected: Run) -> Run | Difference:
-        """AFTER's run if it agrees with `expected`."""
+    def compare(
+        self, input_: Input, expected: Run, *, is_varied: bool = False, is_hasty: bool = False
+    ) -> Run | Difference:
+        """AFTER's run if it agrees with `expected`.
+
+        If the data `is_varied`, its values tell hazards apart. A hasty comparison skips the runs
+        that excuse what depends on a NaN's payload.
+        """
+        limit = step_limit(expected)
         try:
-            actual = self.after.run(case, step_limit(expected))
+            actual = self.after.run(input_, limit)
         except Fault as fault:
-            return Difference("fault", case, expected, diagnostics=(fault.diagnostic,))
-        hazards = _new_hazards(expected, actual, self.compares_ub)
-        wrong = _Comparison(self, case, expected, actual).wrong_bytes()
+            return Difference("fault", input_, expected, diagnostics=(fault.diagnostic,))
+        hazards = self._hazards.new_by_place(expected, actual)
+        if misaligned := [each.diagnostic for each in hazards if each.kind == "misaligned"]:
+            return Difference("fault", input_, expected, diagnostics=tuple(misaligned))
+        wrong = _Comparison(self, input_, expected, actual, is_hasty).wrong_bytes()
+        if is_varied and not (wrong or hazards):
+            hazards = self._hazards.new_by_values(input_, expected, actual, limit)
         if not (wrong or hazards) and self._return_the_same(expected, actual):
             return actual
         cause: Cause = "bytes" if wrong else "hazard" if hazards else "result"
-        return Difference(cause, case, expected, actual, wrong, hazards)
+        diagnostics = tuple(hazard.diagnostic for hazard in hazards)
+        return Difference(cause, input_, expected, actual, wrong, diagnostics)
 
     def _return_the_same(self, expected: Run, actual: Run) -> bool:
         values = zip(expected.result.returned, actual.result.returned, strict=True)
@@ -72,10 +84,15 @@ def step_limit(expected: Run) -> int:
     return _SLOWDOWN * expected.result.steps + _SPARE_STEPS
 
 
-def origins_in(subject: Subject, case: Case, expected: Run) -> Origins:
+def origins_in(subject: Subject, input_: Input, expected: Run) -> Origins:
     origins = Origins()
-    subject.run(case, step_limit(expected), origins)
+    subject.run(input_, step_limit(expected), origins)
     return origins
+
+
+def final_bytes(run: Run, place: Place, input_: Input) -> Buffer:
+    """A UB that one of the two kernels has no core for stays as it was at launch."""
+    return run.memories.get(place) or input_.ub.changed()
 
 
 def _same_value(first: Any, second: Any, tolerance: float) -> bool:
@@ -88,59 +105,37 @@ def _same_value(first: Any, second: Any, tolerance: float) -> bool:
     return bool(first == second and np.signbit(first) == np.signbit(second))
 
 
-def _new_hazards(expected: Run, actual: Run, keeps_ub: bool) -> tuple[Diagnostic, ...]:
-    return tuple(
-        hazard.diagnostic
-        for hazard in actual.result.hazards
-        if not _is_known(hazard, expected, keeps_ub)
-    )
-
-
-def _is_known(hazard: Hazard, expected: Run, keeps_ub: bool) -> bool:
-    """Ops move and multiply under a pass, so a hazard is known by its kind, pipes and bytes."""
-    alike = [
-        old
-        for old in expected.result.hazards
-        if (old.kind, old.pipes) == (hazard.kind, hazard.pipes)
-    ]
-    may_move = not keeps_ub and all(span.memory == "UB" for span in hazard.ranges)
-    if may_move or not hazard.ranges:
-        return bool(alike)
-    known = set().union(*(old.ranges for old in alike))
-    return all(any(map(span.overlaps, known)) for span in hazard.ranges - known)
-
-
 @dataclass
 class _Comparison:
     """Equal bytes cost one comparison. Only unequal ones make BEFORE run again, to be excused."""
 
     judge: Judge
-    case: Case
+    input: Input
     expected: Run
     actual: Run
+    is_hasty: bool
 
     @cached_property
     def _origins(self) -> Origins:
-        return origins_in(self.judge.before, self.case, self.expected)
+        return origins_in(self.judge.before, self.input, self.expected)
 
     @cached_property
-    def _payloads(self) -> dict[Place, Array]:
-        return payload_dependent(self.judge.before, self.case, self.expected)
+    def _with_other_nans(self) -> list[Run]:
+        return runs_with_other_nans(self.judge.before, self.input, step_limit(self.expected))
 
     def wrong_bytes(self) -> tuple[tuple[Place, Array], ...]:
         found = []
         for place in self.expected.memories | self.actual.memories:
             if place[0] == "ub" and not self.judge.compares_ub:
                 continue
-            old, new = (final_bytes(run, place, self.case) for run in (self.expected, self.actual))
-            size = min(len(old), len(new))
-            unequal = old[:size] != new[:size]
-            if unequal.any() and len(wrong := self._unexcused(place, np.flatnonzero(unequal))):
+            old, new = (final_bytes(run, place, self.input) for run in (self.expected, self.actual))
+            unequal = old.differences(new)
+            if len(unequal) and len(wrong := self._unexcused(place, unequal)):
                 found.append((place, wrong))
         return tuple(found)
 
     def _unexcused(self, place: Place, addresses: Array) -> Array:
-        origins = self._origins.at(place, addresses)
+        origins = self._origins.of(place).take(addresses)
         excused = np.zeros(len(addresses), np.bool_)
         for origin in np.unique(origins[origins < 0]):
             store = self._origins.store(int(origin))
@@ -151,30 +146,21 @@ class _Comparison:
 
     def _excuses(self, place: Place, store: Operation, origin: int, addresses: Array) -> Array:
         element, tolerance = stored_element(store), self.judge.tolerance
-        memories = [final_bytes(run, place, self.case) for run in (self.expected, self.actual)]
-        old, new = (elements_at(memory, addresses, element.width) for memory in memories)
+
+        def elements(run: Run, cells: Array = addresses) -> Array:
+            return final_bytes(run, place, self.input).elements(cells, element.width)
+
+        old, new = elements(self.expected), elements(self.actual)
         excused = np.zeros(len(addresses), np.bool_)
         if stores_floats(store):
             excused |= both_nan(element, old, new)
         if tolerance and stores_rounded(store):
-            everything = np.arange(0, len(memories[0]), element.width)
-            written = everything[self._origins.at(place, everything) == origin]
-            scale = largest_magnitude(element, elements_at(memories[0], written, element.width))
+            written = self._origins.of(place).where(lambda origins: origins == origin)
+            scale = largest_magnitude(element, elements(self.expected, written))
             excused |= are_close(element, old, new, tolerance * scale)
-        if not (excused.all() or self.judge.is_hasty):
-            unsure = elements_at(self._payloads[place], addresses, element.width) != 0
+        if not (excused.all() or self.is_hasty):
             # A NaN may become another NaN, but never a number.
-            excused |= unsure & ~both_nan(element, old, old) if stores_floats(store) else unsure
+            may_change = ~both_nan(element, old, old) if stores_floats(store) else True
+            for run in self._with_other_nans:
+                excused |= (elements(run) != old) & may_change
         return excused
-
-
-def final_bytes(run: Run, place: Place, case: Case) -> Array:
-    """A UB that one of the two kernels has no core for stays as it was at launch."""
-    assert case.ub is not None
-    return run.memories.get(place, case.ub)
-
-
-def elements_at(memory: Array, addresses: Array, width: int) -> Array:
-    """The bits of the elements that hold these bytes."""
-    cells = (addresses - addresses % width)[:, None] + np.arange(width)
-    return np.asarray(memory.take(cells, mode="clip")).view(f"u{width}").ravel()

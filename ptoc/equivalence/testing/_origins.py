@@ -1,16 +1,18 @@
 """Watches a run, to tell where each byte of memory comes from, through any number of copies."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation
 
+from ptoc.equivalence.testing._buffers import LARGEST_BUFFER, PAGE, Pages
 from ptoc.equivalence.testing._subject import Place
 from ptoc.interpreter.engine.machine import Observer
 from ptoc.interpreter.hazards.memory import Memory
 from ptoc.semantics.floats import Array
 
-_ADDRESS_BITS = 40
 _COPIED_AS_BYTES = ("gm", "ub", "l1")
 
 
@@ -26,9 +28,8 @@ class Origins(Observer):
     def __init__(self) -> None:
         self._stores: dict[Operation, int] = {}
         self._places: dict[Place, int] = {}
-        self._origins: dict[Place, Array] = {}
-        """0 where the byte is still its initial self."""
-        self._writers: dict[Place, Array] = {}
+        self._origins: dict[Place, Pages] = {}
+        self._writers: defaultdict[Place, Pages] = defaultdict(lambda: Pages(_no_writers))
         self._last_read: _Read | None = None
 
     def accessed(self, op: Operation, memory: Memory, addresses: Array, is_write: bool) -> None:
@@ -36,43 +37,48 @@ class Origins(Observer):
             self._last_read = _Read(op, memory, addresses)
             return
         read, self._last_read = self._last_read, None
-        writer = self._stores.setdefault(op, -1 - len(self._stores))
-        origins = np.full(len(addresses), writer)
+        place, writer = place_of(memory), self._stores.setdefault(op, -1 - len(self._stores))
         if read and _pairs_up(read, op, memory, addresses):
-            origins = self.at(place_of(read.memory), read.addresses)
-        place, size = place_of(memory), len(memory.data)
-        if place not in self._origins:
-            self._origins[place] = np.zeros(size, np.int64)
-            self._writers[place] = np.zeros(size, np.int32)
-        inside = (addresses >= 0) & (addresses < size)
-        self._origins[place][addresses[inside]] = origins[inside]
-        self._writers[place][addresses[inside]] = writer
+            self.of(place).put(addresses, self.of(place_of(read.memory)).take(read.addresses))
+        else:
+            self.of(place).put(addresses, writer)
+        self._writers[place].put(addresses, writer)
 
-    def at(self, place: Place, addresses: Array) -> Array:
-        number = self._places.setdefault(place, 1 + len(self._places))
-        initial: Array = (number << _ADDRESS_BITS) + addresses % (1 << _ADDRESS_BITS)
-        written = self._origins.get(place)
-        if written is None or not len(written):
-            return initial
-        origins = written.take(addresses, mode="clip")
-        return np.where((origins != 0) & (addresses < len(written)), origins, initial)
+    def of(self, place: Place) -> Pages:
+        """The origin of each byte of a memory."""
+        if place not in self._origins:
+            first = self.first_byte(place)
+            self._origins[place] = Pages(
+                lambda pages: first + np.array(pages)[:, None] * PAGE + np.arange(PAGE)
+            )
+        return self._origins[place]
+
+    def first_byte(self, place: Place) -> int:
+        """The origin that stands for a memory's initial byte 0."""
+        return self._places.setdefault(place, 1 + len(self._places)) * LARGEST_BUFFER
 
     def store(self, origin: int) -> Operation | None:
         return list(self._stores)[-1 - origin] if origin < 0 else None
 
     def initial_bytes(self, origins: Array) -> dict[Place, Array]:
         """Where those of `origins` that no store made lay at launch."""
-        numbers, addresses = np.divmod(origins, 1 << _ADDRESS_BITS)
+        numbers, addresses = np.divmod(origins, LARGEST_BUFFER)
         found = {place: addresses[numbers == number] for place, number in self._places.items()}
         return {place: addresses for place, addresses in found.items() if len(addresses)}
 
-    def last_writer(self, place: Place, address: int) -> Operation | None:
-        """The op that wrote the byte where it is now, be that a store or a copy."""
-        return self.store(int(self._writers[place][address])) if place in self._writers else None
+    def writers(self, place: Place, address: int) -> list[Operation]:
+        """The store that made a byte, and the copy that brought it here."""
+        cell = np.array([address])
+        found = (int(each.take(cell)[0]) for each in (self.of(place), self._writers[place]))
+        return [op for op in dict.fromkeys(map(self.store, found)) if op]
 
 
 def place_of(memory: Memory) -> Place:
     return memory.space, memory.key
+
+
+def _no_writers(pages: Sequence[int]) -> Array:
+    return np.zeros((len(pages), PAGE), np.int32)
 
 
 def _pairs_up(read: _Read, op: Operation, memory: Memory, addresses: Array) -> bool:

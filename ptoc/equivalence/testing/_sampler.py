@@ -1,47 +1,47 @@
-"""Finds inputs on which a kernel runs to its end, with buffers of the size that it touches."""
+"""Finds inputs on which BEFORE runs to its end, with buffers of the size that it touches."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, cycle
-from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptoc.equivalence.testing._counts import BLOCK_COUNTS, counts_for
+from ptoc.equivalence.testing._buffers import LARGEST_BUFFER
 from ptoc.equivalence.testing._data import DataSource, Style
-from ptoc.equivalence.testing._inputs import BLOCKS, Inputs, Knob, Settings
-from ptoc.equivalence.testing._subject import Run, Subject, with_buffer
-from ptoc.interpreter.case import Case
-from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
+from ptoc.equivalence.testing._inputs import Inputs, LoadWatcher, Settings, table_entry
+from ptoc.equivalence.testing._search import Launch, Search
+from ptoc.equivalence.testing._subject import Input, Run, Subject
+from ptoc.interpreter.engine.machine import Observer
+from ptoc.interpreter.hazards.findings import Fault, UnsupportedError, note
+from ptoc.interpreter.hazards.memory import Memory, Touch
 from ptoc.interpreter.program import STEP_LIMIT
 from ptoc.support.diagnostics import Diagnostic
-from ptoc.support.errors import Error
 
-_FIRST_GUESSES = (2, 1, 32, 64, 0, 8, 128, 256)
-_RANDOM_GUESSES = 40
-_GUESSED_STEPS = 200_000
-"""The step limit until a first input has worked, as a bad guess may loop for very long."""
-_TRIAL_STEPS = 20_000
-_LARGEST_BUFFER = 1 << 28
-_TRIAL_BUFFER = 1 << 22
-_GROWTH = 8
-"""How much longer a trial may run, or further it may reach, than the first input that worked."""
-_ROUNDS = 5
-"""How often an input is drawn again, after its run showed larger buffers or more indices."""
+_FIRST_ROOM = 1 << 26
+_SPARE_STEPS = 100_000
+_UNDERESTIMATE = 8
+"""How many times its forecast a run may take."""
+_LEARNING_ROUNDS = 5
+_MOST_FAILED_LAUNCHES = 40
+NO_SEMANTICS = "an op without semantics"
 
 
 class Sample(NamedTuple):
-    case: Case
+    input: Input
     run: Run
-    settings: Settings
+    launch: Launch
+    style: Style | None
+    """None if the data was changed after it was drawn."""
 
 
 class _DiscardError(Exception):
     def __init__(self, reason: str, diagnostic: Diagnostic) -> None:
         self.reason, self.diagnostic = reason, diagnostic
+
+
+class _NoRoomError(Exception):
+    """A run reached past the room that a buffer was given, which has now grown."""
 
 
 class Sampler:
@@ -52,138 +52,189 @@ class Sampler:
         blocks: int | None,
         random: np.random.Generator,
         rival: Subject | None = None,
+        *,
+        most_steps: int = STEP_LIMIT,
+        buffers_may_move: bool = False,
     ) -> None:
         """`rival` is the kernel that `subject` will be compared with."""
-        self._subject, self._random = subject, random
-        self.inputs = Inputs([subject, rival] if rival else [subject], pins, blocks, random)
+        self._subject = subject
+        sides = [subject, rival] if rival else [subject]
+        self.inputs = Inputs(sides, pins, blocks, random, buffers_may_move)
+        self.search = Search(self.inputs, random, most_steps)
         self.discarded: Counter[str] = Counter()
         self.first_failure: Diagnostic | None = None
-        self._proposals: dict[Knob, Iterator[int]] = {
-            knob: cycle(BLOCK_COUNTS)
-            if knob == BLOCKS
-            else counts_for(subject.ops, self.inputs.constants, random)
-            for knob in self.inputs.knobs
-        }
-        self._good: Settings | None = None
-        self._too_large: dict[Knob, int] = {}
-        self._guesses_counts = bool(set(self._proposals) - {BLOCKS})
-        self._step_limit = _GUESSED_STEPS if self._guesses_counts else STEP_LIMIT
-        self._size_limit = _LARGEST_BUFFER
+        self._has_learnt = False
+        self._worked: list[Launch] = []
+        self._failed_launches = 0
+        self._tables: set[int] = set()
 
-    def sample(self, style: Style) -> Sample | None:
-        """Tries new values for all that steers, then for one at a time, then for none."""
-        if self._good is None:
-            self._good = self._first_settings()
-            if self._good is None:
-                return None
-        for settings in self._departures(self._good):
-            if found := self._attempt(style, settings, cautious=False):
-                self._good = settings
+    @property
+    def steering_buffers(self) -> set[int]:
+        """Those in which indices or counts have been found."""
+        return self._tables | (data.inputs() if (data := self.inputs.index_data) else set())
+
+    @property
+    def has_given_up(self) -> bool:
+        return self._failed_launches >= _MOST_FAILED_LAUNCHES
+
+    def sample(self, style: Style, *, repeats: bool = False) -> Sample | None:
+        """From a launch that runs much of the kernel or, failing that, from any that works."""
+        while not self.has_given_up and (launch := self.search.broad()):
+            if found := self.sample_of(launch, style, repeats=repeats):
                 return found
-        if not self._proposals and self.discarded["limit"]:
-            return None
-        found = self._attempt(style, self._good, cautious=True)
-        return found or self._attempt(DataSource.moderate, self._good, cautious=True)
-
-    def rerun(self, case: Case) -> Run | None:
-        """The run of a changed case, if it still goes to its end."""
-        with suppress(_DiscardError):
-            return self._checked(self._launch(case))
+            if launch.uses:
+                return None
+        for launch in self._worked[:1] or self.search.last_resorts():
+            if found := self.sample_of(launch, style, repeats=repeats):
+                return found
         return None
 
-    def _departures(self, good: Settings) -> Iterator[Settings]:
-        yield (proposed := self._propose())
-        if len(proposed) == 1:
-            yield self._propose()
-        else:
-            for knob in sorted(proposed, key=lambda knob: self._random.random())[:2]:
-                yield {**good, knob: proposed[knob]}
-
-    def _propose(self) -> Settings:
-        return {
-            knob: next(value for value in values if value < self._too_large.get(knob, inf))
-            for knob, values in self._proposals.items()
-        }
-
-    def _note_too_long(self, settings: Settings) -> None:
-        """Running into the step limit is dear, so no larger value is tried for the one to blame."""
-        raised = [k for k, value in (self._good or {}).items() if settings[k] > max(value, 1)]
-        if len(raised) == 1:
-            self._too_large[raised[0]] = settings[raised[0]]
-
-    def _first_settings(self) -> Settings | None:
-        """Small values, which show how long the kernel runs and how far it reaches."""
-        if not self._guesses_counts:
-            return dict.fromkeys(self._proposals, 1)
-        alike = ({k: 1 if k == BLOCKS else n for k in self._proposals} for n in _FIRST_GUESSES)
-        for settings in chain(alike, (self._propose() for _ in range(_RANDOM_GUESSES))):
-            if found := self._attempt(DataSource.moderate, settings, cautious=True):
-                self._step_limit = max(_TRIAL_STEPS, _GROWTH * found.run.result.steps)
-                reach = found.run.result.reach.values()
-                self._size_limit = max(_TRIAL_BUFFER, _GROWTH * max(reach, default=0))
-                return settings
-            if self.discarded["limit"] > len(_FIRST_GUESSES):
-                break
-        return None
-
-    def _attempt(self, style: Style, settings: Settings, *, cautious: bool) -> Sample | None:
-        try:
-            if self.inputs.loads_steer:
-                self._learn_index_data(settings)
-            for _ in range(_ROUNDS):
-                case = self.inputs.draw(style, settings, cautious=cautious)
-                run = self._launch(case)
-                if not self._grow(run):
+    def sample_of(self, launch: Launch, style: Style, *, repeats: bool = False) -> Sample | None:
+        """If the data keeps BEFORE from running, milder data takes its place."""
+        milder = [style] * (bool(launch.uses) or repeats) + [DataSource.moderate]
+        reason = None
+        for attempt, each in enumerate([style, *milder]):
+            try:
+                found = self._attempt(launch, each, attempt > 0, repeats and not attempt)
+            except _DiscardError as discard:
+                self.first_failure = self.first_failure or discard.diagnostic
+                self.discarded[discard.reason] += reason is None
+                reason = discard.reason
+                if reason == NO_SEMANTICS or (reason == "limit" and not self.inputs.index_data):
                     break
-            return self._trimmed(Sample(case, self._checked(run), settings))
-        except _DiscardError as discard:
-            self.discarded[discard.reason] += 1
-            self.first_failure = self.first_failure or discard.diagnostic
-            if discard.reason == "limit":
-                self._note_too_long(settings)
-            return None
+            else:
+                self.search.note_success(launch, each in (DataSource.ordinary, DataSource.moderate))
+                self._worked.append(launch)
+                return found
+        self.search.note_failure(launch)
+        self._failed_launches += 8 if reason == "limit" else 1
+        return None
 
-    def _launch(self, case: Case) -> Run:
+    def adopt(self, input_: Input) -> Sample | None:
+        """From an input that was made elsewhere."""
         try:
-            return self._subject.run(case, self._step_limit)
+            run = self._checked(self._launch(input_, STEP_LIMIT), strictly=False)
+        except _DiscardError as discard:
+            self.first_failure = discard.diagnostic
+            return None
+        return Sample(input_, run, Launch({}, run.result.steps), None)
+
+    def rerun(self, input_: Input, like: Run) -> Run | None:
+        """The run of a changed input, if it still goes to its end."""
+        with suppress(_DiscardError):
+            run = self._launch(input_, 2 * like.result.steps + _SPARE_STEPS)
+            return self._checked(run, strictly=not any(h.kind == "undefined" for h in like.hazards))
+        return None
+
+    def _attempt(self, launch: Launch, style: Style, cautious: bool, repeats: bool) -> Sample:
+        if self.inputs.index_data and (cautious or not self._has_learnt):
+            self._learn_index_data(launch)
+        input_ = self.inputs.draw(style, launch.settings, cautious=cautious, repeats=repeats)
+        # A scatter whose lanes collide even on the mildest data is tested in lane order.
+        strictly = not (cautious and style is DataSource.moderate)
+        return Sample(input_, self._checked(self._fitted(input_, launch), strictly), launch, style)
+
+    def _fitted(self, input_: Input, launch: Launch, observer: Observer | None = None) -> Run:
+        """Runs BEFORE, and so settles the size of each buffer and the entries of each table."""
+        limit = _UNDERESTIMATE * launch.steps + _SPARE_STEPS
+        supplier = _Supplier(self.inputs, input_, launch.settings)
+        while True:
+            supplier.restart()
+            with suppress(_NoRoomError):
+                run = self._launch(
+                    input_, limit if self.inputs.knobs else STEP_LIMIT, observer, supplier
+                )
+                if not supplier.was_late or observer:
+                    break
+        self._tables.update(position for position, _ in supplier.entries)
+        # With no room to spare, an access that only the other kernel makes is out of bounds.
+        for position, reach in supplier.reach.items():
+            buffer = input_.buffer(position)
+            buffer.size = run.memories["gm", (position,)].size = (
+                reach + -reach % buffer.dtype.itemsize
+            )
+        return run
+
+    def _launch(
+        self,
+        input_: Input,
+        limit: int,
+        observer: Observer | None = None,
+        supplier: "_Supplier | None" = None,
+    ) -> Run:
+        try:
+            return self._subject.run(input_, limit, observer, supplier)
         except Fault as fault:
             raise _DiscardError(fault.kind, fault.diagnostic) from None
         except UnsupportedError as error:
-            raise _DiscardError("an op without semantics", error.diagnostic) from None
+            raise _DiscardError(NO_SEMANTICS, error.diagnostic) from None
+        except MemoryError:
+            function = self._subject.kernel.function
+            message = f"@{self._subject.kernel.name} needs more memory than there is"
+            raise _DiscardError("too large", note(function, message)) from None
 
-    def _checked(self, run: Run) -> Run:
+    def _checked(self, run: Run, strictly: bool) -> Run:
         """Overrunning a pinned buffer is the user's choice. Overrunning ours is our bad guess."""
         pinned = {f"argument {position}" for position in self.inputs.pins}
-        for hazard in run.result.hazards:
+        for hazard in run.hazards if strictly else run.result.hazards:
             strays = any(span.memory not in pinned for span in hazard.ranges)
-            if hazard.kind == "undefined" or (hazard.kind == "out-of-bounds" and strays):
+            if (
+                hazard.kind == "undefined"
+                or (hazard.kind == "out-of-bounds" and strays)
+                or (hazard.kind == "misaligned" and self.search.guess_misaligns(hazard.op))
+            ):
                 raise _DiscardError(hazard.kind, hazard.diagnostic)
         return run
 
-    def _learn_index_data(self, settings: Settings) -> None:
+    def _learn_index_data(self, launch: Launch) -> None:
         """Zeros are safe as indices and as counts, and each round may uncover further loads."""
-        data = self.inputs.index_data
-        for _ in range(_ROUNDS):
-            known, grown = data.extent(), False
-            case = self.inputs.draw(DataSource.zeros, settings, cautious=True)
-            with suppress(Error):
-                grown = self._grow(self._subject.run(case, self._step_limit, data.watcher()))
-            if data.extent() == known and not grown:
+        data, self._has_learnt = self.inputs.index_data, True
+        assert data is not None
+        for _ in range(_LEARNING_ROUNDS):
+            input_ = self.inputs.draw(DataSource.zeros, launch.settings, cautious=True)
+            watcher = LoadWatcher()
+            with suppress(_DiscardError):
+                self._fitted(input_, launch, watcher)
+            if not data.learn(watcher):
                 return
 
-    def _grow(self, run: Run) -> bool:
-        sizes, reach = self.inputs.sizes, run.result.reach
-        larger = {k: reach[k] for k in sizes if sizes[k] < reach[k] <= self._size_limit}
-        sizes.update(larger)
-        return bool(larger)
 
-    def _trimmed(self, sample: Sample) -> Sample:
-        """With no room to spare, an access that only the other kernel makes is out of bounds."""
-        case, run, settings = sample
-        memories = dict(run.memories)
-        for position in self.inputs.sizes:
-            array = np.asarray(case.args[position])
-            array = array[: -(-run.result.reach[position] // array.itemsize)]
-            case = with_buffer(case, position, array)
-            memories["gm", (position,)] = memories["gm", (position,)][: array.nbytes]
-        return Sample(case, replace(run, memories=memories), settings)
+class _Supplier:
+    """Gives the buffers room, and the tables their entries, as BEFORE reaches for them."""
+
+    def __init__(self, inputs: Inputs, input_: Input, settings: Settings) -> None:
+        self._buffers = {position: input_.buffer(position) for position in inputs.made_up}
+        self._settings = settings
+        self.entries: set[tuple[int, int]] = set()
+        self._rooms = dict.fromkeys(self._buffers, _FIRST_ROOM)
+
+    def restart(self) -> None:
+        self.reach = dict.fromkeys(self._buffers, 0)
+        self.was_late = False
+        """An entry went into a buffer that had been used otherwise, so the run must be repeated."""
+        self._used_otherwise: set[int] = set()
+        for position, buffer in self._buffers.items():
+            buffer.size = self._rooms[position] - self._rooms[position] % buffer.dtype.itemsize
+
+    def __call__(self, memory: Memory, touch: Touch) -> None:
+        position = memory.key[0]
+        if (buffer := self._buffers.get(position)) is None:
+            return
+        if touch.low < 0 or touch.high > LARGEST_BUFFER:
+            where = "before the start of" if touch.low < 0 else "more than 1 TiB into"
+            raise Fault(
+                "out-of-bounds", touch.op, f"'{touch.op.name}' reaches {where} {memory.name}"
+            )
+        if touch.high > buffer.size:
+            self._rooms[position] = 2 * touch.high
+            raise _NoRoomError
+        self.reach[position] = max(self.reach[position], touch.high)
+        if touch.op not in self._settings:
+            self._used_otherwise.add(position)
+        elif (position, touch.low) not in self.entries:
+            self.entries.add((position, touch.low))
+            entry = table_entry(touch.op, touch.low, self._settings)
+            cells = touch.addresses()
+            memory.data[cells] = np.array([entry], f"u{len(cells)}").view(np.uint8)
+            buffer.put(cells, memory.data[cells])
+            self.was_late |= position in self._used_otherwise

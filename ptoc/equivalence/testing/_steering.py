@@ -4,6 +4,7 @@
 scf.for %i = %c0 to %n step %c1     # %n steers, so random bits there would test nothing
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from xdsl.dialects import func, scf
@@ -19,6 +20,9 @@ _INDEX_OPERAND = {"pto.vgather2": 1, "pto.vgather2_bc": 1, "pto.vgatherb": 1, "p
 _SCALAR_STORES = ("pto.store_scalar", "pto.st_dev", "pto.store")
 _HANDING_ON = ("scf.yield", "scf.while", "func.call", "func.return", "pto.struct_set", "pto.print")
 """An operand of these steers only if what it becomes does."""
+
+BLOCK_QUERIES = ("pto.get_block_idx", "pto.get_block_num")
+SCALAR_LOADS = ("pto.load_scalar", "pto.ld_dev", "pto.load")
 
 COUNT = 0
 """The `step` of a scalar. An index vector's step is what its lanes must be multiples of."""
@@ -42,9 +46,33 @@ class Steering:
         pending = list(values)
         while pending:
             value = pending.pop()
-            if value not in self.steps and _is_integral(value):
+            if value not in self.steps and is_integral(value):
                 self.steps[value] = step if isinstance(value.type, VRegType) else COUNT
                 pending += self._inputs(value)
+
+    def behind(self, values: Iterable[SSAValue]) -> set[SSAValue]:
+        """All that `values` are computed from, with the bounds of loops and addresses of loads."""
+        found, pending = set(), list(values)
+        while pending:
+            value = pending.pop()
+            if value not in found and is_integral(value):
+                found.add(value)
+                pending += [*self._inputs(value), *_control_of(value)]
+        return found
+
+    def reached_from(self, roots: Iterable[SSAValue], *, control: bool = True) -> set[SSAValue]:
+        """The steering values that any of `roots` is `behind`; without `control`, as data only."""
+        users = defaultdict(list)
+        for value in self.steps:
+            for each in (*self._inputs(value), *(_control_of(value) if control else ())):
+                users[each].append(value)
+        found, pending = set(), list(roots)
+        while pending:
+            value = pending.pop()
+            if value not in found:
+                found.add(value)
+                pending += users[value]
+        return found
 
     def loaded_by(self, op: Operation) -> tuple[int, int] | None:
         """The width in bytes and the step of what `op` loads, if that steers."""
@@ -76,8 +104,27 @@ class Steering:
         owner = argument.block.parent_op()
         if isinstance(owner, func.FuncOp):
             yield from (op.operands[argument.index] for op in self._calls if _calls(op, owner))
+        elif isinstance(owner, scf.ForOp) and not argument.index:
+            yield from (owner.lb, owner.step)
         elif owner is not None:
             yield from _carried(owner, argument.index - len(argument.block.args))
+
+
+def deciding_operands(op: Operation) -> Sequence[SSAValue]:
+    """Those that choose a loop's trips or a branch's way."""
+    if isinstance(op, scf.ForOp):
+        return op.operands[:3]
+    if isinstance(op, scf.WhileOp):
+        end = op.before_region.block.last_op
+        return end.operands[:1] if end else ()
+    return op.operands if isinstance(op, scf.IfOp) else ()
+
+
+def _control_of(value: SSAValue) -> Sequence[SSAValue]:
+    if isinstance(value, OpResult) and value.op.name in SCALAR_LOADS:
+        return value.op.operands
+    owner = value.owner if isinstance(value.owner, Operation) else value.owner.parent_op()
+    return deciding_operands(owner) if owner else ()
 
 
 def _carried(op: Operation, from_end: int) -> list[SSAValue]:
@@ -96,7 +143,7 @@ def _is_load(op: Operation) -> bool:
     return takes_pointer and not (op.regions or is_pure(op) or isinstance(op, func.CallOp))
 
 
-def _is_integral(value: SSAValue) -> bool:
+def is_integral(value: SSAValue) -> bool:
     type_ = value.type
     if isinstance(type_, VRegType):
         return element_of(type_.element).integer is not None

@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ptoc.dialects.api import Source, load
 from ptoc.dialects.location import location_of
+from ptoc.equivalence.testing._buffers import Buffer
 from ptoc.equivalence.testing._data import DataSource
+from ptoc.equivalence.testing._inputs import Inputs, as_arguments
 from ptoc.equivalence.testing._sampler import Sampler
-from ptoc.equivalence.testing._subject import Subject
-from ptoc.equivalence.testing._trials import Options, Trials
+from ptoc.equivalence.testing._search import Search
+from ptoc.equivalence.testing._subject import Input, Subject
+from ptoc.equivalence.testing._trials import MOST_STEPS, Options, Trials
 from ptoc.equivalence.testing._verdict import KernelReport, UntestableError, Verdict
 from ptoc.equivalence.testing.pins import Pins, resolve
 from ptoc.interpreter.arguments import is_buffer
+from ptoc.interpreter.case import Case
 from ptoc.interpreter.hazards.findings import Hazard, note
+from ptoc.interpreter.hazards.memory import UB_BYTES
 from ptoc.interpreter.kernels import Kernel, functions_of
 from ptoc.interpreter.program import MOST_BLOCKS, Program
 from ptoc.semantics.scalars import is_scalar_type
@@ -31,6 +36,7 @@ ROUNDING_TOLERANCE = 2.0**-6
 OBSERVED = ("all", "gm")
 
 _HAZARD_TRIALS = 3
+_SHAPE_STEPS = 50_000
 
 
 def verify(
@@ -44,22 +50,31 @@ def verify(
     seed: int = 0,
     tolerance: float = 0.0,
     observe: str = "all",
+    no_alias: bool = False,
     progress: Progress | None = None,
 ) -> Verdict:
     """Runs each kernel of both modules on the same made-up inputs, and compares GM and UB.
 
-    `args` pins arguments, by position or name. `trials` is the number of inputs to a kernel, by
-    default 8 to 32. With a `tolerance`, a float may differ by that share of the largest one that
-    its store wrote, and the data stays near 1. `observe="gm"` ignores what is left in UB. Raises
-    `ptoc.Error` if nothing could be run.
+    `args` pins arguments, by position or name. `trials` is the number of inputs to a kernel; by
+    default it suits the kernel. With a `tolerance`, a float may differ by that share of the largest
+    one that its store wrote, and the data stays near 1. `observe="gm"` ignores what is left in UB.
+    With `no_alias`, no two arguments are given the same buffer. Raises `ptoc.Error` if nothing
+    could be run.
     """
-    _check_options(blocks, trials, seed, tolerance)
-    if observe not in OBSERVED:
-        raise InputError(f"observe must be 'all' or 'gm', not {observe!r}")
+    _check_numbers(blocks, trials, seed, tolerance)
+    _check_choices(observe, no_alias, progress)
     old, new = Program(load(before)), Program(load(after))
     kernels = kernels_to_test(old, kernel)
     pins = resolve(args, kernels)
-    options = Options(blocks, trials, seed, float(tolerance), observe == "all", progress)
+    options = Options(
+        blocks and int(blocks),
+        trials and int(trials),
+        int(seed),
+        float(tolerance),
+        compares_ub=observe == "all",
+        may_alias=not no_alias,
+        progress=progress,
+    )
     subjects = [Subject(old, each) for each in kernels]
     reports = [_report(subject, new, pins[subject.kernel.name], options) for subject in subjects]
     if kernel is None and not _is_renamed(old, new):
@@ -79,10 +94,12 @@ def find_hazards(source: Source) -> list[Hazard]:
         if obstacle := _unlaunchable(kernel):
             obstacles.append(obstacle)
             continue
-        sampler = Sampler(Subject(program, kernel), {}, None, np.random.default_rng(0))
+        random = np.random.default_rng(0)
+        sampler = Sampler(Subject(program, kernel), {}, None, random, most_steps=MOST_STEPS)
         for _ in range(_HAZARD_TRIALS if sampler.inputs.knobs else 1):
             if (sample := sampler.sample(DataSource.ordinary)) is None:
-                obstacles += [sampler.first_failure] if sampler.first_failure else []
+                too_long = note(kernel.function, f"@{kernel.name} runs too long")
+                obstacles.append(sampler.first_failure or too_long)
                 break
             ran = True
             for hazard in sample.run.result.hazards:
@@ -92,13 +109,55 @@ def find_hazards(source: Source) -> list[Hazard]:
     return list(found.values())
 
 
+class Shape(NamedTuple):
+    scalars: dict[int, int]
+    """By position: the arguments that steer, but for the pinned ones."""
+    blocks: int
+
+
+def shapes(
+    old: Program, new: Program, kernel: Kernel, pins: dict[int, Any], blocks: int | None
+) -> list[Shape]:
+    """Cheap launches that are forecast to take each loop and branch each way, and then to meet
+    tails and limits. Nothing is run."""
+    sides = [Subject(old, kernel), Subject(new, partner_of(kernel, old, new) or kernel)]
+    random = np.random.default_rng(0)
+    inputs = Inputs(sides, pins, blocks, random)
+    search, found = Search(inputs, random, MOST_STEPS), []
+    for essential in (True, False):
+        while launch := search.reaching_further(_SHAPE_STEPS, essential=essential):
+            search.note_success(launch, counts=True)
+            found.append(launch.settings)
+    found = found or [launch.settings for launch in search.last_resorts()[:1]]
+    scalars = ({k: n for k, n in each.items() if isinstance(k, int)} for each in found)
+    return list(map(Shape, scalars, map(inputs.blocks, found)))
+
+
+def verify_case(old: Program, new: Program, case: Case, *, observe: str = "all") -> Verdict:
+    """The verdict on one given input."""
+    kernel = old.kernel(case.kernel)
+    if (partner := partner_of(kernel, old, new)) is None:
+        return Verdict([_mismatch(kernel.name, "only BEFORE has this kernel")], [])
+    ub = np.zeros(UB_BYTES, np.uint8)
+    if case.ub is not None:
+        ub[: len(case.ub)] = case.ub
+    pins = dict(enumerate(case.args))
+    options = Options(case.blocks, trials=1, compares_ub=observe == "all")
+    trials = Trials(Subject(old, kernel), Subject(new, partner), pins, options)
+    input_ = Input(case.blocks, tuple(as_arguments(pins).values()), Buffer.paged(ub))
+    report = trials.report_on(input_)
+    if report.obstacle:
+        raise _untestable([report.obstacle])
+    return Verdict([report], [])
+
+
 def kernels_to_test(program: Program, name: str | None) -> list[Kernel]:
     if name is None and not program.kernels:
         raise UntestableError("there is no kernel to run", location_of(program.module))
     return list(program.kernels.values()) if name is None else [program.kernel(name)]
 
 
-def _check_options(blocks: object, trials: object, seed: object, tolerance: object) -> None:
+def _check_numbers(blocks: object, trials: object, seed: object, tolerance: object) -> None:
     for name, value, least in (("blocks", blocks, 1), ("trials", trials, 1), ("seed", seed, 0)):
         is_open = value is None and name != "seed"
         if not (is_open or (isinstance(value, Integral) and int(value) >= least)):
@@ -109,17 +168,26 @@ def _check_options(blocks: object, trials: object, seed: object, tolerance: obje
         raise InputError(f"tolerance must be at least 0 and less than 1, not {tolerance!r}")
 
 
+def _check_choices(observe: object, no_alias: object, progress: object) -> None:
+    if not (isinstance(observe, str) and observe in OBSERVED):
+        raise InputError(f"observe must be 'all' or 'gm', not {observe!r}")
+    if not isinstance(no_alias, bool | np.bool_):
+        raise InputError(f"no_alias must be True or False, not {no_alias!r}")
+    if progress and not callable(progress):
+        raise InputError(f"progress must be a function of two numbers, not {progress!r}")
+
+
 def _is_renamed(old: Program, new: Program) -> bool:
     """Two files of one kernel each are compared whatever they call it."""
     return len(old.kernels) == len(new.kernels) == 1 and old.kernels.keys() != new.kernels.keys()
 
 
-def _partner(kernel: Kernel, old: Program, new: Program) -> Kernel | None:
+def partner_of(kernel: Kernel, old: Program, new: Program) -> Kernel | None:
     namesake = functions_of(new.module).get(kernel.name)
     return new.kernel() if namesake is None and _is_renamed(old, new) else namesake
 
 
-def _signature(kernel: Kernel) -> list[str]:
+def signature_of(kernel: Kernel) -> list[str]:
     """A buffer is only bytes, so its element type does not count."""
     inputs = ["buffer" if is_buffer(type_) else str(type_) for type_ in kernel.argument_types]
     return [*inputs, "->", *map(str, kernel.function.function_type.outputs)]
@@ -127,10 +195,10 @@ def _signature(kernel: Kernel) -> list[str]:
 
 def _report(before: Subject, new: Program, pins: dict[int, Any], options: Options) -> KernelReport:
     kernel = before.kernel
-    partner = _partner(kernel, before.program, new)
+    partner = partner_of(kernel, before.program, new)
     if partner is None:
         return _mismatch(kernel.name, "only BEFORE has this kernel")
-    if _signature(kernel) != _signature(partner):
+    if signature_of(kernel) != signature_of(partner):
         types = kernel.function.function_type, partner.function.function_type
         return _mismatch(kernel.name, f"BEFORE is {types[0]}, and AFTER is {types[1]}")
     if obstacle := _unlaunchable(kernel) or _ambiguous(kernel) or _ambiguous(partner):

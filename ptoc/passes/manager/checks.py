@@ -58,6 +58,7 @@ def _difference(
             kernel=kernel,
             tolerance=ROUNDING_TOLERANCE if end.may_round else 0.0,
             observe="gm" if kernel in scratch else "all",
+            no_alias=no_alias,
         )
         if not verdict.same:
             return str(verdict)
