@@ -1,7 +1,8 @@
 """Small questions about where an op or a value stands."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
+from xdsl.dialects.func import CallOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import is_register
@@ -48,13 +49,37 @@ def vector_scopes(root: Operation) -> list[Operation]:
     return found
 
 
-def functions_to_optimize(module: Operation) -> list[Operation]:
-    """Those with a body, unless they or a module around them are marked `ptoc.skip`."""
+def functions_to_optimize(
+    module: Operation, opted_out: Container[Operation] | None = None
+) -> list[Operation]:
+    """Those with a body that have not opted out. A caller that asks often keeps `opted_out`."""
+    opted_out = functions_opted_out(module) if opted_out is None else opted_out
+    return [function for function in _functions(module) if function not in opted_out]
+
+
+def functions_opted_out(module: Operation) -> set[Operation]:
+    """Those with `ptoc.skip` on them, inside them or on a module around them; and their callees."""
+    functions = _functions(module)
+    pending = [
+        function
+        for function in functions
+        if any(OPT_OUT in op.attributes for op in (*ancestors(function), function, *walk(function)))
+    ]
+    found: set[Operation] = set()
+    while pending:
+        if (function := pending.pop()) not in found:
+            found.add(function)
+            callees = {op.callee.root_reference for op in walk(function) if isinstance(op, CallOp)}
+            pending += [each for each in functions if each.properties["sym_name"] in callees]
+    return found
+
+
+def _functions(module: Operation) -> list[Operation]:
     found: list[Operation] = []
-    for op in () if OPT_OUT in module.attributes else blocks_of(module)[0].ops:
+    for op in blocks_of(module)[0].ops:
         if op.name == "builtin.module":
-            found += functions_to_optimize(op)
-        elif op.name == "func.func" and blocks_of(op) and OPT_OUT not in op.attributes:
+            found += _functions(op)
+        elif op.name == "func.func" and blocks_of(op):
             found.append(op)
     return found
 

@@ -174,6 +174,16 @@ def test_a_function_that_opts_out_is_left_alone(passes):
     assert ptoc.optimize(text, passes).text == print_module(ptoc.parse(text))
 
 
+def test_a_mark_inside_a_function_also_covers_what_it_calls():
+    helper = kernel(load("unread", "%t[%c0]") + COPY).replace("@k()", "private @helper()")
+    marked = "%c0 = arith.constant {ptoc.skip} 0 : index\ncall @helper() : () -> ()"
+    text = helper.replace(" attributes {pto.kernel}", "") + kernel(COPY).replace(
+        "%c0 = arith.constant 0 : index", marked
+    )
+    assert ptoc.optimize(text).text == print_module(ptoc.parse(text))
+    assert "unread" not in ptoc.optimize(text.replace("{ptoc.skip}", "")).text
+
+
 @pytest.mark.parametrize(
     ("change", "is_scratch"),
     [

@@ -11,7 +11,6 @@ from xdsl.passes import ModulePass
 from ptoc.analysis.cells import is_register
 from ptoc.analysis.structure import (
     blocks_of,
-    functions_to_optimize,
     has_loose_vector_code,
     trip_count,
     vector_scopes,
@@ -93,7 +92,7 @@ class Pipeline:
 
     def _improve(self, everything: Sequence[UnitPass]) -> bool:
         changed = self._restructure(_RESTRUCTURING)
-        functions = functions_to_optimize(self._manager.module)
+        functions = self._manager.functions()
         # Code outside vecscopes is not judged, but it too goes round until it stays as it is.
         if loose := list(filter(has_loose_vector_code, functions)):
             simplifying = [s for s in everything if isinstance(s, ScopePass) and s.takes_loose_code]
@@ -115,7 +114,7 @@ class Pipeline:
         for step in steps:
             contexts = [
                 manager.context(unit, function)
-                for function in units or functions_to_optimize(manager.module)
+                for function in units or manager.functions()
                 for unit in ([function] if units else step.units(function))
             ]
             if edited := [cx for cx in contexts if self._run(step, cx)]:

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ptoc.analysis.manager import AnalysisManager
-from ptoc.analysis.structure import functions_to_optimize, walk
+from ptoc.analysis.structure import functions_opted_out, functions_to_optimize, walk
 from ptoc.dialects.api import new_context
 from ptoc.dialects.build import text_of
 from ptoc.dialects.location import location_of
@@ -68,6 +68,7 @@ class PassManager:
         self.seconds: defaultdict[str, float] = defaultdict(float)
         self.warnings: list[Diagnostic] = []
         self.history = History(module, self.analyses, is_kept=settings.scores or settings.verify)
+        self._opted_out: set[Operation] = set()
         self._scratch_ub = self._changed = False
         self._options: dict[Operation, Options] = {}
         options = settings.options
@@ -79,6 +80,7 @@ class PassManager:
         """Around a step that the user named, which is reported even if it finds nothing."""
         start = len(self.history.records)
         self._options.clear()
+        self._opted_out = functions_opted_out(self.module)
         if isinstance(step, Level):
             self._scratch_ub = step.number == 3
         else:
@@ -113,6 +115,9 @@ class PassManager:
         if changed:
             self.report_change(step)
         return changed
+
+    def functions(self) -> list[Operation]:
+        return functions_to_optimize(self.module, self._opted_out)
 
     def context(self, unit: Operation, function: Operation) -> PassContext:
         if function not in self._options:
@@ -159,7 +164,7 @@ class PassManager:
 
     def _apply_to_units(self, step: UnitPass) -> bool:
         changed = False
-        for function in functions_to_optimize(self.module):
+        for function in self.functions():
             for unit in step.units(function):
                 cx = self.context(unit, function)
                 if self.run_in(cx, step):
@@ -172,7 +177,7 @@ class PassManager:
         before = snapshot(self.module)
         functions = _functions_by_name(self.module)
         records = {name: snapshot(function) for name, function in functions.items()}
-        open_to_change = set(functions_to_optimize(self.module))
+        open_to_change = set(self.functions())
         guards = {
             name: Guard(
                 function, self.analyses, minds_order=not getattr(step, "orders_accesses", False)
@@ -197,6 +202,7 @@ class PassManager:
                 self.analyses.clear()
                 if len(functions) == 1:
                     self.remarks.retract(range(said, self.remarks.count))
+        self._opted_out = functions_opted_out(self.module)
         return snapshot(self.module) != before
 
     def _run_foreign(self, step: ModulePass) -> None:
