@@ -8,13 +8,13 @@ from functools import partial
 
 from ptoc.cli.kernel_files import STDIN, read_file
 from ptoc.cost_model.api import cost
-from ptoc.cost_model.results import JSON_VERSION, Cost
+from ptoc.cost_model.results import JSON_VERSION, Cost, LoopCost
 from ptoc.cost_model.roofline import Thresholds
 from ptoc.cost_model.score import assume_arguments
 from ptoc.dialects.api import parse_text
 from ptoc.interpreter.arrays import read_array
 from ptoc.report.cost_html import comparison_page, cost_page
-from ptoc.report.cost_text import comparison_text, cost_text
+from ptoc.report.cost_text import comparison_text, cost_text, hottest_loops, loops_of, timeline_text
 from ptoc.report.trace import trace_json
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
@@ -51,6 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="R",
         help="what counts as busy (default: %(default)s)",
     )
+    add("--timeline", action="store_true", help="show when each instruction of a loop runs")
+    add("--loop", type=_count, metavar="LINE", help="the loop for --timeline (default: hottest)")
     add("--json", action="store_true", help="print JSON instead of text")
     add("--html", metavar="OUT", help="also write a page with charts and the annotated source")
     add("--trace", metavar="OUT", help="also write a timeline for Perfetto")
@@ -100,6 +102,8 @@ def execute(arguments: argparse.Namespace) -> int:
         for module in modules
     ]
     alone = len(costs) == 1
+    wants_timeline = arguments.timeline or arguments.loop is not None
+    loop = _chosen_loop(costs[-1], arguments.loop) if wants_timeline else None
     if arguments.html is not None:
         page = cost_page(costs[0], sources[0]) if alone else comparison_page(costs, sources)
         write_atomically(arguments.html, page)
@@ -107,10 +111,26 @@ def execute(arguments: argparse.Namespace) -> int:
         labels = [", ".join(costs[0].kernels)] if alone else ["before", "after"]
         write_atomically(arguments.trace, trace_json(dict(zip(labels, costs, strict=True))))
     if arguments.json:
-        print(json.dumps(costs[0].to_json() if alone else _comparison_json(*costs), indent=2))
+        report = costs[0].to_json() if alone else _comparison_json(*costs)
+        if loop is not None:
+            report["timeline"] = {"line": loop.line, **loop.timeline().to_json()}
+        print(json.dumps(report, indent=2))
     else:
         print(cost_text(costs[0]) if alone else comparison_text(*costs), end="")
+        if loop is not None:
+            print(f"\n{timeline_text(loop)}", end="")
     return 0
+
+
+def _chosen_loop(result: Cost, line: int | None) -> LoopCost:
+    loops = hottest_loops(result) if line is None else loops_of(result)
+    for loop in loops:
+        if line in (None, loop.line):
+            return loop
+    if not loops:
+        raise InputError("no vector loop runs in this launch, so there is no timeline")
+    lines = ", ".join(str(loop.line) for loop in loops)
+    raise InputError(f"no vector loop that runs starts at line {line}; these do: {lines}")
 
 
 def _comparison_json(before: Cost, after: Cost) -> dict[str, object]:

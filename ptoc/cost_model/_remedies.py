@@ -1,15 +1,30 @@
-"""Points a diagnosis's remedies at the lines that call for them."""
+"""Points a diagnosis's remedies at the lines that call for them, and fits them to the kernel."""
 
 from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation
 
+from ptoc.analysis.structure import ancestors
 from ptoc.cost_model._tally import OpTotal, Tally
 from ptoc.cost_model.notes import Note
 from ptoc.cost_model.results import LoopCost, ScopeCost
-from ptoc.cost_model.roofline import CUBE, REMEDIES, SCALAR, TRANSFER, VECTOR, Cause, Diagnosis
+from ptoc.cost_model.roofline import (
+    COMPUTE,
+    CUBE,
+    REMEDIES,
+    SCALAR,
+    TRANSFER,
+    VECTOR,
+    Cause,
+    Diagnosis,
+)
+from ptoc.cost_model.vector.loop_limit import ADDRESSES, CONFLICTS, SOFTWARE_LOOP
 
+# By a limit's own words, or else by its kind.
 _FOR_LIMIT = {
+    CONFLICTS: "pad the rows by one block, or use a stride that is odd",
+    SOFTWARE_LOOP: "move the branch out of the loop, or mask the work instead",
+    ADDRESSES: "make the pointer once, and give each access an offset",
     "port": "use fewer or cheaper ops there, or narrower types",
     "memory": "keep values in registers, and move whole registers",
     "front end": "merge short loops, or unroll them",
@@ -21,6 +36,9 @@ _FOR_LIMIT = {
 _LONG_WAIT = 0.1
 _HOT_LOOP = 0.3
 _MOST_WAITS = 2
+# And this is the share of a transfer that its rows lose, or of the memory that write-backs take.
+_WASTE = 0.15
+_MOST_BUFFERS = 4
 
 
 def remedies(diagnosis: Diagnosis, tally: Tally, scopes: Sequence[ScopeCost]) -> tuple[Note, ...]:
@@ -33,7 +51,14 @@ def remedies(diagnosis: Diagnosis, tally: Tally, scopes: Sequence[ScopeCost]) ->
         notes = list(_vector(tally, scopes))
     elif totals:
         notes = [_heaviest(diagnosis, totals)]
-    return tuple(notes) or tuple(map(Note, diagnosis.remedies))
+    if diagnosis.cause is Cause.MTE_BOUND:
+        notes += _bypass(tally)
+    if notes:
+        return tuple(notes)
+    # Of the general remedies for this cause, the first two are about buffers.
+    is_buffered = any(_is_buffered(pipe, tally) for pipe in TRANSFER)
+    has_buffers = is_buffered and diagnosis.cause is Cause.INSUFFICIENT_PARALLELISM
+    return tuple(map(Note, diagnosis.remedies[2 * has_buffers :]))
 
 
 def _waits(tally: Tally) -> Iterator[Note]:
@@ -44,13 +69,34 @@ def _waits(tally: Tally) -> Iterator[Note]:
     ]
     waits.sort(key=lambda wait: -wait[1].stalled)
     for op, total in waits[:_MOST_WAITS]:
-        if total.component == SCALAR:
-            remedy = "wait on a flag instead, or drop the barrier if nothing needs it"
-        elif total.executions > 1:
-            remedy = "double-buffer, with separate buffers for input and output"
-        else:
-            remedy = "split the data into tiles, so that transfers overlap compute"
-        yield Note.at(op, f"{total.describe_wait()}; {remedy}")
+        yield Note.at(op, f"{total.describe_wait()}; {_for_wait(op, total, tally)}")
+
+
+def _for_wait(op: Operation, total: OpTotal, tally: Tally) -> str:
+    pipes = [pipe for pipe in (total.waited_for, total.component) if pipe in TRANSFER]
+    if total.component == SCALAR:
+        if op.name.startswith(("pto.barrier", "pto.dsb")):
+            return "wait on a flag instead, or drop the barrier if nothing needs it"
+        return "give the scalar unit its data earlier, or do its work in a vecscope"
+    if total.waited_for == SCALAR:
+        return "do the scalar unit's work in a vecscope, or start it earlier"
+    if pipes and all(tally.overlaps(pipe, COMPUTE[1:]) for pipe in pipes):
+        return "transfers overlap compute already, so use larger tiles or one more buffer"
+    if pipes and all(_is_buffered(pipe, tally) for pipe in pipes):
+        return "the buffers rotate already, so wait only for the one that is about to be reused"
+    if any(parent.name == "scf.for" for parent in ancestors(op)):
+        return "double-buffer, with separate buffers for input and output"
+    if tally.waves > 1:
+        return "launch one block for each core, and let it loop over tiles"
+    return "split the data into tiles, so that transfers overlap compute"
+
+
+def _is_buffered(pipe: str, tally: Tally) -> bool:
+    """Whether its transfers run beside compute, or one of them goes round a few buffers."""
+    return tally.overlaps(pipe, COMPUTE[1:]) or any(
+        total.component == pipe and 1 < len(total.buffers) <= _MOST_BUFFERS < total.executions
+        for total in tally.ops.values()
+    )
 
 
 def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
@@ -61,11 +107,13 @@ def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
     hottest = max(loops, key=time, default=None)
     if hottest and time(hottest) >= _HOT_LOOP * tally.vector_cycles:
         without_chain = hottest.explanation.partition(",")[0]
-        message = f"the hottest loop is limited by {without_chain}"
-        yield Note(f"{message}; {_FOR_LIMIT[hottest.limit]}", hottest.line)
+        remedy = _FOR_LIMIT.get(hottest.explanation) or _FOR_LIMIT[hottest.limit]
+        yield Note(f"the hottest loop is limited by {without_chain}; {remedy}", hottest.line)
     elif scopes:
         scope = max(scopes, key=lambda scope: scope.cycles)
         remedy = "give each vecscope more work, so that its start-up and latencies matter less"
+        if sum(map(time, scope.loops)) >= scope.cycles / 2:
+            remedy = "no one loop dominates, so fuse loops and keep their values in registers"
         yield Note(f"a run takes {scope.cycles / scope.runs:,.0f} cycles; {remedy}", scope.line)
 
 
@@ -77,11 +125,30 @@ def _heaviest(diagnosis: Diagnosis, totals: Sequence[tuple[Operation, OpTotal]])
     op, total = max(totals, key=lambda item: item[1].active - (0 if bound else item[1].ideal))
     each = total.amount / total.executions
     if total.component in TRANSFER:
-        remedy = ", or ".join(REMEDIES[Cause.MTE_BOUND if bound else Cause.INEFFICIENT_MTE][:2])
+        traffic = total.traffic
+        if traffic and traffic.layout and traffic.rows > 1 and traffic.loss > _WASTE:
+            rows = f"{traffic.rows:,} rows of {traffic.layout.length:,} bytes"
+            return Note.at(op, f"{op.name} moves {rows}; use longer rows that start on a line")
+        remedy = ", or ".join(REMEDIES[Cause.MTE_BOUND][:2]) if bound else "move more at a time"
         return Note.at(op, f"{op.name} moves {each:,.0f} bytes at a time; {remedy}")
     if total.component == CUBE:
         remedy = "use a lower precision" if bound else "use larger tiles, in multiples of 16"
         return Note.at(op, f"{op.name} does {each:,.0f} operations at a time; {remedy}")
-    return Note.at(
-        op, f"{op.name} runs {total.executions:,.0f} times; hoist scalar work from loops"
-    )
+    remedy = "hoist scalar work from loops"
+    if op.name.endswith("_scalar"):
+        remedy = "move this data with a copy or a vector op"
+    return Note.at(op, f"{op.name} runs {total.executions:,.0f} times; {remedy}")
+
+
+def _bypass(tally: Tally) -> Iterator[Note]:
+    """Reads that are never repeated push the results out of L2."""
+    reads = [
+        (op, total)
+        for op, total in tally.ops.items()
+        if total.traffic and not (total.traffic.writes or total.traffic.bypasses or total.hits)
+    ]
+    if reads and tally.write_back_cycles > _WASTE * tally.memory_cycles:
+        op, _ = max(reads, key=lambda read: read[1].amount)
+        yield Note.at(
+            op, "this data is read once; bypass L2 with l2_cache_ctl 4 to keep results there"
+        )

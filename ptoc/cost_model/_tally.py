@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation
 
 from ptoc.analysis.structure import ancestors
+from ptoc.cost_model._loops import loop_costs
+from ptoc.cost_model.kernel.jobs import Traffic
 from ptoc.cost_model.kernel.launch import Launch
 from ptoc.cost_model.kernel.scope_runs import ScopeRun
 from ptoc.cost_model.kernel.tasks import Action, Task, Thread
 from ptoc.cost_model.notes import line_of
-from ptoc.cost_model.results import LoopCost, ScopeCost
+from ptoc.cost_model.results import ScopeCost
 from ptoc.cost_model.roofline import COMPONENTS, SCALAR, VECTOR, Usage, Work
-from ptoc.cost_model.vector.limits import Limit
-from ptoc.cost_model.vector.loop_limit import loop_limit
 from ptoc.cost_model.vector.program import Loop, Node
-from ptoc.dialects.names import name_of
 
-_LONGEST_NAMED_CHAIN = 6
+# Two pipes overlap if they work together for this share of the less busy one's time.
+_OVERLAP = 0.5
 
 
 @dataclass
@@ -34,6 +34,10 @@ class OpTotal:
     amount: float = 0
     stalled: float = 0
     waited_for: str = ""
+    traffic: Traffic | None = None
+    """That of its first transfer from or to GM."""
+    buffers: set[int | None] = field(default_factory=set)
+    hits: bool = False
 
     def describe_wait(self) -> str:
         return f"{self.component} waits {self.stalled:,.0f} cycles for {self.waited_for}"
@@ -57,6 +61,9 @@ class Tally:
         self._scope_cycles: defaultdict[str, float] = defaultdict(float)
         self.memory_cycles = 0.0
         """What the bytes from and to GM need of the memory that all cores share."""
+        self.write_back_cycles = 0.0
+        self.waves = max((sum(wave.times for wave in each.waves) for each in launches), default=0)
+        self._threads = [thread for launch in launches for thread in launch.waves[0].threads]
         for wave in (wave for launch in launches for wave in launch.waves):
             self.memory_cycles += wave.times * wave.load.ideal
             for thread in wave.threads:
@@ -83,6 +90,11 @@ class Tally:
         self._pipes[core, task.component].active += weight * task.active
         total.held += weight * job.cycles
         total.active += weight * task.active
+        if job.traffic:
+            total.traffic = total.traffic or job.traffic
+            total.buffers.add(task.buffer)
+            total.hits |= task.misses < 1
+            self.write_back_cycles += weight * job.write_back
         work = [(job.kind, job.amount, job.ideal)]
         if task.scope:
             self.runs[task.op][task.scope] += weight
@@ -98,6 +110,16 @@ class Tally:
             pipe = self._pipes[core, component]
             pipe.amounts[kind] += amount
             pipe.ideals[kind] += ideal
+
+    def overlaps(self, pipe: str, others: Sequence[str]) -> bool:
+        """Whether, on some core, `pipe` mostly works at the same time as `others`."""
+        for thread in self._threads:
+            own, rest = (_busy(thread, names) for names in ((pipe,), others))
+            shorter = min(_length(own), _length(rest))
+            together = _length(own) + _length(rest) - _length([*own, *rest])
+            if together > _OVERLAP * shorter > 0:
+                return True
+        return False
 
     def usages(self) -> tuple[Usage, ...]:
         """Where several cores have a component, the busiest stands for it."""
@@ -122,7 +144,7 @@ class Tally:
                 (added if node.added else counts)[node.added or op.name] += times
         runs = self.runs[scope]
         cycles = sum(run.timed.cycles * times for run, times in runs.items())
-        loops = sorted(_loop_costs(runs), key=lambda loop: loop.line or 0)
+        loops = sorted(loop_costs(runs), key=lambda loop: loop.line or 0)
         return ScopeCost(
             line_of(scope),
             runs.total(),
@@ -148,36 +170,23 @@ class Tally:
         return ordered, dict(by_name.most_common())
 
 
+def _busy(thread: Thread, components: Sequence[str]) -> list[tuple[float, float]]:
+    tasks = (task for task in thread.tasks if task.active and task.component in components)
+    return [(task.end - task.active, task.end) for task in tasks]
+
+
+def _length(intervals: Sequence[tuple[float, float]]) -> float:
+    """Of their union."""
+    total = reached = 0.0
+    for start, end in sorted(intervals):
+        total += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
+
+
 def _closing_ops(thread: Thread) -> Iterator[Operation]:
     for task in reversed(thread.tasks):
         if task.action is Action.WORK and task.component != SCALAR:
             return
         if not any(parent.name == "scf.for" for parent in ancestors(task.op)):
             yield task.op
-
-
-def _loop_costs(runs: Counter[ScopeRun]) -> Iterator[LoopCost]:
-    """A loop that runs in several forms is explained by the one with most iterations."""
-    forms: defaultdict[Operation, list[tuple[int, Loop, ScopeRun]]] = defaultdict(list)
-    for run, count in runs.items():
-        for op, node, times in run.executed():
-            if isinstance(node, Loop) and node.body:
-                forms[op].append((count * times * node.trips, node, run))
-    for op, found in forms.items():
-        iterations = sum(count for count, _, _ in found)
-        cycles = sum(count * run.timed.rates[loop.origin] for count, loop, run in found)
-        _, loop, run = max(found, key=lambda form: form[0])
-        limit = loop_limit(loop, run.timed.rates[loop.origin], run.core)
-        chain = [run.lowered.origins[node.origin] for node in limit.chain if not node.added]
-        lines = tuple(line for link in chain if (line := line_of(link)))
-        explanation = _explain(limit, chain)
-        yield LoopCost(line_of(op), iterations, cycles / iterations, limit.kind, explanation, lines)
-
-
-def _explain(limit: Limit, chain: Sequence[Operation]) -> str:
-    if not chain:
-        return limit.what
-    names = [name_of(op.results[0]) if op.results else op.name for op in chain]
-    if len(names) > _LONGEST_NAMED_CHAIN:
-        names = [*names[:3], f"({len(names) - 5} more)", *names[-2:]]
-    return f"{limit.what}, {limit.cycles:g} cycles long: {' -> '.join(names)}"

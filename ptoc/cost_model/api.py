@@ -74,6 +74,8 @@ def model(
     instructions, counts = tally.counts(scopes)
     usages = tally.usages()
     diagnosis = _diagnose(usages, tally, thresholds or Thresholds())
+    bounds = [(usage.ideal_time or 0, usage.component) for usage in usages]
+    least, bounded_by = max([*bounds, (tally.memory_cycles, "GM")], key=lambda bound: bound[0])
     return Cost(
         kernels=tuple(kernels),
         chip=table.name,
@@ -83,6 +85,8 @@ def model(
         microseconds=table.microseconds(tally.cycles),
         task_microseconds=table.microseconds(tally.cycles + len(kernels) * table.launch_cycles),
         l2_hit_rate=hit_rate([thread for each in launches for thread in each.waves[0].threads]),
+        lower_bound=round(min(least, tally.cycles), 1),
+        bounded_by=bounded_by if least else None,
         instructions=instructions,
         counts=counts,
         components=usages,

@@ -1,12 +1,39 @@
 """What `ptoc.cost` returns. Every cycle figure is modelled, for the busiest core."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 
 from ptoc.cost_model.notes import Note
 from ptoc.cost_model.roofline import Diagnosis, Usage
 
 JSON_VERSION = 1
+
+
+@dataclass(frozen=True)
+class TimedInstruction:
+    """Its times count from the first dispatch of the timeline."""
+
+    iteration: int
+    line: int | None
+    text: str
+    dispatched: int
+    issued: int
+    finished: int
+    waits: tuple[tuple[str, int], ...]
+    """What it waits for, and for how many cycles."""
+
+
+@dataclass(frozen=True)
+class LoopTimeline:
+    """Up to three iterations from the middle of a loop."""
+
+    instructions: tuple[TimedInstruction, ...]
+    is_cut: bool
+    """The first iteration alone has more instructions than these."""
+
+    def to_json(self) -> dict[str, object]:
+        rows = [asdict(row) | {"waits": dict(row.waits)} for row in self.instructions]
+        return {"instructions": rows, "shortened": self.is_cut}
 
 
 @dataclass(frozen=True)
@@ -20,8 +47,14 @@ class LoopCost:
     limit: str
     """"port", "memory", "front end", "dependence", "barrier", "spills" or "inner loops"."""
     explanation: str
-    chain: tuple[int, ...] = ()
+    chain: tuple[int, ...]
     """For a dependence, the lines of its chain."""
+    has_inner_loops: bool
+    lower_bound: float
+    """The cycles per iteration that no order of its instructions beats."""
+    pressure: Mapping[str, float]
+    """The cycles for which an iteration keeps each port and unit."""
+    timeline: Callable[[], LoopTimeline] = field(repr=False, compare=False)
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -31,6 +64,8 @@ class LoopCost:
             "limit": self.limit,
             "explanation": self.explanation,
             "chain": list(self.chain),
+            "lower_bound": round(self.lower_bound, 2),
+            "pressure": {name: round(cycles, 2) for name, cycles in self.pressure.items()},
         }
 
 
@@ -88,7 +123,7 @@ class Details:
     clock_mhz: float
     spans: tuple[Span, ...]
     shortened: bool
-    """The spans leave out the middle of some long loop."""
+    """The spans leave out the middle of some long loop, or all waves but the first."""
     lines: Mapping[int, LineCost]
 
 
@@ -107,6 +142,10 @@ class Cost:
     """With the cost of the launch, as a profiler's task time has it."""
     l2_hit_rate: float
     """The share of the bytes read from GM that L2 serves. It is taken to start empty."""
+    lower_bound: float
+    """The cycles that `bounded_by` needs for its work at its peak rate, whatever the others do."""
+    bounded_by: str | None
+    """A component, or "GM" for the memory that all cores share."""
     instructions: Mapping[str, int]
     """Executed, by component."""
     counts: Mapping[str, int]
@@ -132,6 +171,8 @@ class Cost:
             "microseconds": round(self.microseconds, 4),
             "task_microseconds": round(self.task_microseconds, 4),
             "l2_hit_rate": round(self.l2_hit_rate, 4),
+            "lower_bound": self.lower_bound,
+            "bounded_by": self.bounded_by,
             "instructions": dict(self.instructions),
             "counts": dict(self.counts),
             "components": [usage.to_json() for usage in self.components],

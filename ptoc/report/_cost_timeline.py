@@ -12,7 +12,7 @@ _MOST_BARS = 1500
 _WAITING = "#dfe3e8"
 
 
-def timeline_chart(details: Details, anchor: str) -> Html:
+def timeline_chart(details: Details, cycles: float, anchor: str) -> Html:
     spans = sorted(details.spans, key=lambda span: span.start)[:_MOST_BARS]
     end = max((span.end for span in spans), default=0)
     if not end:
@@ -31,12 +31,17 @@ def timeline_chart(details: Details, anchor: str) -> Html:
         aria_label="pipe timeline",
         class_="timeline",
     )
-    note = "Modelled cycles. A thin grey bar is a wait."
+    cuts = []
     if details.shortened:
-        note += " Long loops are shown without their repeating middle."
+        cuts.append(
+            "The repeating middle of long loops, and all waves but the first, are left out."
+        )
     if len(spans) < len(details.spans):
-        note += f" Only the first {_MOST_BARS:,} bars are drawn; --trace has them all."
-    return join([chart, tag("p", note, class_="note")])
+        cuts.append(f"Only the first {_MOST_BARS:,} bars are drawn; --trace has them all.")
+    shown = f"Shortened: this shows {end:,.0f} of the {cycles:,.0f} cycles. "
+    warning = [tag("p", tag("strong", shown), " ".join(cuts))] if cuts else []
+    note = tag("p", "Modelled cycles. A thin grey bar is a wait.", class_="note")
+    return join([*warning, chart, note])
 
 
 def _axis(end: float, scale: float, bottom: int) -> Iterator[Html]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ptoc.cost_model.notes import Note
 from ptoc.cost_model.results import Cost, LineCost
+from ptoc.report import _loop_timeline
 from ptoc.report._cost_timeline import timeline_chart
 from ptoc.report._html import COLOURS, Html, bullets, join, page, table, tag
 from ptoc.report._roofline_chart import roofline_chart
@@ -15,8 +16,11 @@ from ptoc.report.cost_text import (
     comparison_rows,
     component_row,
     headline,
+    hottest_loops,
+    launch_lines,
     loop_row,
     loops_of,
+    pressure_table,
     title,
     verdict,
 )
@@ -24,8 +28,12 @@ from ptoc.report.cost_text import (
 _STYLE = """
 h3 { font-size: 14px; margin: 14px 0 4px }
 .diagnosis { font-size: 17px; font-weight: 600 }
-.listing { overflow-x: auto }
 .listing td { padding: 0 10px 0 0; font: 12px/1.5 ui-monospace, monospace; white-space: pre }
+.listing td.source { white-space: pre-wrap; padding-left: 4ch; text-indent: -4ch }
+.listing td.detail { white-space: normal; overflow-wrap: normal; width: 24ch }
+.steps td { padding: 0 12px 0 0; font: 12px/1.5 ui-monospace, monospace }
+.steps td:nth-child(4), td a { white-space: nowrap }
+summary { cursor: pointer; margin: 6px 0 }
 .listing th { font-size: 12px; white-space: nowrap }
 .listing .bar { height: 10px; margin-top: 4px }
 .listing .chain { background: #fff3d6 }
@@ -36,6 +44,7 @@ _LEGEND = (
     "and R is active over all."
 )
 _BAR_PIXELS = 60
+_MOST_TIMELINES = 5
 
 
 def cost_page(cost: Cost, source: str) -> str:
@@ -58,16 +67,35 @@ def comparison_page(costs: Sequence[Cost], sources: Sequence[str]) -> str:
 
 def _sections(cost: Cost, source: str, anchor: str) -> Iterator[Html]:
     yield tag("p", f"{headline(cost)}. These are estimates, not measurements.", class_="note")
+    yield from (tag("p", line, class_="note") for line in launch_lines(cost))
     chart = tag("div", tag("h2", "Component roofline"), roofline_chart(cost.components))
     yield tag("div", tag("div", *_findings(cost, anchor)), chart, class_="columns")
     yield tag("h2", "Timeline")
-    yield timeline_chart(cost._details, anchor)
+    yield timeline_chart(cost._details, cost.cycles, anchor)
     if loops := loops_of(cost):
         yield tag("h2", "Vector loops")
         rows = ((_link(loop.line, anchor), *loop_row(loop)) for loop in loops)
-        yield table(("loop", *LOOP_HEADINGS), rows, numeric=(1, 2))
+        yield table(("loop", *LOOP_HEADINGS), rows, numeric=range(1, 5))
+        yield tag("h3", "Pressure, in cycles of each iteration")
+        names, cells = pressure_table(loops)
+        rows = ((_link(loop.line, anchor), *row) for loop, row in zip(loops, cells, strict=True))
+        yield table(("loop", *names), rows, numeric=range(1, len(names) + 1))
+        yield from _loop_timelines(cost)
     yield tag("h2", "Source")
     yield _listing(cost, source, anchor)
+
+
+def _loop_timelines(cost: Cost) -> Iterator[Html]:
+    for rank, loop in enumerate(hottest_loops(cost)[:_MOST_TIMELINES]):
+        timeline = loop.timeline()
+        yield tag(
+            "details",
+            tag("summary", f"Timeline of the loop at line {loop.line}"),
+            tag("p", _loop_timeline.legend(timeline), class_="note"),
+            table(_loop_timeline.HEADINGS, _loop_timeline.rows(timeline), numeric=(0, 1)),
+            class_="steps",
+            open=None if rank else "",
+        )
 
 
 def _findings(cost: Cost, anchor: str) -> Iterator[Html]:
@@ -104,8 +132,8 @@ def _listing(cost: Cost, source: str, anchor: str) -> Html:
         cells = [
             tag("td", number, class_="number note"),
             *_figures(line, most),
-            tag("td", detail, class_="note"),
-            tag("td", text),
+            tag("td", detail, class_="note detail"),
+            tag("td", text, class_="source"),
         ]
         style = "chain" if number in chained else None
         rows.append(tag("tr", *cells, id=f"{anchor}{number}", class_=style))

@@ -33,6 +33,8 @@ class Task:
     """How many executions it stands for, where a long loop was cut short."""
     address: int | None = None
     """Where in GM a transfer starts."""
+    buffer: int | None = None
+    """Where it starts on the core's side."""
     misses: float = 1
     """The share of its bytes that L2 does not hold yet."""
 

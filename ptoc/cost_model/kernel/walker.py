@@ -226,6 +226,7 @@ class _Walker:
             task = self._add(op, job)
             if job.traffic:
                 task.address = numbers[job.traffic.writes]
+                task.buffer = numbers[not job.traffic.writes]
                 if job.kind == "gm_to_ub":
                     self._data.copied(numbers[0], numbers[1], job.traffic.layout)
         elif timing := op_timing(op):

@@ -11,14 +11,14 @@ from ptoc.cost_model.vector.program import USUAL_CLASH, Instruction
 from ptoc.cost_model.vector.stream import Gate, Stream
 from ptoc.target.tables import OpTiming, VectorCore
 
-_TO_QUEUE = 2
+TO_QUEUE = 2
 """Cycles from dispatch, through renaming, to the shared queue."""
 _NEVER = 1 << 200
 
 
 def finish_times(stream: Stream, core: VectorCore) -> list[int]:
     """The cycle in which each instruction completes."""
-    return _Core(stream, core).run()
+    return Core(stream, core).run()
 
 
 class _Port:
@@ -52,7 +52,7 @@ class _Port:
         return issue
 
 
-class _Core:
+class Core:
     def __init__(self, stream: Stream, core: VectorCore) -> None:
         self._stream, self._core = stream, core
         self._timings = stream.timings
@@ -152,7 +152,7 @@ class _Core:
             self._masks -= masks
             self._credits -= credits
             self._next = index + 1
-            self._satisfy(index, now + _TO_QUEUE + self._computes[index])
+            self._satisfy(index, now + TO_QUEUE + self._computes[index])
         self._front_end_free = now + 1
         return True
 

@@ -1,6 +1,7 @@
 """Says which bound explains a loop's simulated rate."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 from ptoc.cost_model.vector.limits import PORTS, Limit, highest, port_use, throughput_limits
 from ptoc.cost_model.vector.program import (
@@ -18,19 +19,28 @@ from ptoc.target.tables import VectorCore
 _EXPLAINED = 0.8
 
 
+CONFLICTS = "bank conflicts"
+SOFTWARE_LOOP = "its control in software"
+ADDRESSES = "pointers made from integers"
+
+
+def lower_bound(loop: Loop, core: VectorCore) -> Limit:
+    """No order of the loop's instructions makes an iteration faster."""
+    front_end = Limit("front end", "the front end", _dispatch_cycles(loop.body, core))
+    return highest([*throughput_limits(loop.body, core), _recurrence(loop), front_end])
+
+
 def loop_limit(loop: Loop, rate: float, core: VectorCore) -> Limit:
     """What keeps `loop` at `rate` cycles per iteration."""
     nodes = [node for node, _ in executions(loop.body)]
-    limits = throughput_limits(loop.body, core)
-    limits += [*_contention(loop.body, core), _recurrence(loop)]
-    limits.append(Limit("front end", "the front end", _dispatch_cycles(loop.body, core)))
-    best = highest(limits)
+    best = highest([lower_bound(loop, core), *_contention(loop.body, core)])
     if best.cycles >= _EXPLAINED * rate:
-        return best
+        return _refined(best, loop)
     if any(not isinstance(node, Loop) and node.added == "spill" for node in nodes):
         return Limit("spills", "spills to UB, and their barriers", rate)
-    if any(isinstance(node, Barrier) for node in loop.body):
-        return Limit("barrier", "mem_bar", rate)
+    if barriers := [node for node in loop.body if isinstance(node, Barrier)]:
+        missing = all(barrier.added for barrier in barriers)
+        return Limit("barrier", "a mem_bar that it lacks" if missing else "mem_bar", rate)
     if any(isinstance(node, Loop) for node in loop.body):
         return Limit("inner loops", "its inner loops", rate)
     ends = _paths(loop.body, None).values()
@@ -42,9 +52,25 @@ def loop_limit(loop: Loop, rate: float, core: VectorCore) -> Limit:
     return Limit("dependence", "a dependence chain", longest.cycles, longest.instructions())
 
 
+def _refined(limit: Limit, loop: Loop) -> Limit:
+    """Names the cause of most of a limit's time, if it is one that can be removed."""
+    causes: Counter[str] = Counter()
+    for node, times in executions(loop.body):
+        if isinstance(node, Instruction):
+            if limit.kind == "front end" and node.stall:
+                causes[SOFTWARE_LOOP if node.added == "branch" else ADDRESSES] += times * node.stall
+            elif limit.kind == "memory" and node.conflicts:
+                causes[CONFLICTS] += times * node.timing.interval
+    for cause, cycles in causes.most_common(1):
+        if cycles >= limit.cycles / 2:
+            return replace(limit, what=cause)
+    return limit
+
+
 def _dispatch_cycles(body: Body, core: VectorCore) -> int:
     loops = [node for node in body if isinstance(node, Loop)]
     own = -(-(len(body) - len(loops)) // core.dispatch_width)
+    own += sum(node.stall for node in body if isinstance(node, Instruction))
     inner = sum(loop.trips * _dispatch_cycles(loop.body, core) + core.body_delay for loop in loops)
     restarts = sum(loop.trips + core.loop_gap for loop in loops if loop.trips > 1)
     return max(own + inner, restarts)

@@ -180,6 +180,7 @@ class _Lowering:
         if key is None and (timing is not None or _is_other_work(op)):
             self.untimed[op] = None
         if timing is not None:
+            row = timing
             if key and has_pattern(op):
                 timing, assumption = self._patterns.timing(op, timing)
                 if assumption:
@@ -193,6 +194,7 @@ class _Lowering:
                     _registers(results),
                     None if position is None else operands[position],
                     clash=self._survey.clashes.get(op, USUAL_CLASH),
+                    conflicts=timing.interval > row.interval,
                 )
             )
         return results

@@ -39,6 +39,8 @@ class Instruction(NamedTuple):
     """Cycles for which it stops the front end."""
     clash: float = USUAL_CLASH
     """For a load, the chance that a store beside it uses one of its banks."""
+    conflicts: bool = False
+    """Its own addresses fall into the same banks."""
 
 
 class Barrier(NamedTuple):
