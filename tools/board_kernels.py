@@ -290,7 +290,7 @@ def cases() -> Iterator[Case]:
     # A copy's shape; its task times on a 950 and on a 910B; and the figures read off those.
     for name, space, shape, times, sets in (
         ("1x64", "ub", ((1, 64),), (884.06, 564.84), ("overhead", "overhead")),
-        ("64x64", "ub", ((64, 64),), (208.64, 233.54), ("", "short_row_cost")),
+        ("64x64", "ub", ((64, 64),), (208.64, 233.54), ("row_overhead_bytes", "short_row_cost")),
         ("64x1024", "ub", ((64, 1024),), (188.52, 215.82), ("", "")),
         ("odd", "ub", ((64, 1024), 12287), (192.07, 275.3), ("misaligned_row_cost",) * 2),
         ("4_times", "ub", ((64, 1024), 12288, 1, 4), (741.58, 828.06), ("", "")),

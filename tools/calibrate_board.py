@@ -25,7 +25,7 @@ from ptoc.target.tables import Chip
 from tools.board_kernels import Case, cases
 
 LATENCIES = range(200, 801, 25)
-CLEAR_DIFFERENCE = 1.01
+CLEAR_DIFFERENCE = 1.005
 
 
 @cache
@@ -68,6 +68,7 @@ def variant_pairs(known: Sequence[Case]) -> list[tuple[Case, Case]]:
         (slow, fast)
         for slow, fast in permutations(known, 2)
         if (slow.source, slow.chip) == (fast.source, fast.chip)
+        and slow.name.partition("_")[0] == fast.name.partition("_")[0]
         and slow.task_us > CLEAR_DIFFERENCE * fast.task_us
     ]
 

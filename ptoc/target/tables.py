@@ -118,6 +118,8 @@ class Chip:
     """Why each unpublished figure has its value, by key: "paths.gm_to_ub"."""
     short_row_cost: float = 0
     misaligned_row_cost: float = 0
+    row_overhead_bytes: float = 0
+    overlap_stall: float = 0
     launch_cycles: float = 0
     block_cycles: float = 0
     scalar_access_cycles: float = 1

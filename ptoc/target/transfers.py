@@ -64,6 +64,7 @@ class Memory:
     line_bytes: int
     short_row_cost: Figure
     misaligned_row_cost: Figure
+    row_overhead_bytes: float = 0
 
     @classmethod
     def of(cls, chip: Chip) -> "Memory":
@@ -74,6 +75,7 @@ class Memory:
             chip.dma_alignment,
             chip.short_row_cost,
             chip.misaligned_row_cost,
+            chip.row_overhead_bytes,
         )
 
     def cycles(self, size: Figure, misses: Figure) -> Figure:
@@ -97,4 +99,11 @@ class Memory:
         needed = -(-length // line) * line
         touched = -(-(offset + length) // grain) * grain + line - grain
         unused, straddled = (needed - length) / length, (touched - needed) / length
-        return self.short_row_cost * unused, self.misaligned_row_cost * straddled
+        short = self.short_row_cost * unused + self.row_overhead_bytes / length
+        return short, self.misaligned_row_cost * straddled
+
+
+def overlapped(transfers: Figure, compute: Figure, stall: Figure) -> Figure:
+    """The slower side sets the pace, and stalls on the other the more, the closer the two are."""
+    slower = np.maximum(np.maximum(transfers, compute), 1e-9)
+    return slower * (1 + stall * np.square(np.square(np.minimum(transfers, compute) / slower)))

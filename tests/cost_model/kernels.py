@@ -79,3 +79,24 @@ def scope_cost(*lines):
 
 def scope_op(*lines):
     return vector_scopes(ptoc.parse(kernel(scope(*lines))))[0]
+
+
+def gather_kernel(op, element, stride, lanes, trips=1):
+    """A gather or scatter of `lanes` elements that lie `stride` apart, or else %stride."""
+    bits = int(element[1:])
+    integer, mask, pointer = f"i{bits}", f"!pto.mask<b{bits}>", f"!pto.ptr<{element}, ub>"
+    data, indices = (f"!pto.vreg<{2048 // bits}x{each}>" for each in (element, integer))
+    access = {
+        "vgather2": f"%y = pto.vgather2 %p, %at, %m : {pointer}, {indices}, {mask} -> {data}",
+        "vscatter": f"pto.vscatter %x, %p, %at, %m : {data}, {pointer}, {indices}, {mask}",
+    }
+    lines = [
+        f"%stride = arith.constant {stride} : {integer}" if stride else "",
+        f"%first = arith.constant 0 : {integer}",
+        f"%p = pto.castptr %zero : i64 -> {pointer}",
+        f'%m = pto.pset_b{bits} "PAT_VL{lanes}" : {mask}',
+        f"%x = pto.vlds %p[%c0] : {pointer} -> {data}",
+        f"%ramp = pto.vci %first : {integer} -> {indices}",
+        f"%at = pto.vmuls %ramp, %stride, %m : {indices}, {integer}, {mask} -> {indices}",
+    ]
+    return kernel(scope(*lines, loop(trips, access[op])), "" if stride else f", %stride: {integer}")

@@ -12,8 +12,11 @@ from itertools import pairwise
 
 import pytest
 
+import ptoc
 from ptoc.cli.main import main
 from tests.cost_model.kernels import DOUBLE_BUFFERED, SINGLE_BUFFERED, kernel
+from tests.shared_data import ROOT
+from tools.board_kernels import add
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 
@@ -103,7 +106,7 @@ def server(tmp_path):
 
 def rendered(url, profile):
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync dump-dom"
+    flags += " disable-component-update disable-sync dump-dom window-size=1300,900"
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " no-sandbox"
     command = [BROWSER, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}", url]
@@ -125,3 +128,61 @@ def test_the_page_in_a_browser_shows_markup_as_text_and_requests_nothing(tmp_pat
     assert not elements & {"script", "img", "iframe", "object"}
     targets = re.findall(r'<\w+[^<>]* (?:href|src)="([^"]*)"', dom)
     assert all(f'id="{t[1:]}"' in dom if t.startswith("#") else t == "data:," for t in targets)
+
+
+def test_a_loop_has_its_pressure_and_its_bound(capsys):
+    assert cost(SINGLE_BUFFERED, "--json") == 0
+    report = json.loads(capsys.readouterr().out)
+    (found,) = report["scopes"][0]["loops"]
+    assert found["pressure"]["exp/ln/div/sqrt"] == found["lower_bound"] == 4
+    assert found["pressure"]["port 0"] + found["pressure"]["port 1"] == 4
+    assert (report["bounded_by"], report["lower_bound"]) == ("MTE-GM", round(32 * 16384 / 60, 1))
+
+
+def test_the_timeline_says_what_each_instruction_waits_for(capsys):
+    assert cost(SINGLE_BUFFERED, "--json", "--timeline") == 0
+    rows = json.loads(capsys.readouterr().out)["timeline"]["instructions"]
+    assert [row["iteration"] for row in rows] == [0] * 6 + [1] * 6 + [2] * 6
+    divide, stored = rows[4:6]
+    assert list(divide["waits"])[-2:] == ["%divisor", "the exp/ln/div/sqrt unit"]
+    assert stored["issued"] == divide["issued"] + 15
+    assert stored["dispatched"] + 2 + stored["waits"]["%silu"] == stored["issued"]
+
+
+def test_a_timeline_is_refused_for_a_line_without_a_loop(capsys):
+    assert cost(SINGLE_BUFFERED, "--loop", 3) == 1
+    assert "these do: 28" in capsys.readouterr().err
+    assert cost(SINGLE_BUFFERED, "--timeline", "--arg", "tiles=0") == 1
+    assert "no vector loop runs" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("tiles", "blocks", "said"), [(4, 1, False), (999, 1, True), (4, 99, True)]
+)
+def test_a_shortened_timeline_says_so(tmp_path, tiles, blocks, said):
+    page = tmp_path / "k.html"
+    assert cost(DOUBLE_BUFFERED, "--html", page, f"--arg=tiles={tiles}", "--blocks", blocks) == 0
+    assert ("Shortened: this shows" in page.read_text()) == said
+
+
+@pytest.mark.parametrize(
+    ("barrier", "advice"),
+    [("", "overlap compute already"), ("pto.barrier <PIPE_ALL>\n", "already")],
+)
+def test_a_double_buffered_kernel_is_not_told_to_double_buffer(barrier, advice):
+    text = add(512, 2048, 2).replace("%side = ", f"{barrier}%side = ")
+    result = ptoc.cost(text, ratio_threshold=1)
+    messages = " ".join(remedy.message for remedy in result.remedies)
+    assert advice in messages and "double-buffer" not in messages
+
+
+@pytest.mark.skipif(BROWSER is None, reason="needs Chromium on PATH")
+def test_nothing_is_clipped_at_1300_pixels(tmp_path):
+    path = tmp_path / "k.html"
+    assert cost(ROOT / "examples" / "histogram.mlir", DOUBLE_BUFFERED, "--html", path) == 0
+    probe = """<script>document.title = "clipped:" + [...document.querySelectorAll("body, body *")]
+      .filter(e => !e.closest("svg") && e.scrollWidth > e.clientWidth + 1 && e.clientWidth).length
+    </script>"""
+    # The page allows no script, so the probe goes into a copy without that rule.
+    path.write_text(path.read_text().replace("Content-Security-Policy", "x") + probe)
+    assert "<title>clipped:0</title>" in rendered(path.as_uri(), tmp_path / "profile")

@@ -26,7 +26,7 @@ from tests.cost_model.kernels import (
 SIZE = "%size = arith.constant 27000 : i64"
 READ, WRITE = read("%size"), write("%size")
 # The data at the path's rate, with its overhead and latency.
-READ_CYCLES, WRITE_CYCLES = 450 + 35 + 430, 422 + 35 + 188
+READ_CYCLES, WRITE_CYCLES = 450 + 35 + 475, 422 + 35 + 188
 FLAG = "[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID0>]"
 
 

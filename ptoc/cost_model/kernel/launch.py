@@ -1,6 +1,7 @@
 """Finds a module's kernels, gives each core its part, and schedules one block of each wave."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from ptoc.cost_model.kernel.walker import (
     walk_core,
 )
 from ptoc.cost_model.notes import Note
+from ptoc.cost_model.roofline import CUBE, VECTOR
 from ptoc.cost_model.scalars import block_queries
 from ptoc.cost_model.vector.timing import core_of
 from ptoc.dialects.build import text_of
@@ -32,6 +34,7 @@ from ptoc.dialects.location import location_of
 from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
 from ptoc.support.errors import InputError
 from ptoc.target.tables import Chip
+from ptoc.target.transfers import overlapped
 
 Kernels = dict[str, list[Operation]]
 """The functions of each name. A mixed kernel has one for each kind of core."""
@@ -129,7 +132,7 @@ def launch(
                 notes.append(
                     Note.at(task.op, f"nothing answers this {task.op.name}; it is ignored")
                 )
-            waves.append(Wave(tuple(own), times, max(load.cycles, *map(total_cycles, own)), load))
+            waves.append(Wave(tuple(own), times, _wave_cycles(own, load, chip), load))
     count = -(-blocks // available)
     if count > 1:
         message = f"{blocks} blocks run on {available} cores in {count} waves, each like block 0"
@@ -140,6 +143,17 @@ def launch(
     cycles = code / chip.paths["gm_to_ub"].bytes_per_cycle + (count - 1) * chip.block_cycles
     cycles += sum(wave.times * wave.cycles for wave in waves)
     return Launch(tuple(waves), cycles, tuple(notes), tuple(setting.untimed))
+
+
+def _wave_cycles(threads: Sequence[Thread], load: memory.Load, chip: Chip) -> float:
+    """The timeline has all cores in step. They drift, and so leave the memory idle at times."""
+    computing: Counter[tuple[str, str]] = Counter()
+    for thread in threads:
+        for task in thread.tasks:
+            if task.component in (VECTOR, CUBE):
+                computing[thread.core, task.component] += task.weight * task.active
+    drifting = overlapped(load.cycles, max(computing.values(), default=0), chip.overlap_stall)
+    return max(float(drifting) if load.cycles else 0, *map(total_cycles, threads))
 
 
 def _working_blocks(

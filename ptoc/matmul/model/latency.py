@@ -12,6 +12,7 @@ from ptoc.matmul.model.optimizations import OPTIMIZATIONS
 from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, Problem, depth_step
 from ptoc.matmul.model.work import Array, Candidates, Work, fits_l0c, template_work
 from ptoc.semantics.kinds import CELLS
+from ptoc.target.transfers import overlapped
 
 # No published time isolates this, so it is assumed and not fitted.
 _CONFLICT_COST = 0.05
@@ -114,7 +115,7 @@ def latency(work: Work) -> Latency:
         vector=prepare + finish,
         launch=launches * machine.clock_mhz,
         prologue=prepare + mte2 * edge + machine.load_latency * work.prefetches,
-        main_loop=_interval(producer, consumer, fitted.stall) + waits,
+        main_loop=overlapped(producer, consumer, fitted.stall) + waits,
         epilogue=compute * edge + last_store + finish,
     )
 
@@ -124,12 +125,6 @@ def roofline_cycles(problem: Problem, machine: Machine) -> float:
     per_cycle = machine.cube_rate(problem.form) * machine.cores
     traffic = problem.input_bytes + problem.output_bytes * _l2_miss_rate(problem, machine)
     return max(problem.m * problem.n * problem.k / per_cycle, traffic / machine.hbm_rate)
-
-
-def _interval(producer: Array, consumer: Array, stall: Array) -> Array:
-    """The slower side sets the pace, and stalls on the other the more, the closer the two are."""
-    slower = np.maximum(np.maximum(producer, consumer), 1e-9)
-    return slower * (1 + stall * np.square(np.square(np.minimum(producer, consumer) / slower)))
 
 
 def _mte2(work: Work) -> tuple[Array, Array]:

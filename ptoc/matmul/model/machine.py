@@ -46,7 +46,7 @@ class Machine:
     fixpipe_overhead: float
     calibration: Calibration
     # A launch map of the first release lacks the rest, and gets the figures of A5.
-    hbm_latency: float = 430
+    hbm_latency: float = 475
     shared_l2_rate: float = 3030
     """For the whole chip."""
     copy_overhead: float = 35
