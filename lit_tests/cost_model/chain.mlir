@@ -2,7 +2,7 @@
 
 // CHECK:      diagnosis: inefficient compute (Vector)
 // CHECK-NEXT:   line 18: the hottest loop is limited by a chain carried between iterations; unroll
-// CHECK:      18 100 7.0 a chain carried between iterations, 7 cycles long: %scaled -> %next
+// CHECK:      18 100 7.0 7.0 0% a chain carried between iterations, 7 cycles long: %scaled -> %next
 // CHECK:      assumptions
 // CHECK-NEXT:   line 26: vendor.trace has no timing
 

@@ -129,7 +129,9 @@ def _heaviest(diagnosis: Diagnosis, totals: Sequence[tuple[Operation, OpTotal]])
         if traffic and traffic.layout and traffic.rows > 1 and traffic.loss > _WASTE:
             rows = f"{traffic.rows:,} rows of {traffic.layout.length:,} bytes"
             return Note.at(op, f"{op.name} moves {rows}; use longer rows that start on a line")
-        remedy = ", or ".join(REMEDIES[Cause.MTE_BOUND][:2]) if bound else "move more at a time"
+        remedy = "use larger transfers, or keep more of them in flight"
+        if bound:
+            remedy = ", or ".join(REMEDIES[Cause.MTE_BOUND][:2])
         return Note.at(op, f"{op.name} moves {each:,.0f} bytes at a time; {remedy}")
     if total.component == CUBE:
         remedy = "use a lower precision" if bound else "use larger tiles, in multiples of 16"

@@ -27,6 +27,7 @@ from ptoc.report.cost_text import (
 
 _STYLE = """
 h3 { font-size: 14px; margin: 14px 0 4px }
+.columns > * { flex-basis: 400px; min-width: min-content }
 .diagnosis { font-size: 17px; font-weight: 600 }
 .listing td { padding: 0 10px 0 0; font: 12px/1.5 ui-monospace, monospace; white-space: pre }
 .listing td.source { white-space: pre-wrap; padding-left: 4ch; text-indent: -4ch }

@@ -33,7 +33,7 @@ def function_of(module):
 
 def each_trip(*lines, parameters=""):
     few, many = (ptoc.cost(kernel(loop(n, *lines), parameters)).cycles for n in (1600, 3200))
-    return (many - few) / 1600
+    return round((many - few) / 1600, 2)
 
 
 def test_scalar_accesses_and_division_cost_more_than_arithmetic():
@@ -51,7 +51,7 @@ def test_a_scalar_load_from_gm_waits_once_for_each_line():
     )
     assert each_trip(f"%x = pto.load_scalar %gm[%c0] : {GM} -> f32") == 9
     assert far == pytest.approx(10 + 475)
-    assert near == pytest.approx(9 + 475 / 16, rel=0.4)
+    assert near == pytest.approx(9 + 475 / 16, abs=0.1)
 
 
 def test_code_has_a_price_even_where_it_does_not_run(tmp_path):

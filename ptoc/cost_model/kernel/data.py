@@ -1,5 +1,6 @@
 """What the scalar unit finds in memory: the arrays that were given, and its own cache."""
 
+from collections import deque
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +11,8 @@ from ptoc.cost_model.kernel.amounts import Rows
 
 # Only so many of the latest copies are searched for a byte of UB.
 _COPIES_KEPT = 64
+# And so many of the latest loads for a neighbour.
+_STREAMS = 8
 
 
 class Data:
@@ -18,7 +21,8 @@ class Data:
     def __init__(self, arrays: Mapping[int, NDArray[np.uint8]], line_bytes: int) -> None:
         self._arrays, self._line_bytes = arrays, line_bytes
         self._copies: list[tuple[int | None, int, Rows]] = []
-        self._lines: set[int] = set()
+        self._loaded: set[int] = set()
+        self._latest: deque[int] = deque(maxlen=_STREAMS)
 
     def copied(self, source: int | None, target: int | None, rows: Rows | None) -> None:
         """Notes a copy from GM to UB."""
@@ -43,11 +47,16 @@ class Data:
                 return None if source is None else source + row * (rows.stride or 0) + offset
         return None
 
-    def is_cached(self, address: int | None) -> bool:
-        """Whether an earlier load from GM has brought in the line, as this one then does."""
+    def misses(self, address: int | None) -> float:
+        """The share of a cache line that a load from GM brings in.
+
+        A run of loads is charged evenly, so that any of its trips can stand for those left out.
+        """
         if address is None:
-            return False
-        line = address // self._line_bytes
-        cached = line in self._lines
-        self._lines.add(line)
-        return cached
+            return 1
+        if address in self._loaded:
+            return 0
+        nearest = min((abs(address - other) for other in self._latest), default=self._line_bytes)
+        self._loaded.add(address)
+        self._latest.append(address)
+        return min(1, nearest / self._line_bytes)

@@ -248,8 +248,8 @@ class _Walker:
                 address = base + signed(offset, op.operands[1].type) * width
             if is_integer(op.results[0]):
                 self._known[op.results[0]] = self._data.load(pointer.space, address, width)
-            if pointer.space == "gm" and not self._data.is_cached(address):
-                wait = self._chip.paths["gm_to_ub"].latency
+            if pointer.space == "gm":
+                wait = self._data.misses(address) * self._chip.paths["gm_to_ub"].latency
         self._scalar(op, self._chip.scalar_access_cycles, wait)
 
     def _untimed(self, op: Operation) -> None:
