@@ -70,7 +70,7 @@ FLAGS = {
     "ptoc verify": """--kernel --arg --blocks --trials --seed --tolerance --observe
         --no-alias --save""",
     "ptoc cost": """--chip --arg --kernel --blocks --l2-hit-rate --utilization-threshold
-        --ratio-threshold --json --html --trace""",
+        --ratio-threshold --json --html --trace --timeline --loop""",
     "ptoc rules": "--timeout",
     "ptoc profile": """--rank --device --limit --json --csv --table --show-sql -o --output --by
         --sort --reverse --match --exclude --core --step --timeout --chip --html --kernel --arg

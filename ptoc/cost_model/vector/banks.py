@@ -40,6 +40,8 @@ _WORD = 8
 _WRITE_UNIT = 4
 """A scatter that writes less than this must read it first."""
 _RANDOM_DRAWS = 16
+_FIXED_CONFLICT = "vsstb.even_stride"
+"""A chip file may have this row, which then stands for any conflict."""
 
 
 def has_pattern(op: Operation) -> bool:
@@ -96,6 +98,8 @@ class Patterns(Sample):
             blocks = steering.view(np.uint32)[:_BLOCKS][mask[: 4 * _BLOCKS : 4]] // BLOCK
         places = self._core.bank_groups * (1 if row.port == "store" else _BANKS_IN_GROUP)
         cycles = max(Counter(block % places for block in set(blocks.tolist())).values(), default=1)
+        if cycles > 1 and op.name == "pto.vsstb" and _FIXED_CONFLICT in self._core.ops:
+            return self._core.ops[_FIXED_CONFLICT], ""
         interval = max(row.interval, self._interval(row, cycles)) if cycles > 1 else row.interval
         return _retimed(row, row.latency + cycles - 1, interval), ""
 
