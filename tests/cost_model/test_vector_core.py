@@ -289,3 +289,15 @@ def test_loops_that_run_beyond_any_float_are_refused():
     for command in (ptoc.cost, ptoc.optimize):
         with pytest.raises(ptoc.InputError, match="run too often to model"):
             command(vector_code.kernel(body))
+
+
+def test_a_missing_barrier_is_charged_as_if_it_were_there():
+    def through_ub(*between, source="%c0"):
+        again = load("z").replace("%c0", source)
+        far = "%far = arith.constant 640 : index"
+        return scope_cost(far, load("x"), compute("y", "vabs", "x"), store("y"), *between, again)
+
+    lacking, fenced = through_ub(), through_ub('pto.mem_bar "VST_VLD"')
+    assert lacking.vector_cycles == fenced.vector_cycles > through_ub(source="%far").vector_cycles
+    assert "lacks 1 mem_bar" in lacking.assumptions[0].message
+    assert not fenced.assumptions and "pto.mem_bar" not in lacking.counts

@@ -40,8 +40,6 @@ _WORD = 8
 _WRITE_UNIT = 4
 """A scatter that writes less than this must read it first."""
 _RANDOM_DRAWS = 16
-_FIXED_CONFLICT = "vsstb.even_stride"
-"""A chip file may have this row, which then stands for any conflict."""
 
 
 def has_pattern(op: Operation) -> bool:
@@ -98,10 +96,13 @@ class Patterns(Sample):
             blocks = steering.view(np.uint32)[:_BLOCKS][mask[: 4 * _BLOCKS : 4]] // BLOCK
         places = self._core.bank_groups * (1 if row.port == "store" else _BANKS_IN_GROUP)
         cycles = max(Counter(block % places for block in set(blocks.tolist())).values(), default=1)
-        if cycles > 1 and op.name == "pto.vsstb" and _FIXED_CONFLICT in self._core.ops:
-            return self._core.ops[_FIXED_CONFLICT], ""
-        interval = max(row.interval, self._interval(row, cycles)) if cycles > 1 else row.interval
-        return _retimed(row, row.latency + cycles - 1, interval), ""
+        if cycles == 1:
+            return row, ""
+        if op.name == "pto.vsstb" and (twice := self._core.ops.get("vsstb.even_stride")):
+            return _retimed(row, twice.latency + cycles - 2, -(-twice.interval * cycles // 2)), ""
+        # A load that conflicts keeps all of UB's ports.
+        interval = cycles if row.port == "store" else cycles * self._core.ub_ports
+        return _retimed(row, row.latency + cycles - 1, max(row.interval, interval)), ""
 
     def _indexed(
         self, op: Operation, row: OpTiming, indices: Any, mask: Any
@@ -120,10 +121,6 @@ class Patterns(Sample):
         in_row = _subbank_cycles(tuple(range(0, 2 * len(active), 2)), *shape)
         latency = max(1, row.latency - in_row) + cycles
         return _retimed(row, latency, max(1, round(row.interval * cycles / in_row))), assumption
-
-    def _interval(self, row: OpTiming, cycles: int) -> int:
-        """A load that conflicts keeps all of UB's ports."""
-        return cycles if row.port == "store" else cycles * self._core.ub_ports
 
 
 def _is_broadcast(value: SSAValue) -> bool:

@@ -55,6 +55,11 @@ def lower(survey: Survey, known: Known, *, tidy: bool = False) -> Lowered:
     """With `tidy`, invariants are hoisted and repeated ops merged, as the back end will do."""
     lowering = _Lowering(survey, known, tidy)
     lowering.regions(survey.scope)
+    if lacking := len(survey.missing_barriers):
+        message = (
+            f"this vecscope lacks {lacking} mem_bar, which program order needs; timed as if there"
+        )
+        lowering.notes[Note.at(survey.scope, message)] = None
     body = tuple(lowering.levels[0].nodes)
     return Lowered(body, tuple(lowering.origins), tuple(lowering.notes), tuple(lowering.untimed))
 

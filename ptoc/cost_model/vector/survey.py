@@ -6,6 +6,7 @@ from functools import cached_property
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.analysis.memory.addresses import Addresses
+from ptoc.analysis.memory.barriers import missing_barriers
 from ptoc.analysis.structure import blocks_of, walk
 from ptoc.cost_model.scalars import deciding_values, inputs_of
 from ptoc.cost_model.vector import banks
@@ -25,7 +26,7 @@ class Survey:
     @cached_property
     def missing_barriers(self) -> dict[Operation, str]:
         """The kind of `mem_bar` that program order needs before each op that lacks one."""
-        return {}
+        return missing_barriers(self.scope)
 
     @cached_property
     def clashes(self) -> dict[Operation, float]:
