@@ -16,6 +16,8 @@ from tests.cost_model.kernels import (
     store,
 )
 
+pytestmark = pytest.mark.usefixtures("unordered")
+
 
 def only_loop(text, **options):
     (found,) = ptoc.cost(text, **options).scopes[0].loops

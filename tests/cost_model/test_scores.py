@@ -134,6 +134,7 @@ def test_the_quick_figure_is_the_reports(path, launch):
     assert kernel_cycles(function_of(module), **launch) == pytest.approx(reported, rel=0.01)
 
 
+@pytest.mark.usefixtures("unordered")
 def test_a_vecscope_is_timed_again_only_if_it_or_its_inputs_changed(monkeypatch):
     text = kernel(
         "%n = arith.constant 50 : index\n"
@@ -165,3 +166,15 @@ def test_passes_are_scored_at_the_launch_and_say_what_was_assumed():
     assert "assumed %tiles = 32" in guessed.to_json()["after"]["assumptions"][0]["message"]
     with pytest.raises(ptoc.InputError, match="the integer ones are: %tiles"):
         ptoc.optimize(SINGLE_BUFFERED, args={"rows": 1})
+
+
+def test_a_missing_barrier_is_charged_as_if_it_were_there():
+    def through_ub(*between, source="%c0"):
+        first = ["%far = arith.constant 640 : index", load("x"), compute("y", "vabs", "x")]
+        second = [load("z").replace("%c0", source), store("z").replace("%c0", "%far")]
+        return ptoc.cost(kernel(scope(*first, store("y"), *between, *second)))
+
+    lacking, fenced = through_ub(), through_ub('pto.mem_bar "VST_VLD"')
+    assert lacking.vector_cycles == fenced.vector_cycles > through_ub(source="%far").vector_cycles
+    assert "lacks 1 mem_bar" in lacking.assumptions[0].message
+    assert not fenced.assumptions and "pto.mem_bar" not in lacking.counts

@@ -25,6 +25,8 @@ from tests.cost_model.kernels import (
 )
 from tests.passes import vector_code
 
+pytestmark = pytest.mark.usefixtures("unordered")
+
 ADD = [load("a"), load("b"), compute("sum", "vadd", "a", "b"), store("sum")]
 BUFFER_OPS = {"vbitsort", "vmrgsort4", "copy_ubuf_to_ubuf", "mte_ub_ub"}
 
@@ -291,13 +293,12 @@ def test_loops_that_run_beyond_any_float_are_refused():
             command(vector_code.kernel(body))
 
 
-def test_a_missing_barrier_is_charged_as_if_it_were_there():
-    def through_ub(*between, source="%c0"):
-        again = load("z").replace("%c0", source)
-        far = "%far = arith.constant 640 : index"
-        return scope_cost(far, load("x"), compute("y", "vabs", "x"), store("y"), *between, again)
-
-    lacking, fenced = through_ub(), through_ub('pto.mem_bar "VST_VLD"')
-    assert lacking.vector_cycles == fenced.vector_cycles > through_ub(source="%far").vector_cycles
-    assert "lacks 1 mem_bar" in lacking.assumptions[0].message
-    assert not fenced.assumptions and "pto.mem_bar" not in lacking.counts
+def test_the_outer_loops_of_a_deep_nest_are_simulated_for_one_trip(monkeypatch):
+    body = "\n".join(ADD)
+    for depth in range(12):
+        body = loop(2, body, counter=f"i{depth}")
+    (found,) = scope_cost(body).scopes
+    assert found.counts["pto.vadd"] == 4096
+    monkeypatch.setattr(_stream, "_LONG_ITERATION", 10**9)
+    steady_state.forget_programs()
+    assert found.cycles == pytest.approx(scope_cost(body).vector_cycles, rel=0.03)

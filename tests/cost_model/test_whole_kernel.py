@@ -148,6 +148,7 @@ def test_small_transfers_are_inefficient_and_the_line_is_named():
     assert "128 bytes" in result.remedies[0].message
 
 
+@pytest.mark.usefixtures("unordered")
 def test_long_scopes_are_compute_bound_and_short_ones_inefficient():
     body = [load("x"), compute("y", "vexp", "x"), store("y")]
     bound = cost_of(scope(loop(500, *body)))

@@ -50,13 +50,18 @@ def is_vector_barrier(op: Operation) -> bool:
     return op.name == "pto.mem_bar" and text_of(op, "kind") in KINDS
 
 
-def missing_barriers(scope: Operation) -> dict[Operation, str]:
-    """The fewest barriers that order the accesses known to overlap, by the op after each."""
-    return {op: barrier.kind for op, barrier in plan_evident_barriers(scope).items()}
+def missing_barriers(scope: Operation, rough: Dependences | None = None) -> dict[Operation, str]:
+    """The fewest barriers that order the accesses known to overlap, by the op after each.
+
+    `rough` is the scope's `EvidentDependences` without `narrow`, if the caller has them.
+    """
+    return {op: barrier.kind for op, barrier in plan_evident_barriers(scope, rough).items()}
 
 
-def plan_evident_barriers(scope: Operation) -> dict[Operation, Barrier]:
-    if not plan_barriers(EvidentDependences(scope, narrow=False), first_only=True):
+def plan_evident_barriers(
+    scope: Operation, rough: Dependences | None = None
+) -> dict[Operation, Barrier]:
+    if not plan_barriers(rough or EvidentDependences(scope, narrow=False), first_only=True):
         return {}
     return plan_barriers(EvidentDependences(scope))
 

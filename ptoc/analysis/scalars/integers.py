@@ -47,6 +47,7 @@ class Scalars:
     def __init__(self) -> None:
         self._sums: dict[SSAValue, Affine] = {}
         self._bounds: dict[Unknown, Bounds] = {}
+        self._trips: dict[Operation, Bounds] = {}
 
     def of(self, value: SSAValue) -> Affine:
         """The value of an integer, or the byte address in a pointer."""
@@ -77,6 +78,11 @@ class Scalars:
 
     def trips(self, loop: Operation) -> Bounds:
         """How often an `scf.for` runs, at least and at most."""
+        if loop not in self._trips:
+            self._trips[loop] = self._count_trips(loop)
+        return self._trips[loop]
+
+    def _count_trips(self, loop: Operation) -> Bounds:
         lower, upper, step = (self.of(value) for value in loop.operands[:3])
         ends = [self.value_bounds(value) for value in loop.operands[:2]]
         unsigned = Loop(loop).is_unsigned and min(ends[0][0], ends[1][0]) < 0

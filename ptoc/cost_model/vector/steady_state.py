@@ -66,7 +66,7 @@ def _omitted_cycles(run: Run, finish: Sequence[int], totals: Mapping[int, _LoopT
     else:
         # One iteration has no slope: it takes what it adds to the instruction before it.
         first = run.edges[0]
-        rate = max(0, ends[0] - finish[first - 1]) if first else 0
+        rate = max(0, ends[0] - finish[max(first - 1, 0)]) if finish else 0
     rate += inside / simulated
     totals[run.loop.origin].cycles += rate * trips
     totals[run.loop.origin].trips += trips

@@ -14,7 +14,9 @@ _SCOPE_BUDGET = 6000
 # A loop gets at least this much, however many share the scope's budget, or its rate is noise.
 _LEAST_BUDGET = 300
 _LEAST_TRIPS = 4
-# Past this, loops get one iteration each, so that a deep nest ends.
+# One iteration of a nest that is this long stands for all: the ends of it hardly matter.
+_LONG_ITERATION = 2000
+# Past this, loops get one iteration each, so that a large scope ends.
 _LONGEST_STREAM = 100_000
 
 
@@ -106,6 +108,8 @@ class Stream:
         if trips == run.loop.trips:
             return True
         if trips and (not size or len(self.timings) > _LONGEST_STREAM):
+            return True
+        if trips == 1 and run.inner and size >= _LONG_ITERATION:
             return True
         return size >= budget and trips >= _LEAST_TRIPS
 

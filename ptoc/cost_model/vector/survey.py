@@ -5,8 +5,8 @@ from functools import cached_property
 
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
-from ptoc.analysis.memory.addresses import Addresses
 from ptoc.analysis.memory.barriers import missing_barriers
+from ptoc.analysis.memory.dependence import EvidentDependences
 from ptoc.analysis.structure import blocks_of, walk
 from ptoc.cost_model.scalars import deciding_values, inputs_of
 from ptoc.cost_model.vector import banks
@@ -16,6 +16,7 @@ from ptoc.target.tables import VectorCore
 class Survey:
     def __init__(self, scope: Operation, core: VectorCore) -> None:
         self.scope, self.core = scope, core
+        self._dependences = EvidentDependences(scope, narrow=False)
         self._ops = ops = walk(scope)
         self.control = inputs_of((value for op in ops for value in deciding_values(op)), scope)
         """The integers, from inside the scope or just outside, that steer loops and branches."""
@@ -26,11 +27,11 @@ class Survey:
     @cached_property
     def missing_barriers(self) -> dict[Operation, str]:
         """The kind of `mem_bar` that program order needs before each op that lacks one."""
-        return missing_barriers(self.scope)
+        return missing_barriers(self.scope, self._dependences)
 
     @cached_property
     def clashes(self) -> dict[Operation, float]:
-        addresses = Addresses()
+        addresses = self._dependences.addresses
         loops = (op for op in self._ops if op.name == "scf.for")
         return {
             load: chance
