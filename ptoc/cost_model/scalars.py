@@ -21,12 +21,12 @@ Known = dict[SSAValue, int | None]
 
 
 def is_integer(value: SSAValue) -> bool:
-    return isinstance(value.type, IntegerType | IndexType)
+    return type(value.type) in (IntegerType, IndexType)
 
 
 def is_number(value: SSAValue) -> bool:
     """A pointer counts as its address."""
-    return isinstance(value.type, IntegerType | IndexType | PtrType)
+    return type(value.type) in (IntegerType, IndexType, PtrType)
 
 
 def deciding_values(op: Operation) -> Sequence[SSAValue]:
