@@ -1,7 +1,7 @@
 """Finds a module's kernels, gives each core its part, and schedules one block of each wave."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -147,7 +147,7 @@ def launch(
 
 def _wave_cycles(threads: Sequence[Thread], load: memory.Load, chip: Chip) -> float:
     """The timeline has all cores in step. They drift, and so leave the memory idle at times."""
-    computing: Counter[tuple[str, str]] = Counter()
+    computing: defaultdict[tuple[str, str], float] = defaultdict(float)
     for thread in threads:
         for task in thread.tasks:
             if task.component in (VECTOR, CUBE):
