@@ -105,14 +105,17 @@ def test_a_list_that_was_left_open_is_read_with_a_note(tmp_path, end):
     ("content", "message"),
     [
         (TEXT[:700], "cut short"),
-        (TEXT[:-2], "cut short"),
+        (TEXT[:-2], "cut short after event 14"),
+        (TEXT.replace("70.001", "9" * 5000), "256 digits"),
+        (TEXT.replace("70.001", "1e" + "9" * 30), "malformed"),
+        (TEXT.replace("70.001", "[" * 9000 + "]" * 9000), "levels deep"),
         (TEXT + "]", "malformed"),
         (json.dumps([*EVENTS, 5]), "event 16 is malformed"),
         (json.dumps([task("Add", 0, -1, "AI_CORE")]), "event 1 is malformed"),
         (json.dumps([task("Add", 0, "long", "AI_CORE")]), "event 1 is malformed"),
         (json.dumps(EVENTS[:2]), "no task of an Ascend device"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_damaged_timeline_is_refused(tmp_path, content, message):
     with pytest.raises(ptoc.InputError, match=f"trace_view.json.*{message}"):

@@ -94,6 +94,8 @@ def test_the_cubes_work(op_type, inputs, outputs, multiply_adds):
         ("FusedInferAttentionScore", "900,32,128 900,8,128 900,8,128", "900,32,128"),
         ("FlashAttentionScore", "900,32,128 " * 3, "900,32,8:FLOAT 900,32,128"),
         ("MatMulV2", "7,64 300,200", "7,96"),
+        ("MatMulV2", "81920,4096 8192,512", "4096,512"),
+        ("MatMulV2", "8192,15365 8192,4096", "1536,4096"),
         ("Conv2D", "1,3,8,8 4,3,3,3", "1,4,8,8"),
     ],
 )

@@ -15,6 +15,7 @@ from ptoc.cost_model.roofline import CUBE, FIXPIPE, MTE_GM, MTE_UB, SCALAR, VECT
 from ptoc.profile.answer import Usages
 from ptoc.profile.diagnosis._calls import Call
 from ptoc.profile.diagnosis._hardware import Hardware
+from ptoc.profile.diagnosis._work import NO_CUBE_COUNT
 
 PIPES = {
     "mac": CUBE,
@@ -63,10 +64,13 @@ def settled(call: Call, hardware: Hardware) -> Call:
     work, times = call.work, _active_times(call)
     work = replace(work, on_cube=CUBE in times or (work.on_cube and SCALAR not in times))
     if work.on_cube != call.work.on_cube:
-        work = replace(work, operations=0, operations_known=False, missing=_LESS_THAN_SHAPES)
+        missing = NO_CUBE_COUNT if work.on_cube else _LESS_THAN_SHAPES
+        work = replace(work, operations=0, operations_known=False, missing=missing)
     peak = _peak_operations(replace(call, work=work), hardware)
-    if peak and not work.is_certain:
-        most = peak * times.get(CUBE, call.duration) * _SLACK
+    # HF32 makes f32 faster than the table says.
+    if peak and work.on_cube and not (work.is_certain and work.precision == "f32"):
+        time = call.duration if work.is_certain else times.get(CUBE, call.duration)
+        most = peak * time * _SLACK
         if 0 < work.causal_operations <= most < work.operations:
             work = replace(work, kind="causal attention", operations=work.causal_operations)
         elif work.operations > most:

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 from ptoc.profile.shapes import Tensor, is_matmul, matmul_of
 
@@ -15,8 +16,8 @@ NO_SHAPES = "the columns Input Shapes and Input Data Types"
 _NO_FORMULA = (
     "the column aiv_vector_fops (aic_metrics=ArithmeticUtilization), as ptoc has no formula"
 )
-_NO_CUBE_COUNT = "the column aic_cube_fops (aic_metrics=ArithmeticUtilization)"
-_NO_LENGTHS = f"{_NO_CUBE_COUNT}, as shapes do not give the sequence lengths"
+NO_CUBE_COUNT = "the column aic_cube_fops (aic_metrics=ArithmeticUtilization)"
+_NO_LENGTHS = f"{NO_CUBE_COUNT}, as shapes do not give the sequence lengths"
 _NO_BYTE_COUNT = "the column GM_to_UB_datas of `msprof op`, as it touches only part of its tensors"
 
 _MATMUL = re.compile(r"matmul|gemm|addmm|bmm|^aclnnmm|^mm$")
@@ -108,7 +109,7 @@ def work_of(op_type: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -
         read=_size(inputs),
         written=_size(outputs),
         bytes_known=bool(inputs and outputs),
-        missing=_NO_CUBE_COUNT if on_cube else _NO_FORMULA,
+        missing=NO_CUBE_COUNT if on_cube else _NO_FORMULA,
     )
     if is_product:
         return _matmul(op_type, inputs, outputs, each_once)
@@ -146,7 +147,7 @@ def _matmul(op_type: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor], w
     rows, weights = math.prod(inputs[0].logical_shape[:-1]), inputs[1]
     experts = weights.logical_shape[0] if len(weights.logical_shape) == 3 else 1
     # An expert that gets no row is not read.
-    return replace(work, read=work.read - weights.size * max(1 - rows / experts, 0))
+    return replace(work, read=work.read - weights.size * max(1 - rows / max(experts, 1), 0))
 
 
 def _product_operations(name: str, a: Tensor, b: Tensor, result: Tensor) -> int:
@@ -154,12 +155,23 @@ def _product_operations(name: str, a: Tensor, b: Tensor, result: Tensor) -> int:
     if len(b.shape) < 2 or not a.shape or 0 in result.shape:
         return 0
     columns = result.logical_shape[-1] * (2 if "swiglu" in name else 1)
-    sides = (side * packing for side in b.logical_shape[-2:] for packing in _PACKINGS)
-    if not any(0 <= side - columns < _PADDING for side in sides):
+    rows = result.elements // result.shape[-1] if result.shape == result.logical_shape else None
+    depths = [
+        depth
+        for depth in a.logical_shape[-2:]
+        for along, across in permutations(b.logical_shape[-2:])
+        if _holds(along, depth) and _holds(across, columns)
+    ]
+    if not depths:
         return 0
     if "allgather" in name:
-        return 2 * result.elements * a.logical_shape[-1]
-    return 2 * a.elements * columns
+        return 2 * result.elements * depths[-1]
+    keeps_rows = is_matmul(name) and rows is not None
+    return 0 if keeps_rows and a.elements / (rows or 1) not in depths else 2 * a.elements * columns
+
+
+def _holds(stored: int, size: int) -> bool:
+    return any(0 <= stored * packing - size < _PADDING for packing in _PACKINGS)
 
 
 def _attention(name: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor], work: Work) -> Work:

@@ -60,6 +60,8 @@ def refusal(path: Path) -> InputError:
         return InputError("this is a workbook or an archive; save it as CSV, or unpack it", place)
     if path.suffix.lower() == ".db":
         return InputError(f"this is not a SQLite database; {_ACCEPTED}", place)
+    if path.suffix.lower() == ".json":
+        return InputError(f"this is not a JSON list of trace events; {_ACCEPTED}", place)
     if path.suffix.lower() == ".csv":
         try:
             is_summary = path.name.lower().startswith("op_statistic")

@@ -26,6 +26,7 @@ from ptoc.support.progress import Progress
 TRACE_MARK = re.compile(r'\A\s*[\[{].*?"(ph|traceEvents)"\s*:', re.DOTALL)
 
 _CHUNK_CHARACTERS = 1 << 18
+_LONGEST_NUMBER, _DEEPEST = 256, 4000
 _STEP = re.compile(r"ProfilerStep#(\d{1,9})")
 _DEVICE_LABEL = re.compile(r"NPU\s*(\d{1,4})")
 _GROUP = re.compile(r"Group (.+?) (Aicpu )?Communication")
@@ -58,6 +59,7 @@ def _events(path: Path, notes: list[str], progress: Progress | None) -> Iterator
     import ijson
 
     place, events = Location(str(path)), ijson.sendable_list()
+    count = depth = 0
     try:
         with (
             path.open("rb") as raw,
@@ -68,8 +70,13 @@ def _events(path: Path, notes: list[str], progress: Progress | None) -> Iterator
             parser = ijson.items_coro(events, "item" if is_list else "traceEvents.item")
             last = ""
             while chunk:
+                _refuse_long_numbers(chunk)
+                depth = _depth_after(chunk, depth)
                 parser.send(chunk.encode())
+                # Brackets inside names must not add up over the file.
+                depth = 0 if events else depth
                 yield from events
+                count += len(events)
                 events.clear()
                 if progress:
                     progress(raw.tell() >> 20, path.stat().st_size >> 20)
@@ -83,7 +90,25 @@ def _events(path: Path, notes: list[str], progress: Progress | None) -> Iterator
         raise InputError(f"cannot read the file: {error.strerror}", place) from None
     except (ijson.JSONError, ArithmeticError, ValueError) as error:
         reason = str(error).strip().split("\n")[0]
-        raise InputError(f"the JSON is malformed or cut short: {reason}", place) from None
+        message = f"the JSON is malformed or cut short after event {count + len(events)}: {reason}"
+        raise InputError(message, place) from None
+
+
+def _refuse_long_numbers(chunk: str) -> None:
+    """ijson's C parser crashes on an integer that is too long for Python to convert."""
+    pieces = (chunk[at : at + _LONGEST_NUMBER] for at in range(0, len(chunk), _LONGEST_NUMBER))
+    if any(piece.isdigit() and len(piece) == _LONGEST_NUMBER for piece in pieces):
+        raise ValueError(f"a number has {_LONGEST_NUMBER} digits or more")
+
+
+def _depth_after(chunk: str, depth: int) -> int:
+    """Roughly. ijson's memory grows with the square of the depth."""
+    for at in range(0, len(chunk), _DEEPEST):
+        piece = chunk[at : at + _DEEPEST]
+        depth += sum(map(piece.count, "[{")) - sum(map(piece.count, "]}"))
+        if depth > _DEEPEST:
+            raise ValueError(f"it nests more than {_DEEPEST} levels deep")
+    return depth
 
 
 class _Export:
