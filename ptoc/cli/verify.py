@@ -11,6 +11,7 @@ from xdsl.ir import BlockArgument
 from ptoc.cli.kernel_files import STDIN, read_module
 from ptoc.equivalence.testing.api import OBSERVED, ROUNDING_TOLERANCE, kernels_to_test, verify
 from ptoc.equivalence.testing.pins import no_such_argument, position_of
+from ptoc.interpreter.arrays import MOST_BYTES
 from ptoc.interpreter.case import Case, save_case
 from ptoc.interpreter.inputs import BUFFER_SPELLINGS, parse_argument
 from ptoc.interpreter.kernels import Kernel
@@ -137,6 +138,9 @@ def _check_output(arguments: argparse.Namespace) -> None:
 
 
 def _save(case: Case, arguments: argparse.Namespace) -> None:
+    if sum(arg.nbytes for arg in case.args if isinstance(arg, np.ndarray)) >= MOST_BYTES:
+        print(f"the input is not saved, as its buffers pass the limit of {MOST_BYTES >> 30} GiB")
+        return
     _check_output(arguments)
     save_case(case, arguments.save)
     file = "AFTER" if arguments.after == STDIN else arguments.after

@@ -8,6 +8,7 @@ from ptoc.dialects.api import Source, load
 from ptoc.interpreter.hazards.findings import HazardError
 from ptoc.interpreter.program import STEP_LIMIT, Program
 from ptoc.interpreter.result import RunResult
+from ptoc.support.errors import Error, InputError
 
 
 def run(
@@ -24,6 +25,8 @@ def run(
     is needed if there are several. Hazards are listed in the result or, with `strict`, raised.
     If the run raises, the arrays are left as they were.
     """
+    if not isinstance(strict, int | np.bool_ | None):
+        raise InputError(f"strict must be True or False, not {strict!r}")
     program = Program(load(source))
     saved = [
         (arg, arg.copy()) for arg in args if isinstance(arg, np.ndarray) and arg.flags.writeable
@@ -32,8 +35,10 @@ def run(
         result = program.launch(args, kernel=kernel, blocks=blocks, step_limit=step_limit)
         if strict and result.hazards:
             raise HazardError(result.hazards)
-    except BaseException:
+    except BaseException as error:
         for array, contents in saved:
             array[...] = contents
+        if isinstance(error, MemoryError):
+            raise Error(f"there is not enough memory to run {blocks} blocks") from None
         raise
     return result

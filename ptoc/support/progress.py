@@ -17,7 +17,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
 
     from tqdm import tqdm
 
-    with tqdm(desc=label, leave=False, delay=0.2) as bar:
+    with tqdm(desc=label, leave=False, delay=0.2, miniters=0) as bar:
 
         def advance(done: int, total: int) -> None:
             bar.total = total

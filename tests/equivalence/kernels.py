@@ -61,3 +61,23 @@ def with_scalar(op, literal, then="store %y", element="f32", **options):
 
 
 COPY = kernel("store %x")
+
+GM = "!pto.ptr<i32, gm>"
+
+
+def scalar_kernel(arguments, body):
+    """`put %v in %p at %k` and `%v = get %p at %k` access GM. `#5` is an index constant."""
+    numbers = sorted({word[1:] for word in body.split() if word.startswith("#")})
+    lines = [f"%c{number} = arith.constant {number} : index" for number in numbers]
+    for line in body.replace("#", "%c").splitlines():
+        match line.split():
+            case ["put", value, "in", pointer, "at", index]:
+                lines.append(f"{value}_32 = arith.index_cast {value} : index to i32")
+                lines.append(f"pto.store_scalar {value}_32, {pointer}[{index}] : {GM}, i32")
+            case [value, "=", "get", pointer, "at", index]:
+                lines.append(f"{value}_raw = pto.load_scalar {pointer}[{index}] : {GM} -> i32")
+                lines.append(f"{value} = arith.index_cast {value}_raw : i32 to index")
+            case _:
+                lines.append(line.replace(" ,", ","))
+    text = "\n".join(lines)
+    return f"func.func @k(%a: {GM}, %out: {GM}{arguments}) {{\n{text}\nreturn\n}}"

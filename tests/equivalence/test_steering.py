@@ -7,28 +7,8 @@ import ptoc
 from ptoc.equivalence.testing.api import shapes, verify_case
 from ptoc.interpreter.case import Case
 from ptoc.interpreter.program import Program
-from tests.equivalence.kernels import COPY, kernel, with_scalar
+from tests.equivalence.kernels import COPY, kernel, scalar_kernel, with_scalar
 from tests.shared_data import shared_paths
-
-GM = "!pto.ptr<i32, gm>"
-
-
-def scalar_kernel(arguments, body):
-    """`put %v at %k` and `%v = get %p at %k` are accesses to GM. `#5` is an index constant."""
-    numbers = sorted({word[1:] for word in body.split() if word.startswith("#")})
-    lines = [f"%c{number} = arith.constant {number} : index" for number in numbers]
-    for line in body.replace("#", "%c").splitlines():
-        match line.split():
-            case ["put", value, "in", pointer, "at", index]:
-                lines.append(f"{value}_32 = arith.index_cast {value} : index to i32")
-                lines.append(f"pto.store_scalar {value}_32, {pointer}[{index}] : {GM}, i32")
-            case [value, "=", "get", pointer, "at", index]:
-                lines.append(f"{value}_raw = pto.load_scalar {pointer}[{index}] : {GM} -> i32")
-                lines.append(f"{value} = arith.index_cast {value}_raw : i32 to index")
-            case _:
-                lines.append(line.replace(" ,", ","))
-    text = "\n".join(lines)
-    return f"func.func @k(%a: {GM}, %out: {GM}{arguments}) {{\n{text}\nreturn\n}}"
 
 
 @pytest.mark.parametrize("path", shared_paths("faults/unequal/*-a.mlir"))
@@ -221,6 +201,22 @@ def test_a_tie_after_a_product_and_a_sum_is_found(scale):
         return with_scalar("vmuls", scale, then)
 
     assert ptoc.verify(rounding("R"), rounding("A")).cause == "bytes"
+
+
+def test_a_tie_is_found_where_only_after_has_an_op_that_rounds():
+    by_sums = """%up = arith.constant 12582912.0 : f32
+        %down = arith.constant -12582912.0 : f32
+        %limit = arith.constant 1000.0 : f32
+        %z = pto.vabs %y, %all : $f32, ?32 -> $f32
+        %small = pto.vmins %z, %limit, %all : $f32, f32, ?32 -> $f32
+        %high = pto.vadds %small, %up, %all : $f32, f32, ?32 -> $f32
+        %r = pto.vadds %high, %down, %all : $f32, f32, ?32 -> $f32
+        store %r"""
+    sums = by_sums[by_sums.index("%high =") : by_sums.index("store")]
+    before = with_scalar("vmuls", "0.7371", by_sums)
+    for mode, same in (("R", True), ("A", False)):
+        by_op = by_sums.replace(sums, f'%r = pto.vtrc %small, %all, "{mode}" : $f32, ?32 -> $f32\n')
+        assert ptoc.verify(before, with_scalar("vmuls", "0.7371", by_op)).same == same
 
 
 def test_a_tie_is_found_through_ub_and_from_half_floats():

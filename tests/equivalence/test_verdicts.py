@@ -5,6 +5,7 @@ import pytest
 
 import ptoc
 from ptoc.equivalence.testing.api import ROUNDING_TOLERANCE, find_hazards
+from ptoc.interpreter.program import Program
 from tests.equivalence.kernels import COPY, kernel, with_scalar
 
 AS_BITS = "%b = pto.vbitcast %y : $f32 -> $ui32\n store %b"
@@ -342,6 +343,11 @@ def test_a_verdict_repeats_and_changes_no_argument():
         ({"trials": 0}, "trials must be"),
         ({"blocks": 1.5}, "blocks must be"),
         ({"observe": "ub"}, "observe must be"),
+        ({"observe": np.zeros(2)}, "observe must be"),
+        ({"no_alias": "yes"}, "no_alias must be"),
+        ({"progress": True}, "progress must be"),
+        ({"tolerance": 10**400}, "tolerance must be"),
+        ({"args": {0: np.array([None])}}, "needs a NumPy array"),
         ({"seed": -1}, "seed must be"),
         ({"tolerance": float("nan")}, "tolerance must be"),
         ({"args": {"inn": 1}}, r"no argument 'inn' in @k\(%in, %out\)"),
@@ -353,3 +359,51 @@ def test_a_verdict_repeats_and_changes_no_argument():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ptoc.InputError, match=message):
         ptoc.verify(COPY, COPY, **options)
+
+
+def test_run_refuses_a_wrongly_typed_flag():
+    with pytest.raises(ptoc.InputError, match="strict must be"):
+        ptoc.run(COPY, np.zeros(128, np.float32), np.zeros(64, np.float32), strict=np.zeros(2))
+
+
+def counting(trips):
+    return f"""func.func @k() {{
+      %c0 = arith.constant 0 : index
+      %step = arith.constant 1 : index
+      %trips = arith.constant {trips} : index
+      scf.for %i = %c0 to %trips step %step {{
+        {" ".join(f"%v{k} = arith.constant 0 : index" for k in range(25))}
+      }}
+      return
+    }}"""
+
+
+@pytest.mark.parametrize(("trials", "limit"), [(None, "3,000,000"), (1, "20,000,000")])
+def test_a_run_past_the_limit_is_refused_before_it_starts(trials, limit):
+    with pytest.raises(ptoc.Error, match=f"about 26,000,000,0.. steps, and the limit is {limit}"):
+        ptoc.verify(counting(10**9), counting(10**9), trials=trials)
+
+
+def test_a_long_run_shows_progress_before_it_ends():
+    calls = []
+    assert ptoc.verify(counting(10_000), counting(0), trials=1, progress=lambda *n: calls.append(n))
+    assert calls[0] == (0, 1) and calls[-1] == (1, 1)
+
+
+def test_a_mistake_in_the_last_of_many_blocks_is_found():
+    prologue = """%b = pto.get_block_idx
+        %last = arith.constant 69 : i64
+        %early = arith.cmpi slt, %b, %last : i64"""
+    lazy = kernel("scf.if %early {\n store %x\n }", prologue=prologue)
+    assert "the UB of block 69" in str(ptoc.verify(COPY, lazy, blocks=70))
+
+
+def test_running_out_of_memory_is_an_error(monkeypatch):
+    def exhausted(*args, **options):
+        raise MemoryError
+
+    monkeypatch.setattr(Program, "launch", exhausted)
+    with pytest.raises(ptoc.Error, match="more memory than there is"):
+        ptoc.verify(COPY, COPY)
+    with pytest.raises(ptoc.Error, match="not enough memory"):
+        ptoc.run(COPY)

@@ -100,7 +100,9 @@ class Sampler:
                 self.first_failure = self.first_failure or discard.diagnostic
                 self.discarded[discard.reason] += reason is None
                 reason = discard.reason
-                if reason == NO_SEMANTICS or (reason == "limit" and not self.inputs.index_data):
+                if reason in (NO_SEMANTICS, "too large") or (
+                    reason == "limit" and not self.inputs.index_data
+                ):
                     break
             else:
                 self.search.note_success(launch, each in (DataSource.ordinary, DataSource.moderate))

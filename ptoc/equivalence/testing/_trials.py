@@ -168,15 +168,17 @@ class Trials:
     def _with_ties(self) -> Iterator[Sample]:
         if self._broadest is None or self._options.tolerance:
             return
-        sample, before = self._broadest[0], self._judge.before
-        old, new = ({*map(rounding_of, side.ops)} for side in self._sampler.inputs.sides)
+        (sample, actual), inputs = self._broadest, self._sampler.inputs
+        old, new = ({*map(rounding_of, side.ops)} for side in inputs.sides)
         # Tracing a long run is dear, and seldom pays if both sides round in the same ways.
         if sample.run.effort > _BUDGET // 8 and old == new:
             return
-        free = [k for k in self._sampler.inputs.made_up if k not in self._sampler.steering_buffers]
-        input_ = with_ties(before, sample.input, sample.run, free, self._random)
-        if input_ and (run := self._sampler.rerun(input_, sample.run)):
-            yield sample._replace(input=input_, run=run, style=None)
+        free = [k for k in inputs.made_up if k not in self._sampler.steering_buffers]
+        traced = zip(inputs.sides, (sample.run, actual), strict=True)
+        for side, run in islice(traced, 1 if new <= old else 2):
+            input_ = with_ties(side, sample.input, run, free, self._random)
+            if input_ and (expected := self._sampler.rerun(input_, sample.run)):
+                yield sample._replace(input=input_, run=expected, style=None)
 
     def _in_place(self) -> Iterator[Sample]:
         if self._broadest is None or not self._options.may_alias:

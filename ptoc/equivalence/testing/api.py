@@ -164,7 +164,7 @@ def _check_numbers(blocks: object, trials: object, seed: object, tolerance: obje
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     if isinstance(blocks, Integral) and int(blocks) > MOST_BLOCKS:
         raise InputError(f"blocks must be at most {MOST_BLOCKS}, not {blocks}")
-    if not (isinstance(tolerance, Real) and 0 <= float(tolerance) < 1):
+    if not (isinstance(tolerance, Real) and tolerance < 1 and not tolerance < 0):
         raise InputError(f"tolerance must be at least 0 and less than 1, not {tolerance!r}")
 
 
@@ -173,7 +173,7 @@ def _check_choices(observe: object, no_alias: object, progress: object) -> None:
         raise InputError(f"observe must be 'all' or 'gm', not {observe!r}")
     if not isinstance(no_alias, bool | np.bool_):
         raise InputError(f"no_alias must be True or False, not {no_alias!r}")
-    if progress and not callable(progress):
+    if not (progress is None or callable(progress)):
         raise InputError(f"progress must be a function of two numbers, not {progress!r}")
 
 
@@ -203,7 +203,11 @@ def _report(before: Subject, new: Program, pins: dict[int, Any], options: Option
         return _mismatch(kernel.name, f"BEFORE is {types[0]}, and AFTER is {types[1]}")
     if obstacle := _unlaunchable(kernel) or _ambiguous(kernel) or _ambiguous(partner):
         return KernelReport((f"@{kernel.name}: NOT TESTED", str(obstacle)), obstacle=obstacle)
-    return Trials(before, Subject(new, partner), pins, options).report()
+    try:
+        return Trials(before, Subject(new, partner), pins, options).report()
+    except MemoryError:
+        message = f"@{kernel.name} needs more memory than there is"
+        raise UntestableError(message, location_of(kernel.function)) from None
 
 
 def _unlaunchable(kernel: Kernel) -> Diagnostic | None:
