@@ -55,7 +55,8 @@ def flags(pipeline: Pipeline) -> str:
 def contract_of(pipeline: Pipeline) -> Contract:
     names = pipeline or ()
     frees_ub = any(name == "O3" or getattr(PASSES.get(name), "changes_ub", False) for name in names)
-    return Contract(keeps_ub=not frees_ub, may_alias=NO_ALIAS not in names)
+    is_level = _passes(pipeline) in (None, ["O1"], ["O2"], ["O3"])
+    return Contract(not frees_ub, NO_ALIAS not in names, ("misaligned", "mem-bar") * is_level)
 
 
 def random_order(random: Random) -> Pipeline:

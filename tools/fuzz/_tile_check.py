@@ -24,6 +24,8 @@ _NAN_BITS = ((np.uint32, 0x7F800000), (np.uint16, 0x7C00))
 class Contract(NamedTuple):
     keeps_ub: bool
     may_alias: bool
+    repairs: tuple[str, ...] = ()
+    """The kinds of hazard that the result must be rid of."""
 
 
 class Mismatch(NamedTuple):
@@ -69,6 +71,8 @@ def compare(
     old, new, rng = Program(before), Program(after), np.random.default_rng(seed)
     noise = np.resize(rng.standard_normal(1031, np.float32).view(np.uint8), 1 << 18)
     undefined = {"race", "out-of-bounds", *(() if contract.keeps_ub else ("unwritten",))}
+    if _might_alias(old):
+        contract = contract._replace(repairs=tuple(set(contract.repairs) - {"mem-bar"}))
     for launch in _distinct(old, launches, contract):
         arguments = arguments_for(old, launch, rng)
         try:
@@ -86,6 +90,12 @@ def compare(
         if mismatch := next(_mismatches(expected, actual, contract), None):
             return mismatch._replace(story=f"{launch}\n{mismatch.story}")
     return None
+
+
+def _might_alias(program: Program) -> bool:
+    """Whether some vector accesses overlap only for certain shapes or indices."""
+    takes_cols = "%cols" in map(name_of, program.kernel().arguments)
+    return takes_cols or any(op.name == "pto.vgather2" for op in program.module.walk())
 
 
 def _distinct(program: Program, launches: Iterable[Launch], contract: Contract) -> Iterable[Launch]:
@@ -117,6 +127,8 @@ def _mismatches(expected: Run, actual: Run, contract: Contract) -> Iterator[Mism
     for hazard in actual.result.hazards:
         if _is_new(hazard, expected.result.hazards, contract):
             yield Mismatch(f"hazard {hazard.kind}", str(hazard))
+        elif hazard.kind in contract.repairs:
+            yield Mismatch(f"{hazard.kind} left", str(hazard))
 
 
 def _wrong_bytes(old: Array, new: Array) -> Array:
