@@ -77,6 +77,12 @@ REWORDINGS = [
     ("Which operator has the worst p90?", "top", {"sort": "p90"}),
     ("Add的99分位耗时", "top", {"match": "Add", "percentiles": [99]}),
     ("What is the bandwidth of AllReduce?", "comm", {"match": "allreduce"}),
+    ("What can be fused?", "diagnose", {}),
+    ("Where does the time go?", "diagnose", {}),
+    ("What makes MatMul slow?", "diagnose", {"match": "MatMul"}),
+    ("MatMul by shape", "top", {"by": "shape", "match": "MatMul"}),
+    ("What's the longest single call?", "top", {"sort": "max"}),
+    ("Which kernels wait the longest?", "dispatch", {}),
     ("top 2", "top", {"limit": 2}),
     ("Which PyTorch operators are slowest?", "top", {}),
     ("pytorch vs cann", "dispatch", {}),
@@ -187,3 +193,26 @@ def test_a_final_s_is_a_plural_only_if_no_operator_has_it(tmp_path, word, name):
 def test_a_rank_that_is_not_there_is_refused(training):
     with pytest.raises(ptoc.InputError, match="no rank 3"):
         training.ask("slowest operators on rank 3")
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        ("How long does flash attention take?", ["FlashAttentionScore"]),
+        ("slowest attention kernels", ["FlashAttentionScore", "PagedAttention"]),
+        ("p99 of add rms norm", ["AddRmsNorm"]),
+        ("time of token-hist", ["expert_token_hist"]),
+        ("top-k operators except attention", ["AddRmsNorm", "TopK", "expert_token_hist"]),
+    ],
+)
+def test_a_name_may_be_typed_in_words(tmp_path, question, names):
+    run = Database()
+    for name in (
+        "FlashAttentionScore",
+        "PagedAttention",
+        "AddRmsNorm",
+        "TopK",
+        "expert_token_hist",
+    ):
+        run.kernel(name, 0, 10)
+    assert sorted(column(run.open(tmp_path).ask(question), "name")) == names

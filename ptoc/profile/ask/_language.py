@@ -7,7 +7,7 @@ A question with a word that could change its meaning is declined.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ptoc.profile.ask import _vocabulary as words
@@ -48,6 +48,7 @@ _PERCENTILE = (
     r"(\d\d?(?:\.\d{1,3})?)\s*(?:(?:st|nd|rd|th)?[- ]?percentile|%?百?分位数?)"
 )
 _SHORTEST_NAME = 3
+_MOST_WORDS_IN_NAME = 4
 _FIELDS = sorted({name for entry in TABLES.values() for name in entry.fields if not name.islower()})
 _FILLERS = frozenset(words.ENGLISH_FILLER.split())
 _CHINESE_FILLER = "|".join(sorted(words.CHINESE_FILLER.split(), key=len, reverse=True))
@@ -75,6 +76,13 @@ class Known:
             return False
         pattern = re.compile(rf"(?:^|[_/]){re.escape(word)}", re.IGNORECASE)
         return any(map(pattern.search, self.operators))
+
+    def part_of_operator(self, spelled: Sequence[str]) -> str | None:
+        """What "flash attention" or "attention" spells in a name such as FlashAttentionScore."""
+        joined = "_?".join(map(re.escape, spelled))
+        pattern = re.compile(rf"(?:(?<![a-zA-Z])|(?=[A-Z]))(?i:{joined})(?![a-z])")
+        matches = filter(None, map(pattern.search, self.operators))
+        return min((found[0] for found in matches), default=None)
 
 
 @dataclass
@@ -144,7 +152,7 @@ class _Reader:
     def read(self, known: Known) -> Request:
         request = Request(tables=self._tables({*TABLES, *known.tables}))
         request.metric = self._metric(known.metrics)
-        request.names = self._operators(known.operators)
+        request.names = self._spaced_names(known) + self._operators(known.operators)
         request.percentiles = self._percentiles()
         request.concepts.update(
             metric=bool(request.metric),
@@ -180,6 +188,21 @@ class _Reader:
         if len(named) > 1:
             raise NotUnderstood("it names more than one metric")
         return re.sub(r"[\s-]+", "_", named.pop()) if named else None
+
+    def _spaced_names(self, known: Known) -> list[str]:
+        """Names that were typed as several words, as in "rms norm"."""
+        names = []
+        for length in range(_MOST_WORDS_IN_NAME, 1, -1):
+            run = rf"(?=\b([a-zA-Z]+(?:[ -][a-zA-Z][a-zA-Z\d]*){{{length - 1}}})\b)"
+            for text in re.findall(run, self._text):
+                spelled = re.split("[ -]", text)
+                # In "the add kernel", the last word is no part of the name.
+                if _is_concept(text) or _is_concept(spelled[-1]):
+                    continue
+                name = known.part_of_operator(spelled)
+                if name and not _is_word(name) and self._take(_whole(text)):
+                    names.append(name)
+        return names
 
     def _operators(self, operators: Collection[str]) -> list[str]:
         """Whole names, before the vocabulary can take one such as Sort or Mean for a word."""
@@ -231,8 +254,12 @@ def _whole(pattern: str) -> str:
 
 def _is_word(name: str) -> bool:
     """Whether it has a meaning of its own in a question."""
+    return name.lower() in _FILLERS or _is_concept(name)
+
+
+def _is_concept(text: str) -> bool:
     patterns = (*(english for english, _ in words.CONCEPTS.values()), *words.COLLECTIVES.values())
-    return name.lower() in _FILLERS or any(re.fullmatch(p, name, re.IGNORECASE) for p in patterns)
+    return any(re.fullmatch(pattern, text, re.IGNORECASE) for pattern in patterns)
 
 
 def _value(text: str) -> int:
@@ -251,7 +278,10 @@ def _operator_name(word: str, known: Known) -> str | None:
     singular = word.removesuffix("s")
     if word != singular and known.begins_operator(word):
         return word
-    return singular if _looks_like_a_name(word) or known.begins_operator(singular) else None
+    if _looks_like_a_name(word) or known.begins_operator(singular):
+        return singular
+    is_long = len(singular) >= _SHORTEST_NAME and singular.isalpha()
+    return known.part_of_operator([singular]) if is_long else None
 
 
 def _looks_like_a_name(word: str) -> bool:
@@ -271,7 +301,7 @@ def _topic(request: Request) -> str:
         return "comm"
     if has("metric"):
         return "top"
-    if has("fusion", "throughput") and request.cues > 1:
+    if has("fusion") or (has("throughput") and request.cues > 1):
         return "diagnose"
     compares_layers = has("layer") and request.concepts["layer"] + has("device") > 1
     if has("dispatch", "idle") or compares_layers:
@@ -287,11 +317,14 @@ def _topic(request: Request) -> str:
         return "diagnose"
     on_core = has("aicpu", "vector", "cube")
     if on_core or has("hotspot", "operator", "computation", "by_type", "by_shape"):
-        return "top" if on_core or measures or has("ranking", "least", "bottleneck") else ""
+        is_split = request.names and has("by_type", "by_shape")
+        ranks = has("ranking", "least", "bottleneck")
+        return "top" if on_core or measures or ranks or is_split else ""
     if has("step") or "step" in request.places:
         return "steps" if measures or has("training", "ranking") else ""
     is_short = has("ranking") and request.count is not None
-    return "top" if is_short or (has("time") and has("ranking", "device", "training")) else ""
+    is_timed = has("time") and has("ranking", "device", "training", "max")
+    return "top" if is_short or is_timed else ""
 
 
 def _is_about_schema(request: Request, measures: bool) -> bool:
@@ -333,7 +366,7 @@ def _check_options(request: Request) -> None:
     if request.has("negation") or (request.has("exclude") and not request.names):
         raise NotUnderstood("I can leave out only operators, named after `except`")
     if request.has("least") and request.topic != "top":
-        raise NotUnderstood("I list the least only of operators")
+        raise NotUnderstood("I find the lowest only by time, calls or a pipe metric")
     if "step" in request.places and request.topic not in ("top", "steps"):
         raise NotUnderstood("only operators and step times can be asked of one step")
     if request.percentiles and request.topic != "top":

@@ -39,7 +39,10 @@ CONCEPTS: dict[str, tuple[str, str | None]] = {
         r"dispatch\w*|launch(?:ing|es)?|schedul(?:ing|er)|enqueue\w*",
         "下发|调度|派发|分发",
     ),
-    "idle": (r"idle|idling|gaps?|bubbles?", "空闲|间隙|空泡|空隙"),
+    "idle": (
+        r"idle|idling|gaps?|bubbles?|waits?(?= (?:times?|(?:the )?(?:longest|most)))",
+        "空闲|间隙|空泡|空隙",
+    ),
     "schema": (r"schemas?|columns?|fields?", "表结构|字段|哪些列"),
     "structure": (r"structured?|layout|definitions?|describe|organi[sz]ed|stored", "结构|存储"),
     "which_table": (r"(?:which|what) tables?", "哪[张个些]表"),
@@ -54,9 +57,14 @@ CONCEPTS: dict[str, tuple[str, str | None]] = {
     "computation": (r"comput\w+", "计算"),
     "hotspot": (r"hot ?spots?", "热点"),
     "bottleneck": (r"bottlenecks?", "瓶颈"),
-    "diagnosis": (r"diagnos\w+|optimi[sz]\w+|speed(?:ing)? ?up", "诊断|优化|加速"),
+    "diagnosis": (
+        r"diagnos\w+|optimi[sz]\w+|speed(?:ing)? ?up|"
+        r"where (?:does|did|is) (?:all )?(?:the|my) time (?:go|going|spent)",
+        "诊断|优化|加速|时间都?花在了?哪[里儿]?",
+    ),
     "advice": (
-        r"improve\w*|recommend\w*|suggest\w*|fix|why|faster|wrong|limit(?:s|ing)|bounds",
+        r"improve\w*|recommend\w*|suggest\w*|fix|why|faster|wrong|limit(?:s|ing)|bounds|"
+        r"what (?:makes|slows)",
         "为什么|为何|建议|提升",
     ),
     "by_type": (r"types?|kinds?|categor(?:y|ies)", "类型|种类|类别|[哪各每]类"),
