@@ -17,6 +17,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ptoc.dialects.host.rules import HOST_RULES, require_types
 from ptoc.dialects.location import position_of
+from ptoc.dialects.loops import is_scope
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.isa.checks import require
 from ptoc.dialects.pto.ops import TableOp, form_of
@@ -62,12 +63,6 @@ def _own_error(op: Operation, *, late: bool = False) -> str | None:
         message = re.sub(r" at positions? [\d to]+ does not verify:\s*", ": ", str(error))
         return " ".join(message.split()) or "is malformed"
     return None
-
-
-def is_vecscope(op: Operation) -> bool:
-    return op.name in ("pto.vecscope", "pto.strict_vecscope") or (
-        op.name == "scf.for" and "llvm.loop.aivector_scope" in op.attributes
-    )
 
 
 @dataclass(frozen=True)
@@ -187,7 +182,7 @@ def _verify_regions(op: Operation, around: _Surroundings) -> None:
         around = replace(around, visible={})
     if isinstance(op, ModuleOp):
         around = replace(around, symbols=_symbol_table(op))
-    if is_vecscope(op):
+    if is_scope(op):
         require(around.vecscope is None, "cannot be inside another vecscope")
         around = replace(around, vecscope=op)
     for region in op.regions:

@@ -7,7 +7,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ptoc.dialects.location import location_of, set_location
-from ptoc.dialects.verifier import is_vecscope
+from ptoc.dialects.loops import is_scope
 from ptoc.frontend._elements import i1, is_integer
 from ptoc.frontend._emit import emit_op
 from ptoc.frontend._places import here, refusal
@@ -123,9 +123,9 @@ def vecscope() -> Iterator[None]:
 def inside(op: Operation, *, is_isolated: bool = False) -> Iterator[tuple[Value, ...]]:
     """Fills the body of an op that gives no results, and yields its arguments."""
     trace, block = current(), op.regions[0].block
-    if is_vecscope(op) and trace.vecscope:
+    if is_scope(op) and trace.vecscope:
         raise refusal("a vecscope cannot be inside another")
-    trace.open(scope := Scope(block, here(), is_vecscope(op), is_isolated))
+    trace.open(scope := Scope(block, here(), is_scope(op), is_isolated))
     yield tuple(map(wrap, block.args))
     trace.close(scope)
 

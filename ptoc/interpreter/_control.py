@@ -7,7 +7,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 from xdsl.traits import SymbolTable
 
-from ptoc.dialects.verifier import is_vecscope
+from ptoc.dialects.loops import is_scope
 from ptoc.interpreter._body import Body
 from ptoc.interpreter._registry import cube_handler_for, handler_for
 from ptoc.interpreter.engine.actions import Frame, Resumable, Running, Start
@@ -40,7 +40,7 @@ class Bodies:
         if prepare is None:
             return None
         start = prepare(op, self)
-        return Resumable(_as_vector_scope(start) if is_vecscope(op) else start)
+        return Resumable(_as_vector_scope(start) if is_scope(op) else start)
 
 
 def _for(op: Operation, bodies: Bodies) -> Start:

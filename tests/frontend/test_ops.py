@@ -12,11 +12,11 @@ import pytest
 import ptoc
 from ptoc import frontend as pto
 from ptoc.dialects.api import print_module
+from ptoc.dialects.loops import is_scope
 from ptoc.dialects.pto.isa.checks import ancestors
 from ptoc.dialects.pto.isa.tables import SPECS
 from ptoc.dialects.pto.ops import TableOp
 from ptoc.dialects.pto.spec import values_of
-from ptoc.dialects.verifier import is_vecscope
 from ptoc.frontend import ops
 from ptoc.frontend._trace import current
 from tests.frontend.helpers import on_vectors
@@ -56,7 +56,7 @@ def rebuilt(op):
         made.append(current().scopes[-1].block.last_op)
 
     def kernel(*values):
-        with pto.vecscope() if any(map(is_vecscope, ancestors(op))) else nullcontext():
+        with pto.vecscope() if any(map(is_scope, ancestors(op))) else nullcontext():
             body(*values)
 
     # Whether it is legal in a place like its own is not in question here.

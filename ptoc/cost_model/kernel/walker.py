@@ -8,7 +8,7 @@ from itertools import pairwise
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from ptoc.analysis.structure import SCOPES, constant_int, trip_count, walk
+from ptoc.analysis.structure import constant_int, trip_count, walk
 from ptoc.cost_model.arguments import Bound
 from ptoc.cost_model.kernel.amounts import Operands
 from ptoc.cost_model.kernel.data import Data
@@ -30,6 +30,7 @@ from ptoc.cost_model.scalars import (
 from ptoc.cost_model.vector.timing import op_timing
 from ptoc.dialects.build import text_of
 from ptoc.dialects.interfaces import is_pure, pipe_of
+from ptoc.dialects.loops import is_scope
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.semantics.evaluate import signed, wrap
@@ -167,7 +168,7 @@ class _Walker:
     def _plan(self, op: Operation) -> list[Callable[[], None]]:
         """What each execution of `op` calls for. It is worked out once, as loops repeat it."""
         name = op.name
-        if name in SCOPES:
+        if is_scope(op):
             return [partial(self._scope, op)]
         if op.regions:
             control = {"scf.for": self._loop, "scf.if": self._branch}

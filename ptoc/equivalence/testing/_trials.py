@@ -232,8 +232,9 @@ class Trials:
         return KernelReport((heading, str(replace(obstacle, severity="note"))), obstacle=obstacle)
 
     def _too_long(self) -> Diagnostic:
-        message = f"{self._name} takes about {self._sampler.search.fewest_steps:,} steps, "
-        if self._options.trials:
+        steps = self._sampler.search.fewest_steps
+        message = f"{self._name} takes about {steps:,} steps, "
+        if self._options.trials or steps > STEP_LIMIT:
             message += f"and the limit is {STEP_LIMIT:,}"
         else:
             message += (

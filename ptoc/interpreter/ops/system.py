@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ptoc.dialects.build import text_of
-from ptoc.dialects.verifier import is_vecscope
+from ptoc.dialects.loops import is_scope
 from ptoc.interpreter.engine.actions import Action, Handler
 from ptoc.interpreter.engine.machine import Core
 from ptoc.interpreter.engine.ports import Port
@@ -21,7 +21,7 @@ _LONGEST_GM_COPY = 1 << 30
 def _scalar_port(op: Operation, position: int, role: str) -> Port:
     """Inside a vecscope, a scalar access is the vector pipe's."""
     parent = op.parent_op()
-    while parent is not None and not is_vecscope(parent):
+    while parent is not None and not is_scope(parent):
         parent = parent.parent_op()
     port = Port(op, op.operands[position], "S" if parent is None else "V", role=role)
     if port.element.width not in UNSIGNED:
