@@ -9,6 +9,7 @@ from ptoc.analysis.cells import is_register
 from ptoc.dialects.loops import Loop, bits_of, is_loop, is_scope
 from ptoc.dialects.surroundings import ancestors as ancestors
 from ptoc.dialects.surroundings import constant_int as constant_int
+from ptoc.support.errors import InputError
 
 SCOPES = ("pto.vecscope", "pto.strict_vecscope")
 OPT_OUT = "ptoc.skip"
@@ -131,3 +132,10 @@ def trip_count(loop: Operation) -> int | None:
     top = 1 << (bits_of(loop.operands[0].type) - 1)
     is_high = any(isinstance(end, int) and end >= top for end in (trips.lower, trips.upper))
     return None if is_high and trips.constant else trips.constant
+
+
+def as_value(value: SSAValue) -> SSAValue:
+    """For a public query, which must not take an op for a value that it knows nothing of."""
+    if type(value) is OpResult or isinstance(value, SSAValue):
+        return value
+    raise InputError(f"expected a value, such as op.results[0], not a {type(value).__name__}")

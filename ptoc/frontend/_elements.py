@@ -31,7 +31,7 @@ index = element_type("index")
 def ptr(element: Type, space: str = "gm") -> Attribute:
     """The type of a pointer into "gm", "ub", "l1", "l0a", "l0b", "l0c", "bt" or "fb"."""
     try:
-        return PtrType(resolve(element), space)
+        return PtrType(resolve(element), str(space))
     except VerifyException as error:
         raise refusal(str(error)) from None
 

@@ -2,7 +2,7 @@
 
 import inspect
 import linecache
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal, get_args, get_origin, overload
 
@@ -46,15 +46,15 @@ def build(
     function: Function, types: Sequence[Type], *, kind: Kind = "vector", name: str | None = None
 ) -> ModuleOp:
     """The verified module of a kernel whose arguments have these types."""
-    if kind not in get_args(Kind):
+    if not isinstance(kind, str) or kind not in get_args(Kind):
         raise refusal(f"a kernel's kind is vector, cube or mixed, not {kind!r}")
-    if isinstance(types, str | Attribute):
+    if isinstance(types, str | Attribute) or not isinstance(types, Iterable):
         raise refusal(f"the arguments' types come in a list, as in [{types}]")
     attributes: dict[str, Attribute] = {"pto.backend": StringAttr("vpto")}
     if kind != "mixed":
         attributes["pto.kernel_kind"] = ENUMS["kernel_kind"](kind)
     module = ModuleOp([], attributes | {"pto.target_arch": StringAttr("a5")})
-    name = name or getattr(function, "__name__", "")
+    name = getattr(function, "__name__", "") if name is None else name
     if not (isinstance(name, str) and name.isidentifier()):
         raise refusal(f"{name!r} cannot name a kernel; choose one with name=")
     _trace(function, name, list(map(resolve, types)), "pto.entry", module.body.block)

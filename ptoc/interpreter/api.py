@@ -8,9 +8,11 @@ from ptoc.dialects.api import Source, load
 from ptoc.interpreter.hazards.findings import HazardError
 from ptoc.interpreter.program import STEP_LIMIT, Program
 from ptoc.interpreter.result import RunResult
-from ptoc.support.errors import Error, InputError
+from ptoc.support.errors import Error
+from ptoc.support.signatures import checks_types
 
 
+@checks_types
 def run(
     source: Source,
     *args: Any,
@@ -25,8 +27,6 @@ def run(
     is needed if there are several. Hazards are listed in the result or, with `strict`, raised.
     If the run raises, the arrays are left as they were.
     """
-    if not isinstance(strict, int | np.bool_ | None):
-        raise InputError(f"strict must be True or False, not {strict!r}")
     program = Program(load(source))
     saved = [
         (arg, arg.copy()) for arg in args if isinstance(arg, np.ndarray) and arg.flags.writeable

@@ -24,6 +24,7 @@ from ptoc.support.documents import read_document
 from ptoc.support.errors import InputError
 from ptoc.support.files import write_atomically
 from ptoc.support.progress import Progress
+from ptoc.support.signatures import checks_types
 
 _FORMAT = "ptoc-launch-map"
 _VERSION = 1
@@ -75,6 +76,7 @@ class LaunchMap:
         self._kernels_for = lru_cache(256)(self._find_kernels)
 
     @classmethod
+    @checks_types
     def build(
         cls,
         shapes: Iterable[Shape | tuple[int, int, int]],
@@ -103,6 +105,7 @@ class LaunchMap:
         return cls(machine, table)
 
     @classmethod
+    @checks_types
     def load(cls, path: str | os.PathLike[str]) -> "LaunchMap":
         document = read_document(path, _FORMAT, _VERSION, "launch map")
         place = Location(os.fspath(path))
@@ -120,6 +123,7 @@ class LaunchMap:
             reason = "an entry is malformed"
         raise InputError(f"the launch map is damaged: {reason}; build it again", place)
 
+    @checks_types
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file whole or not at all."""
         chip = asdict(self._machine)
@@ -159,9 +163,14 @@ class LaunchMap:
         transpose_b: bool = False,
     ) -> Dispatch:
         """The kernel for a shape. `dtype` defaults to the map's only one, or else to f16."""
-        kernels = self._kernels_for(dtype, out_dtype, transpose_a, transpose_b)
-        return kernels.hits.get((m, n, k)) or kernels.miss(_sized(m, n, k, kernels.form))
+        try:  # `checks_types` would take as long as a hit.
+            kernels = self._kernels_for(dtype, out_dtype, transpose_a, transpose_b)
+            hit = kernels.hits.get((m, n, k))
+        except TypeError:
+            raise InputError("lookup takes whole numbers, names of types, True and False") from None
+        return hit or kernels.miss(_sized(m, n, k, kernels.form))
 
+    @checks_types
     def plan(self, m: int, n: int, k: int, *, key: int) -> Plan:
         """What the kernel `key` does with a shape: its modelled time, and its code."""
         if key not in self._shapes:

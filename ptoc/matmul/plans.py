@@ -23,6 +23,7 @@ from ptoc.matmul.model.tiling import Tiling, encode_key
 from ptoc.matmul.model.work import Array, Work
 from ptoc.matmul.search.mesh import Pins, as_candidates, search
 from ptoc.matmul.search.planner import default_tiling, make_pins, rank, without
+from ptoc.support.signatures import checks_types
 
 REPORT_VERSION = 1
 _RUNNERS_UP = 3
@@ -156,6 +157,7 @@ class Plan:
         ]
         return tuple(rivals[:_RUNNERS_UP])
 
+    @checks_types
     def emit(self, *, dynamic: bool = False) -> str:
         """The plan as the text of an A5 VPTO module.
 
@@ -232,6 +234,7 @@ class Plan:
         return self._microseconds(cycles) if np.isfinite(cycles).all() else None
 
 
+@checks_types
 def plan(
     m: int,
     n: int,

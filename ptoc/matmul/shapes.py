@@ -10,6 +10,7 @@ from ptoc.matmul.model.problem import OUTPUT_TYPES, Problem, Shape, split_types,
 from ptoc.support.csv import CsvRow, CsvTable, read_csv
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
+from ptoc.support.signatures import checks_types
 
 _TRUE = frozenset({"1", "1.0", "true", "yes", "y", "t", "x", "wahr", "vrai", "是"})
 _FALSE = frozenset({"0", "0.0", "false", "no", "n", "f", "falsch", "faux", "否"})
@@ -64,6 +65,7 @@ def blamed_on(row: CsvRow) -> Iterator[None]:
         raise row.error(error.diagnostic.message) from None
 
 
+@checks_types
 def read_shapes(
     path: str | os.PathLike[str],
     *,

@@ -11,7 +11,7 @@ from ptoc.analysis.flow import first_passed_operand, incoming
 from ptoc.analysis.registers.control import Ctrl, CtrlStates
 from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.registers.needs import Needs, needs_of
-from ptoc.analysis.structure import walk
+from ptoc.analysis.structure import as_value, walk
 from ptoc.dialects.interfaces import is_pure
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import (
@@ -21,11 +21,13 @@ from ptoc.semantics.kinds import (
     Semantics,
     Whole,
 )
+from ptoc.support.signatures import checks_types
 
 
 class DemandedBytes:
     """The demanded bytes of every vector inside `root`, and the demanded bits of every mask."""
 
+    @checks_types
     def __init__(self, root: Operation) -> None:
         self._solve(root, KnownMasks(root), CtrlStates(root).within(root))
 
@@ -46,11 +48,11 @@ class DemandedBytes:
 
     def of(self, value: SSAValue) -> int:
         """The set of demanded cells: bit k stands for byte k of a vector, or bit k of a mask."""
-        return self._cells.get(value, 0)
+        return self._cells.get(as_value(value), 0)
 
     def reader(self, value: SSAValue) -> Operation | None:
         """An op that needs `value`: a store, a reduction, or an op that is not understood."""
-        return self._readers.get(value)
+        return self._readers.get(as_value(value))
 
     def _visit(self, op: Operation) -> None:
         if first_passed_operand(op) is not None:

@@ -14,10 +14,11 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis.cells import is_mask, lane_bits, lane_width, to_flags, to_set
 from ptoc.analysis.flow import incoming_values
 from ptoc.analysis.scalars.integers import TAIL_OPS, Scalars
-from ptoc.analysis.structure import blocks_of
+from ptoc.analysis.structure import as_value, blocks_of
 from ptoc.semantics.describe import describe
 from ptoc.semantics.evaluate import evaluate
 from ptoc.semantics.kinds import ALL_CELLS, CELLS, Lanewise, Whole
+from ptoc.support.signatures import checks_types
 
 
 class MaskBits(NamedTuple):
@@ -40,6 +41,7 @@ _UNKNOWN = MaskBits(0, ALL_CELLS)
 class KnownMasks:
     """The known bits of every mask inside `root`."""
 
+    @checks_types
     def __init__(self, root: Operation) -> None:
         self._root, self._scalars = root, Scalars()
         self._bits: dict[SSAValue, MaskBits] = {}
@@ -50,7 +52,7 @@ class KnownMasks:
             pass
 
     def of(self, mask: SSAValue) -> MaskBits:
-        return self._bits.get(mask, _UNKNOWN)
+        return self._bits.get(as_value(mask), _UNKNOWN)
 
     def update(self, op: Operation) -> None:
         """Takes in a new op without regions."""

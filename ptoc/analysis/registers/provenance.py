@@ -14,6 +14,8 @@ from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.registers.origins import Computed, Opaque
 from ptoc.analysis.registers.terms import Terms
 from ptoc.semantics.kinds import CELLS
+from ptoc.support.errors import InputError
+from ptoc.support.signatures import checks_types
 
 
 class ByteSource(NamedTuple):
@@ -31,15 +33,20 @@ class ByteSource(NamedTuple):
 class Provenance:
     """The source of every byte of every vector inside `root`, and of every bit of every mask."""
 
+    @checks_types
     def __init__(self, root: Operation) -> None:
         self._terms = Terms(root, KnownMasks(root), CtrlStates(root).within(root))
 
+    @checks_types
     def of(self, value: SSAValue) -> tuple[ByteSource, ...]:
         """One entry for each of the register's 256 cells."""
         return tuple(map(self._source, self._terms.of(value).tolist()))
 
+    @checks_types
     def same(self, first: SSAValue, first_byte: int, second: SSAValue, second_byte: int) -> bool:
         """Whether two bytes are known to be equal in every run."""
+        if max(first_byte, second_byte) >= CELLS:
+            raise InputError(f"a register's bytes are 0 to {CELLS - 1}")
         return bool(self._terms.of(first)[first_byte] == self._terms.of(second)[second_byte])
 
     def _source(self, cell: int) -> ByteSource:

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -17,8 +16,7 @@ from ptoc.rewrite.context import Options
 from ptoc.support.collector import rare_full_collections
 from ptoc.support.diagnostics import Diagnostic
 from ptoc.support.errors import InputError
-
-T = TypeVar("T")
+from ptoc.support.signatures import checks_types
 
 _LARGE = 2_000
 """In ops."""
@@ -47,13 +45,14 @@ class Optimized:
         return tuple(self._outcome.remarks)
 
 
+@checks_types
 def optimize(
     source: Source,
     passes: Iterable[PassLike] | None = None,
     *,
     verify: bool = False,
     fast_math: bool = False,
-    rules: Iterable[str | os.PathLike[str]] = (),
+    rules: Iterable[str | os.PathLike[str]] | os.PathLike[str] = (),
     no_alias: bool = False,
     args: Mapping[Any, Any] | None = None,
     blocks: int | None = None,
@@ -67,17 +66,15 @@ def optimize(
     `verify`, each pass is tested to give the same bytes. `rules` names files of peephole rules.
     `args`, `blocks` and `chip` are the launch to tune and score for.
     """
-    files = _listed("rules", rules, (str, os.PathLike))
+    files = _listed(rules, (str, os.PathLike))
     if not all(isinstance(file, str | os.PathLike) for file in files):
         raise InputError(f"rules must be paths, not {files!r}")
-    if not isinstance(args, Mapping | None):
-        raise InputError(f"args must map names or positions to values, not be {args!r}")
-    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+    if time_limit is not None and not time_limit > 0:
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     options = Options(fast_math, tuple(files), no_alias, False, dict(args or {}), blocks, chip)
-    extra = make_steps(_listed("extra_passes", extra_passes, (str,)), {})
+    extra = make_steps(_listed(extra_passes, (str,)), {})
     settings = Settings(options, verify, True, True, extra, time_limit)
-    named = ["O"] if passes is None else [] if passes == "" else _listed("passes", passes, (str,))
+    named = ["O"] if passes is None else _listed(passes, (str,))
     steps = make_steps(named, {})
     steps += settings.implied(steps)
     manager = PassManager(parse(source), settings)
@@ -99,9 +96,5 @@ def run_step(manager: PassManager, step: Step) -> None:
             manager.apply(step)
 
 
-def _listed(name: str, values: Iterable[T], single: tuple[type, ...]) -> list[Any]:
-    if isinstance(values, single):
-        return [values]
-    if not isinstance(values, Iterable):
-        raise InputError(f"{name} must be a list, not {values!r}")
-    return list(values)
+def _listed(values: Any, single: tuple[type, ...]) -> list[Any]:
+    return [values] if isinstance(values, single) and values else list(values)

@@ -61,7 +61,7 @@ class Ranking:
 
     def __post_init__(self) -> None:
         sort = "total" if self.sorted_percentile is not None else self.sort
-        core = "cube" if self.core in (None, "") else self.core
+        core = (self.core or "cube") if isinstance(self.core, str | None) else self.core
         chosen = ("by", self.by, GROUPINGS), ("sort", sort, ORDERS), ("core", core, CORE_NAMES)
         for option, value, choices in chosen:
             if not isinstance(value, str) or value not in choices:
