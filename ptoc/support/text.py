@@ -2,14 +2,14 @@
 
 import json
 import os
+import re
 
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
 
 MAX_TEXT_BYTES = 64 << 20
 
-# Most Western text is valid GBK too, but seldom GB 2312, which has GBK's everyday characters.
-_LEGACY_ENCODINGS = ("gb2312", "cp1252", "gb18030", "latin-1")
+_CHINESE_WORD = re.compile(rb"[\x80-\xff]{3}")
 
 
 def read_bytes(path: str | os.PathLike[str], limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -38,7 +38,9 @@ def decode_text(data: bytes, name: str) -> str:
         return normalize_text(data.decode())
     from bs4 import UnicodeDammit
 
-    encodings = [json.detect_encoding(data), *_LEGACY_ENCODINGS]
+    # Most Western text is valid GBK too, but seldom GB 2312, which has GBK's everyday characters.
+    chinese = "gb18030" if _CHINESE_WORD.search(data) else "gb2312"
+    encodings = [json.detect_encoding(data), chinese, "cp1252", "gb18030", "latin-1"]
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
     if text is None or "\0" in text:
         raise InputError("this is binary data, not text", Location(name))

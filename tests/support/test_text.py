@@ -4,7 +4,7 @@ import ptoc
 from ptoc.support.text import decode_text
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
-CHINESE = ["规则", "乘", "模型/层1/加", "中文注释：向量加法"]
+CHINESE = ["规则", "乘", "模型/层1/加", "中文注释：向量加法", "矩陣乘法", "注释——甲·乙"]
 WESTERN = ["Größe 5µs", "Duration(µs)", "Müller", "naïve – “x”", "5 °C"]
 
 
@@ -36,10 +36,10 @@ def test_a_western_string_passes_through_the_optimizer(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
-@pytest.mark.parametrize("shift", range(2))
+@pytest.mark.parametrize("shift", range(3))
 def test_a_long_profile_in_microseconds(tmp_path, encoding, shift):
     """With one of the shifts, the part that identifies the file ends inside a character."""
-    name = "é" * 100 + "x"
+    name = "ééx" * 33
     rows = " " * shift + "Name,Type,Duration(µs)\n" + f"{name},Add,2.5\n" * 1000
     (path := tmp_path / "k.csv").write_bytes(rows.encode(encoding))
     [row] = ptoc.profile.open(path).top().records()
