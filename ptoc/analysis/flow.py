@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.analysis.structure import blocks_of
+from ptoc.dialects.loops import is_loop
 
 STRUCTURED = ("scf.for", "scf.if", "scf.while")
+
+_FIRST_PASSED = {"scf.for": 3, "scf.while": 0, "scf.condition": 1}
 
 Slot = tuple[Operation, int]
 """An op, and the position of one of its operands."""
@@ -17,7 +20,7 @@ def first_passed_operand(op: Operation) -> int | None:
     if op.name == "scf.yield":
         parent = op.parent_op()
         return 0 if parent is not None and parent.name in STRUCTURED else None
-    return {"scf.for": 3, "scf.while": 0, "scf.condition": 1}.get(op.name)
+    return _FIRST_PASSED.get(op.name)
 
 
 def incoming(value: SSAValue) -> list[Slot] | None:
@@ -26,14 +29,14 @@ def incoming(value: SSAValue) -> list[Slot] | None:
         op, index = value.op, value.index
         if op.name == "scf.if":
             return [(_terminator(op, region), index) for region in (0, 1)]
-        if op.name == "scf.for":
+        if is_loop(op):
             return [(op, index + 3), (_terminator(op, 0), index)]
         return [(_terminator(op, 0), index + 1)] if op.name == "scf.while" else None
     assert isinstance(value, BlockArgument)
     parent, index = value.block.parent_op(), value.index
     if parent is None:
         return None
-    if parent.name == "scf.for" and index:
+    if is_loop(parent) and index:
         return [(parent, index + 2), (_terminator(parent, 0), index - 1)]
     if parent.name != "scf.while":
         return None

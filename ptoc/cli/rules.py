@@ -44,10 +44,8 @@ def execute(arguments: argparse.Namespace) -> int:
         else:
             message = f"rule '{rule.name}' is {finding.outcome}"
             print(Diagnostic("error", message, rule.location), file=sys.stderr)
-            print(
-                f"counterexample {finding.story}" if finding.outcome == "wrong" else finding.story,
-                file=sys.stderr,
-            )
+            heading = "counterexample " if finding.outcome == "wrong" else ""
+            print(heading + finding.detail, file=sys.stderr)
     proved = sum(finding.outcome == "proved" for finding in findings)
     print(f"{proved} of {len(rules)} rules hold")
     return 0 if proved == len(rules) else 1

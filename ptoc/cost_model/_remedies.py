@@ -19,6 +19,8 @@ from ptoc.cost_model.roofline import (
     Diagnosis,
 )
 from ptoc.cost_model.vector.loop_limit import ADDRESSES, CONFLICTS, SOFTWARE_LOOP
+from ptoc.dialects.loops import is_loop
+from ptoc.semantics.flags import Barrier, sync_of
 
 # By a limit's own words, or else by its kind.
 _FOR_LIMIT = {
@@ -75,7 +77,7 @@ def _waits(tally: Tally) -> Iterator[Note]:
 def _for_wait(op: Operation, total: OpTotal, tally: Tally) -> str:
     pipes = [pipe for pipe in (total.waited_for, total.component) if pipe in TRANSFER]
     if total.component == SCALAR:
-        if op.name.startswith(("pto.barrier", "pto.dsb")):
+        if op.name == "pto.dsb" or isinstance(sync_of(op), Barrier):
             return "wait on a flag instead, or drop the barrier if nothing needs it"
         return "give the scalar unit its data earlier, or do its work in a vecscope"
     if total.waited_for == SCALAR:
@@ -84,7 +86,7 @@ def _for_wait(op: Operation, total: OpTotal, tally: Tally) -> str:
         return "transfers overlap compute already, so use larger tiles or one more buffer"
     if pipes and all(_is_buffered(pipe, tally) for pipe in pipes):
         return "the buffers rotate already, so wait only for the one that is about to be reused"
-    if any(parent.name == "scf.for" for parent in ancestors(op)):
+    if any(is_loop(parent) for parent in ancestors(op)):
         return "double-buffer, with separate buffers for input and output"
     if tally.waves > 1:
         return "launch one block for each core, and let it loop over tiles"

@@ -16,6 +16,7 @@ from ptoc.cost_model.notes import line_of
 from ptoc.cost_model.results import ScopeCost
 from ptoc.cost_model.roofline import COMPONENTS, SCALAR, VECTOR, Usage, Work
 from ptoc.cost_model.vector.program import Loop, Node
+from ptoc.dialects.loops import is_loop
 
 # Two pipes overlap if they work together for this share of the less busy one's time.
 _OVERLAP = 0.5
@@ -188,5 +189,5 @@ def _closing_ops(thread: Thread) -> Iterator[Operation]:
     for task in reversed(thread.tasks):
         if task.action is Action.WORK and task.component != SCALAR:
             return
-        if not any(parent.name == "scf.for" for parent in ancestors(task.op)):
+        if not any(is_loop(parent) for parent in ancestors(task.op)):
             yield task.op

@@ -21,6 +21,7 @@ from ptoc.cost_model.scalars import (
     is_integer,
 )
 from ptoc.dialects.build import text_of
+from ptoc.dialects.loops import Loop, is_loop
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.types import PtrType, element_bits
 from ptoc.semantics.evaluate import wrap
@@ -128,13 +129,13 @@ def assume_rest(function: Operation, bound: Bound, blocks: int) -> None:
     free = [p for p in _parameters(function) if is_integer(p) and p not in bound.known]
     if not free:
         return
-    loops = {op: inputs_of(op.operands[:3]) for op in walk(function) if op.name == "scf.for"}
+    loops = {op: inputs_of(Loop(op).bounds) for op in walk(function) if is_loop(op)}
     queries = block_queries(blocks, 0, 0, pairs=False)
     guesses: dict[SSAValue, int | None] = {**bound.known, **dict.fromkeys(free, 1)}
 
     def trips(steered: list[Operation]) -> int:
         sample = Sample(guesses, queries)
-        found = (Trips.of(loop, sample.known(loop.operands[:3])) for loop in steered)
+        found = (Trips.of(loop, sample.known(Loop(loop).bounds)) for loop in steered)
         return sum(min(each.count, ASSUMED_TRIPS) for each in found if not each.assumed)
 
     for parameter in free:

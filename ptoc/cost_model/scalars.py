@@ -9,6 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.analysis.scalars.integers import Scalars
+from ptoc.dialects.loops import Loop, is_loop
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.types import PtrType
 from ptoc.semantics.evaluate import evaluator, signed, wrap
@@ -31,8 +32,8 @@ def is_number(value: SSAValue) -> bool:
 
 def deciding_values(op: Operation) -> Sequence[SSAValue]:
     """The bounds of a loop, or the condition of a branch."""
-    if op.name == "scf.for":
-        return op.operands[:3]
+    if is_loop(op):
+        return Loop(op).bounds
     return op.operands[:1] if op.name == "scf.if" else ()
 
 
@@ -56,8 +57,8 @@ def sources_of(value: SSAValue) -> Sequence[SSAValue]:
     """What `value` is directly computed from, or chosen by."""
     if isinstance(value, OpResult):
         op = value.op
-        if op.name == "scf.for":
-            return [op.regions[0].block.args[value.index + 1]]
+        if is_loop(op):
+            return [Loop(op).carrying(value).argument]
         if op.name == "scf.if":
             return [op.operands[0], *(yielded(r.block.last_op)[value.index] for r in op.regions)]
         return op.operands
@@ -65,11 +66,12 @@ def sources_of(value: SSAValue) -> Sequence[SSAValue]:
     owner = value.block.parent_op()
     if owner is None:
         return ()
-    if owner.name != "scf.for":
+    if not is_loop(owner):
         return owner.operands[value.index : value.index + 1]
     if value.index == 0:
-        return owner.operands[:3]
-    return [owner.operands[value.index + 2], yielded(value.block.last_op)[value.index - 1]]
+        return Loop(owner).bounds
+    carried = Loop(owner).carrying(value)
+    return [carried.initial, carried.next]
 
 
 def yielded(last: Operation | None) -> Sequence[SSAValue]:
@@ -198,8 +200,7 @@ class Sample:
 def _is_counter(value: SSAValue) -> bool:
     if not isinstance(value, BlockArgument) or value.index:
         return False
-    owner = value.block.parent_op()
-    return owner is not None and owner.name == "scf.for"
+    return is_loop(value.block.parent_op())
 
 
 @dataclass(frozen=True)
@@ -213,8 +214,8 @@ class Trips:
 
     @classmethod
     def of(cls, loop: Operation, known: Known) -> "Trips":
-        bounds = [known.get(value) for value in loop.operands[:3]]
-        if "unsignedCmp" not in loop.properties:
+        bounds = [known.get(value) for value in Loop(loop).bounds]
+        if not Loop(loop).is_unsigned:
             kind = loop.operands[0].type
             bounds = [None if bound is None else signed(bound, kind) for bound in bounds]
         first, last, step = bounds

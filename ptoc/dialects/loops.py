@@ -4,7 +4,7 @@ loop = Loop.of(op)
 first = loop.carried[0].initial    # not op.operands[3]
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
@@ -21,7 +21,7 @@ def is_scope(op: Operation) -> bool:
     return op.name in _SCOPES or (op.name == "scf.for" and _CARRIER in op.attributes)
 
 
-def is_loop(op: Operation | None) -> bool:
+def is_loop(op: Operation | None) -> TypeGuard[Operation]:
     return op is not None and op.name == "scf.for"
 
 
@@ -65,7 +65,7 @@ class Loop(NamedTuple):
 
     @staticmethod
     def of(op: Operation | None) -> "Loop | None":
-        return Loop(op) if op is not None and is_loop(op) else None
+        return Loop(op) if is_loop(op) else None
 
     @property
     def lower(self) -> SSAValue:
@@ -78,6 +78,11 @@ class Loop(NamedTuple):
     @property
     def step(self) -> SSAValue:
         return self.op.operands[2]
+
+    @property
+    def bounds(self) -> tuple[SSAValue, ...]:
+        """`lower`, `upper` and `step`."""
+        return tuple(self.op.operands[:_BOUNDS])
 
     @property
     def body(self) -> Block:
@@ -105,6 +110,12 @@ class Loop(NamedTuple):
     def carried(self) -> list[Carried]:
         parts = self.initial, self.body.args[1:], self.terminator.operands, self.op.results
         return [Carried(*each) for each in zip(*parts, strict=True)]
+
+    def carrying(self, value: BlockArgument | OpResult) -> Carried:
+        """The entry of `carried` that has `value` as its argument or its result."""
+        index = value.index - isinstance(value, BlockArgument)
+        initial, argument = self.op.operands[_BOUNDS + index], self.body.args[index + 1]
+        return Carried(initial, argument, self.terminator.operands[index], self.op.results[index])
 
     @property
     def is_unsigned(self) -> bool:

@@ -11,12 +11,12 @@ from ptoc.frontend._places import at_users_line, refusal
 from ptoc.frontend._scalars import Operand, operate, typed
 from ptoc.frontend._trace import current
 from ptoc.frontend._values import Pointer, Scalar, unwrap
+from ptoc.semantics.accesses import BLOCK
 
-_BLOCK_BYTES = 32
 # Each memory's name in the chip tables, and the alignment of a buffer in it.
 _MEMORIES = {
-    "ub": ("ub", _BLOCK_BYTES),
-    "l1": ("l1", _BLOCK_BYTES),
+    "ub": ("ub", BLOCK),
+    "l1": ("l1", BLOCK),
     "l0a": ("l0a", 512),
     "l0b": ("l0b", 512),
     "l0c": ("l0c", 1024),
@@ -80,7 +80,7 @@ def copy(
     if not isinstance(bursts, SSAValue) and bursts < 0:
         raise refusal(f"cannot copy {bursts} rows")
     ub_stride = write if source.space == "gm" else read
-    if bursts != 1 and isinstance(ub_stride, int) and ub_stride % _BLOCK_BYTES:
+    if bursts != 1 and isinstance(ub_stride, int) and ub_stride % BLOCK:
         raise refusal(f"rows in ub must be a multiple of 32 bytes apart, not {ub_stride}")
     sid, no_padding, l2_cache_ctl = 0, (0, 0, False), 0
     if source.space == "gm":

@@ -7,7 +7,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 from xdsl.traits import SymbolTable
 
-from ptoc.dialects.loops import is_scope
+from ptoc.dialects.loops import Loop, is_scope
 from ptoc.interpreter._body import Body
 from ptoc.interpreter._registry import cube_handler_for, handler_for
 from ptoc.interpreter.engine.actions import Frame, Resumable, Running, Start
@@ -45,7 +45,7 @@ class Bodies:
 
 def _for(op: Operation, bodies: Bodies) -> Start:
     body, bits = bodies.of(op.regions[0]), bit_width(op.operands[0].type)
-    ones, is_signed = (1 << bits) - 1, op.get_attr_or_prop("unsignedCmp") is None
+    ones, is_signed = (1 << bits) - 1, not Loop(op).is_unsigned
 
     def start(core: Core, frame: Frame, operands: Sequence[Any]) -> Running:
         first, stop, step = (sign_extend(n, bits) if is_signed else n for n in operands[:3])

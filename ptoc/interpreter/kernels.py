@@ -10,8 +10,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation
 
 from ptoc.dialects.build import text_of
 from ptoc.dialects.location import location_of
-from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
-from ptoc.semantics.control import ctrl_at_entry
+from ptoc.semantics.control import ctrl_at_entry, is_entry
 from ptoc.support.errors import InputError
 
 _KINDS = ("cube", "vector")
@@ -72,11 +71,7 @@ def entry_points(module: ModuleOp, functions: dict[str, Kernel]) -> dict[str, Ke
 
     Of those, a private one counts only if there is no other.
     """
-    marked = {
-        name: kernel
-        for name, kernel in functions.items()
-        if any(mark in kernel.function.attributes for mark in KERNEL_MARKS)
-    }
+    marked = {name: kernel for name, kernel in functions.items() if is_entry(kernel.function)}
     if marked or len(functions) == 1:
         return marked or functions
     called = {op.callee.root_reference.data for op in module.walk() if isinstance(op, CallOp)}

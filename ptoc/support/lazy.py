@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 
 
-def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], object]:
-    """A module `__getattr__`. `homes` gives each name's module, relative to `package`."""
+def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], object]:
+    """A module `__getattr__`. `modules` gives each name's module, relative to `package`."""
 
     def find(name: str) -> object:
-        if name not in homes:
+        if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module("." + homes[name].removeprefix("."), package)
-        return module if homes[name] == name else getattr(module, name)
+        module = import_module("." + modules[name].removeprefix("."), package)
+        return module if modules[name] == name else getattr(module, name)
 
     return find

@@ -53,12 +53,13 @@ def test_pipes_run_in_parallel_and_each_in_order():
         [READ, f"pto.set_flag{FLAG}", f"pto.wait_flag{FLAG}", WRITE],
         [f"pto.wait_flag{FLAG}", WRITE, READ, f"pto.set_flag{FLAG}"],
         [READ, "pto.barrier <PIPE_ALL>", WRITE],
+        [READ, 'pto.pipe_barrier "PIPE_ALL"', WRITE],
         [
             *('pto.get_buf "PIPE_MTE2", 0, 0', READ, 'pto.rls_buf "PIPE_MTE2", 0, 0'),
             *('pto.get_buf "PIPE_MTE3", 0, 0', WRITE, 'pto.rls_buf "PIPE_MTE3", 0, 0'),
         ],
     ],
-    ids=["flag", "wait first", "barrier", "token"],
+    ids=["flag", "wait first", "barrier", "the manual's barrier", "token"],
 )
 def test_synchronization_orders_pipes(ordered):
     result = cost_of(*ordered, l2_hit_rate=0)
@@ -304,3 +305,10 @@ def test_threads_agree_and_the_module_is_unchanged():
         results = list(pool.map(lambda _: ptoc.cost(module).to_json(), range(4)))
     assert results == [results[0]] * 4
     assert str(module) == before
+
+
+def test_a_loop_that_compares_as_unsigned_has_its_own_trips():
+    bounds = [f"%{name} = arith.constant {n} : i8" for name, n in (("a", 2), ("b", -6), ("c", 31))]
+    header = "scf.for %i = %a to %b step %c : i8 {"
+    assert cost_of(*bounds, header, READ, "} {unsignedCmp}").counts["pto.copy_gm_to_ubuf"] == 8
+    assert not cost_of(*bounds, header, READ, "}").counts.get("pto.copy_gm_to_ubuf")

@@ -49,7 +49,7 @@ def test_the_command_refuses_a_wrong_rule(tmp_path, capsys):
 def test_a_wrong_rule_gets_a_counterexample(text, clue):
     finding = check(text)
     assert finding.outcome == "wrong"
-    assert clue in finding.story
+    assert clue in finding.detail
 
 
 def test_without_a_theory_narrow_inputs_are_enumerated():

@@ -91,5 +91,5 @@ def _fewer_passes(trial: Trial, finding: Finding) -> Trial:
 def report(trial: Trial, finding: Finding) -> str:
     """The program, and then what went wrong in comments, so that line numbers hold."""
     heading = [f"seed {trial.seed}: {finding.kind}", f"ptoc-opt {flags(trial.pipeline)} --verify"]
-    comments = [f"// {line}".rstrip() for line in (*heading, "", *finding.story.splitlines())]
+    comments = [f"// {line}".rstrip() for line in (*heading, "", *finding.detail.splitlines())]
     return "\n".join([trial.text.rstrip(), "", *comments, ""])

@@ -32,7 +32,7 @@ _CPU_SECONDS = 20
 class Finding(NamedTuple):
     kind: str
     """Findings of one kind are likely to share a cause. Shrinking keeps the kind."""
-    story: str
+    detail: str
 
 
 class Outcome(NamedTuple):
@@ -97,13 +97,13 @@ def _check(
         else:
             mismatch = _verify(before, after, contract, seed, trials)
         if mismatch:
-            return Outcome(True, Finding(f"miscompile ({mismatch.cause})", mismatch.story))
+            return Outcome(True, Finding(f"miscompile ({mismatch.cause})", mismatch.detail))
         stage = "crash on a second run"
         if pipeline in _SETTLED_AFTER_ONE_RUN:
             again = optimize(after)
             if not again.module.is_structurally_equivalent(after):
-                story = f"one run gives\n{optimized.text}\nand a second\n{again.text}"
-                return Outcome(True, Finding("unstable", story))
+                detail = f"one run gives\n{optimized.text}\nand a second\n{again.text}"
+                return Outcome(True, Finding("unstable", detail))
         return Outcome(True)
     except UntestableError as error:
         return Outcome(True, Finding("untestable program", str(error)))

@@ -30,7 +30,7 @@ class Contract(NamedTuple):
 
 class Mismatch(NamedTuple):
     cause: str
-    story: str
+    detail: str
 
 
 class Run(NamedTuple):
@@ -88,7 +88,7 @@ def compare(
         except Fault as fault:
             return Mismatch("fault", f"{launch}\n{fault}")
         if mismatch := next(_mismatches(expected, actual, contract), None):
-            return mismatch._replace(story=f"{launch}\n{mismatch.story}")
+            return mismatch._replace(detail=f"{launch}\n{mismatch.detail}")
     return None
 
 

@@ -30,10 +30,10 @@ from ptoc.analysis.scalars.integers import signed_bounds
 from ptoc.analysis.structure import definition
 from ptoc.dialects.loops import Loop, is_loop
 from ptoc.dialects.pto.types import PtrType, element_bytes
+from ptoc.interpreter.hazards.memory import UB_BYTES
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import ALL_CELLS, NOWHERE, Access
 
-UB_BYTES = 256 << 10
 _USUAL_TRIPS = 16
 """How far a loop with no known bound is taken to run within one buffer."""
 

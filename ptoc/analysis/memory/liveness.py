@@ -21,6 +21,7 @@ from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.memory.footprints import UB, Footprint, Footprints
 from ptoc.analysis.memory.shapes import ALL_BYTES, Placed, Shape
 from ptoc.analysis.structure import LOOPS, SCOPES, ancestors, blocks_of, walk
+from ptoc.dialects.loops import is_loop
 
 
 @dataclass
@@ -163,7 +164,7 @@ class _Trace:
         if not here.frame:
             here = Placed(here.bytes & need.anywhere)
         need = _Need(need.anywhere if here.frame else here.bytes, here)
-        if loop.name != "scf.for" or self._scalars.trips(loop)[1] > 1:
+        if not is_loop(loop) or self._scalars.trips(loop)[1] > 1:
             self._round = loop
             for block in blocks_of(loop):
                 self._through(self._liveness._users_of_ub(block), need)
@@ -193,7 +194,7 @@ class _Trace:
         if op.name == "scf.if" and len(paths) == 2:
             here = Placed(paths[0].here.bytes | paths[1].here.bytes, need.here.frame)
             return _Need(paths[0].anywhere | paths[1].anywhere, here)
-        if op.name != "scf.for":
+        if not is_loop(op):
             return need
         return self._without_writes(op, paths[0] if self._scalars.trips(op)[0] else need)
 

@@ -21,6 +21,7 @@ from ptoc.analysis.memory.addresses import Addresses, Footprint
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES
 from ptoc.analysis.structure import ancestors, blocks_of, walk
 from ptoc.dialects.build import text_of
+from ptoc.dialects.loops import is_loop
 
 _BUCKET = 512
 _MOST_BUCKETS = 4
@@ -127,7 +128,7 @@ class _Dependences:
         loops = (op for op in ancestors(load) if op in self.ranks and op.is_ancestor(store))
         return any(
             loop.name == "scf.while"
-            or (loop.name == "scf.for" and self.addresses.may_alias_across(load, store, loop))
+            or (is_loop(loop) and self.addresses.may_alias_across(load, store, loop))
             for loop in loops
         )
 

@@ -18,6 +18,7 @@ from xdsl.ir import Operation
 from ptoc.analysis.memory.addresses import varies_in
 from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown, can_reach
 from ptoc.analysis.scalars.inequalities import Inequalities
+from ptoc.dialects.loops import is_loop
 
 UB_SPAN = 1 << 18
 """No chip's UB is larger."""
@@ -171,7 +172,7 @@ def meet(
     terms = [*_row_terms(first, scalars, 1), *_row_terms(second, scalars, -1)]
     shared = dict((first.start - second.start).terms)
     if across is not None:
-        if across.name == "scf.for":
+        if is_loop(across):
             if (last := min(scalars.bounds_of_unknown(across)[1], _MOST_TRIPS)) < 1:
                 return False
             terms.append((-second.start.terms.get(across, 0), (1, last)))
@@ -213,7 +214,7 @@ def _joined(terms: list[tuple[int, Bounds]]) -> list[tuple[int, Bounds]]:
 
 def over_loop(shape: Shape, loop: Operation, scalars: Inequalities) -> Shape | None:
     """Bytes that `shape` is sure to hold in some iteration of `loop`, if they are a shape."""
-    found = scalars.span(loop) if loop.name == "scf.for" else None
+    found = scalars.span(loop) if is_loop(loop) else None
     stride = shape.start.terms.get(loop, 0)
     if found is None or stride < 0 or shape.pattern != -1:
         return None

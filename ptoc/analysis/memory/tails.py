@@ -14,6 +14,7 @@ from ptoc.analysis.scalars.affine import Affine
 from ptoc.analysis.scalars.inequalities import Inequalities
 from ptoc.analysis.scalars.integers import TAIL_OPS, signed_bounds
 from ptoc.analysis.structure import constant_int, definition
+from ptoc.dialects.loops import Loop, is_loop
 from ptoc.semantics.describe import describe
 from ptoc.semantics.form import CELL
 from ptoc.semantics.kinds import CELLS, Access, Lanewise, Move, Reduction
@@ -111,11 +112,11 @@ class TailMasks:
         """The count that a loop hands from one `plt` to the next."""
         if not isinstance(value, BlockArgument) or not value.index:
             return None
-        loop, last = value.block.parent_op(), value.block.last_op
-        if loop is None or last is None or loop.name != "scf.for":
+        if not is_loop(loop := value.block.parent_op()):
             return None
-        source, taken, room = _before_tails(last.operands[value.index - 1])
-        first = self._count(loop.operands[value.index + 2]) if source is value else None
+        carried = Loop(loop).carrying(value)
+        source, taken, room = _before_tails(carried.next)
+        first = self._count(carried.initial) if source is value else None
         if first is None or self._scalars.bounds(first)[1] > room:
             return None
         return first + Affine(0, {loop: 1}) * -taken

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis.structure import ancestors, constant_int, definition, walk
 from ptoc.dialects.build import text_of
 from ptoc.dialects.interfaces import sets_ctrl
-from ptoc.dialects.loops import is_scope
+from ptoc.dialects.loops import is_loop, is_scope
 from ptoc.semantics.control import FLOATS_OVERFLOW, SATURATION_BITS, has_sat_cast
 from ptoc.semantics.kinds import Semantics
 
@@ -135,7 +135,7 @@ def _may_precede(first: Operation, second: Operation) -> bool:
 
 def _runs_body_once(op: Operation) -> bool:
     is_known = is_scope(op) or op.name.startswith(("builtin.", "func.", "scf.if", "pto.section."))
-    return is_known and op.name != "scf.for" and all(len(r.blocks) < 2 for r in op.regions)
+    return is_known and not is_loop(op) and all(len(r.blocks) < 2 for r in op.regions)
 
 
 def _harmless_bits(word: SSAValue) -> int:

@@ -11,6 +11,7 @@ from xdsl.ir import OpResult, SSAValue
 from ptoc.analysis.cells import is_register
 from ptoc.analysis.purity import VECTOR_LOADS, is_expression
 from ptoc.analysis.structure import definition
+from ptoc.dialects.loops import Loop
 
 _MOST_VALUES = 512
 
@@ -29,12 +30,11 @@ def feeders(value: SSAValue) -> Iterator[SSAValue]:
 
 def _inputs(result: OpResult) -> list[SSAValue]:
     op = result.op
-    if op.name == "scf.for":
-        body = op.regions[0].block
-        assert body.last_op is not None
-        behind = list(feeders(body.last_op.operands[result.index]))
-        if body.args[result.index + 1] in behind:
+    if loop := Loop.of(op):
+        carried = loop.carrying(result)
+        behind = list(feeders(carried.next))
+        if carried.argument in behind:
             # An accumulator waits for its first value, and for the loads of every iteration.
             loads = [each for each in behind if definition(each, *VECTOR_LOADS)]
-            return [op.operands[result.index + 3], *(v for v in loads if v.owner.parent is body)]
+            return [carried.initial, *(v for v in loads if v.owner.parent is loop.body)]
     return list(filter(is_register, op.operands)) if is_expression(op) else []

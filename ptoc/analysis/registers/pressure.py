@@ -62,7 +62,7 @@ class _Layout:
     def __init__(self, settle: bool) -> None:
         self._settle = settle
         self._same: dict[SSAValue, SSAValue] = {}
-        self._home: dict[SSAValue, _Level] = {}
+        self._level_of: dict[SSAValue, _Level] = {}
 
     def place(self, block: Block, level: _Level) -> None:
         self._step(level, [], block.args)
@@ -87,8 +87,8 @@ class _Layout:
         self._step(level, [], op.results)
 
     def _place_movable(self, op: Operation, operands: list[SSAValue], level: _Level) -> None:
-        homes = [self._home.get(value) for value in operands]
-        while level.is_loop and level.parent is not None and level not in homes:
+        levels = [self._level_of.get(value) for value in operands]
+        while level.is_loop and level.parent is not None and level not in levels:
             level = level.parent
         key = expression_key(op, operands)
         outer: _Level | None = level
@@ -102,7 +102,7 @@ class _Layout:
 
     def _step(self, level: _Level, reads: list[SSAValue], defines: Iterable[SSAValue]) -> None:
         results = list(defines)
-        self._home.update(dict.fromkeys(results, level))
+        self._level_of.update(dict.fromkeys(results, level))
         level.steps.append((reads, results))
 
 

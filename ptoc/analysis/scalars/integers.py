@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown
 from ptoc.analysis.structure import constant_int, definition, trip_count
-from ptoc.dialects.loops import Loop, bits_of, is_loop
+from ptoc.dialects.loops import Carried, Loop, bits_of, is_loop
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import Access
@@ -83,7 +83,7 @@ class Scalars:
         return self._trips[loop]
 
     def _count_trips(self, loop: Operation) -> Bounds:
-        lower, upper, step = (self.of(value) for value in loop.operands[:3])
+        lower, upper, step = (self.of(value) for value in Loop(loop).bounds)
         ends = [self.value_bounds(value) for value in loop.operands[:2]]
         unsigned = Loop(loop).is_unsigned and min(ends[0][0], ends[1][0]) < 0
         if step.terms or step.constant <= 0 or unsigned or Loop(loop).may_wrap:
@@ -129,25 +129,25 @@ class Scalars:
         if owner is not None and owner.name == "pto.strict_vecscope":
             captured = self._sums[owner.operands[argument.index]]
             return None if captured.terms else captured
-        if owner is None or not is_loop(owner):
+        if not is_loop(owner):
             return None
         if argument.index == 0:
             first, step = self._sums[owner.operands[0]], self._sums[owner.operands[2]]
             increment = None if step.terms else step.constant
         else:
-            first = self._sums[owner.operands[argument.index + 2]]
-            increment = _increment(owner, argument.index - 1)
+            carried = Loop(owner).carrying(argument)
+            first, increment = self._sums[carried.initial], _increment(carried)
             if lanes := _tail_lanes(argument):
                 taken = lanes * self.bounds_of_unknown(owner)[1]
                 if self._outlasts(first, owner, lanes):
                     increment = -lanes
-                self._bound_tail(argument, owner.operands[argument.index + 2], 0, taken)
+                self._bound_tail(argument, carried.initial, 0, taken)
         return None if increment is None else first + Affine(0, {owner: 1}) * increment
 
     def _outlasts(self, count: Affine, loop: Operation, lanes: int) -> bool:
         """Whether `count` is a 32-bit number that `plt` cannot use up before the last iteration."""
         low, high = self.bounds(count)
-        lower, upper, step = (self.of(value) for value in loop.operands[:3])
+        lower, upper, step = (self.of(value) for value in Loop(loop).bounds)
         if low < -(1 << 31) or high >= 1 << 31 or self.trips(loop)[1] > 1 << 31:
             return False
         spans_it = upper - lower == count and not step.terms and step.constant >= lanes
@@ -228,8 +228,8 @@ def _inputs(value: SSAValue) -> tuple[SSAValue, ...]:
         return (step[0],) if step else ()
     assert isinstance(value, BlockArgument)
     owner = value.block.parent_op()
-    if owner is not None and is_loop(owner):
-        return (*owner.operands[:3], owner.operands[value.index + 2])
+    if loop := Loop.of(owner):
+        return (*loop.bounds, loop.carrying(value).initial) if value.index else loop.bounds
     if owner is not None and owner.name == "pto.strict_vecscope":
         return (owner.operands[value.index],)
     return ()
@@ -249,12 +249,10 @@ def _before_cast(value: SSAValue) -> SSAValue:
     return value if cast is None else cast.operands[0]
 
 
-def _increment(loop: Operation, index: int) -> int | None:
+def _increment(carried: Carried) -> int | None:
     """What each iteration adds to a carried value, if that is a constant."""
-    body = loop.regions[0].block
-    assert body.last_op is not None
-    value, total = body.last_op.operands[index], 0
-    while value is not body.args[index + 1]:
+    value, total = carried.next, 0
+    while value is not carried.argument:
         if (step := _step_back(value)) is None:
             return None
         value, total = step[0], total + step[1]
@@ -267,10 +265,11 @@ def _step_back(value: SSAValue) -> tuple[SSAValue, int] | None:
         return None
     op = value.op
     if is_loop(op):
-        trips, increment = trip_count(op), _increment(op, value.index)
+        carried = Loop(op).carrying(value)
+        trips, increment = trip_count(op), _increment(carried)
         if trips is None or increment is None:
             return None
-        return op.operands[value.index + 3], trips * increment
+        return carried.initial, trips * increment
     if op.name in ("arith.addi", "arith.subi"):
         base, amount, unit = op.operands[0], op.operands[1], 1 if op.name == "arith.addi" else -1
     elif not isinstance(value.type, PtrType):

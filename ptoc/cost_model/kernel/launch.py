@@ -31,7 +31,7 @@ from ptoc.cost_model.scalars import block_queries
 from ptoc.cost_model.vector.timing import core_of
 from ptoc.dialects.build import text_of
 from ptoc.dialects.location import location_of
-from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
+from ptoc.semantics.control import is_entry
 from ptoc.support.errors import InputError
 from ptoc.target.tables import Chip
 from ptoc.target.transfers import overlapped
@@ -60,7 +60,7 @@ class Wave:
     times: int
     """How many such waves there are."""
     cycles: float
-    load: memory.Load
+    load: memory.SharedTime
 
 
 @dataclass(frozen=True)
@@ -83,16 +83,15 @@ def find_kernels(module: Operation, name: str | None) -> Kernels:
         if op.name == "func.func" and op.regions[0].blocks:
             functions.setdefault(text_of(op, "sym_name") or "", []).append(op)
     if name is None:
-        return {n: parts for n, parts in functions.items() if _is_entry(parts[0], n in called)}
+        return {n: parts for n, parts in functions.items() if _is_launched(parts[0], n in called)}
     name = str(name).removeprefix("@")
     if name not in functions:
         raise InputError(f"there is no kernel {name!r}; found: {', '.join(functions) or 'none'}")
     return {name: functions[name]}
 
 
-def _is_entry(function: Operation, is_called: bool) -> bool:
-    marked = any(mark in function.attributes for mark in KERNEL_MARKS)
-    return marked or not (is_called or "pto.simt_entry" in function.attributes)
+def _is_launched(function: Operation, is_called: bool) -> bool:
+    return is_entry(function) or not (is_called or "pto.simt_entry" in function.attributes)
 
 
 def launch(
@@ -145,7 +144,7 @@ def launch(
     return Launch(tuple(waves), cycles, tuple(notes), tuple(setting.untimed))
 
 
-def _wave_cycles(threads: Sequence[Thread], load: memory.Load, chip: Chip) -> float:
+def _wave_cycles(threads: Sequence[Thread], load: memory.SharedTime, chip: Chip) -> float:
     """The timeline has all cores in step. They drift, and so leave the memory idle at times."""
     computing: defaultdict[tuple[str, str], float] = defaultdict(float)
     for thread in threads:

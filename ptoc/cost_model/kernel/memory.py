@@ -105,7 +105,7 @@ def hit_rate(threads: Sequence[Thread]) -> float:
 
 
 @dataclass(frozen=True)
-class Load:
+class SharedTime:
     """One block's time in the shared memory."""
 
     cycles: float
@@ -113,7 +113,7 @@ class Load:
     """Without what short and misaligned rows lose."""
 
 
-def price(threads: Sequence[Thread], chip: Chip, blocks: int, busy: int) -> Load:
+def price(threads: Sequence[Thread], chip: Chip, blocks: int, busy: int) -> SharedTime:
     """Sets the times of the jobs that reach GM, for `busy` blocks that run in step."""
     transfers = list(_transfers(threads))
     kept = (task.weight * task.misses * t.size for task, t in transfers if not t.bypasses)
@@ -125,7 +125,7 @@ def price(threads: Sequence[Thread], chip: Chip, blocks: int, busy: int) -> Load
         taken = task.weight * (job.shared + job.write_back)
         cycles += taken
         ideal += taken / (1 + traffic.loss)
-    return Load(cycles, ideal)
+    return SharedTime(cycles, ideal)
 
 
 @lru_cache(maxsize=4096)

@@ -9,6 +9,7 @@ from ptoc.cost_model.kernel.tasks import Action, Task
 from ptoc.cost_model.roofline import CUBE, FIXPIPE, MTE_GM, MTE_L1, MTE_UB, SCALAR, VECTOR
 from ptoc.dialects.build import int_of, text_of
 from ptoc.dialects.interfaces import pipe_of
+from ptoc.semantics.flags import Flag, Lock, Signal, Sync, sync_of
 from ptoc.target.tables import Chip
 
 _COMPONENTS = {
@@ -19,17 +20,6 @@ _COMPONENTS = {
     "PIPE_MTE3": MTE_UB,
     "PIPE_FIX": FIXPIPE,
 }
-_FLAGS = ("pto.set_flag", "pto.wait_flag")
-_TOKENS = ("pto.get_buf", "pto.rls_buf")
-_BARRIERS = ("pto.barrier", "pto.dsb")
-_CROSS_CORE = {
-    "pto.set_intra_block": Action.SIGNAL,
-    "pto.wait_intra_block": Action.WAIT,
-    "pto.sync.set": Action.SIGNAL,
-    "pto.sync.wait": Action.WAIT,
-    "pto.set_cross_block": Action.SIGNAL,
-    "pto.wait_cross_block": Action.WAIT,
-}
 # A cube core reaches its second vector core's semaphores at this offset.
 _SEMAPHORES = 16
 
@@ -39,7 +29,10 @@ def component_of(pipe: str | None) -> str:
 
 
 def synchronizes(op: Operation) -> bool:
-    return op.name.removesuffix("_dyn") in (*_FLAGS, *_TOKENS, *_CROSS_CORE, *_BARRIERS)
+    """A signal without a pipe is only in the manual, and is not timed."""
+    if isinstance(sync := sync_of(op), Signal):
+        return "pipe" in op.properties
+    return sync is not None or op.name == "pto.dsb"
 
 
 class Synchronizer:
@@ -48,28 +41,29 @@ class Synchronizer:
     def __init__(self, chip: Chip, subblock: int | None) -> None:
         self._chip, self._subblock = chip, subblock
         self._seen: Counter[Hashable] = Counter()
+        self._meanings: dict[Operation, Sync | None] = {}
 
     def tasks(self, op: Operation, numbers: Sequence[int | None]) -> list[Task]:
-        name = op.name.removesuffix("_dyn")
-        if name in _FLAGS:
-            return [self._flag(op, numbers, sets=name == "pto.set_flag")]
-        if name in _TOKENS:
-            return [self._token(op, numbers, releases=name == "pto.rls_buf")]
-        if name in _CROSS_CORE:
-            return self._semaphores(op, numbers, _CROSS_CORE[name])
+        if op not in self._meanings:
+            self._meanings[op] = sync_of(op)
+        match self._meanings[op]:
+            case Flag() as flag:
+                return [self._flag(op, flag, numbers)]
+            case Lock(releases):
+                return [self._token(op, numbers, releases=releases)]
+            case Signal(sets):
+                return self._semaphores(op, numbers, Action.SIGNAL if sets else Action.WAIT)
         return [Task(op, component_of(text_of(op, "pipe")), Action.DRAIN)]
 
     def _next(self, action: Action, *flag: Hashable) -> Hashable:
         self._seen[action, flag] += 1
         return flag, self._seen[action, flag]
 
-    def _flag(self, op: Operation, numbers: Sequence[int | None], *, sets: bool) -> Task:
-        source, target = text_of(op, "src_pipe"), text_of(op, "dst_pipe")
-        event = f"EVENT_ID{numbers[0]}" if numbers else text_of(op, "event_id")
-        action = Action.SIGNAL if sets else Action.WAIT
-        key = self._next(action, self._subblock, source, target, event)
-        component = component_of(source if sets else target)
-        return Task(op, component, action, key=key, delay=self._chip.sync_cycles)
+    def _flag(self, op: Operation, flag: Flag, numbers: Sequence[int | None]) -> Task:
+        event = numbers[0] if numbers else flag.event
+        action = Action.SIGNAL if flag.sets else Action.WAIT
+        key = self._next(action, self._subblock, flag.source, flag.target, event)
+        return Task(op, component_of(flag.pipe), action, key=key, delay=self._chip.sync_cycles)
 
     def _token(self, op: Operation, numbers: Sequence[int | None], *, releases: bool) -> Task:
         token = (self._subblock, numbers[0] if numbers else int_of(op, "buf_id"))

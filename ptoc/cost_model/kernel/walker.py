@@ -30,7 +30,7 @@ from ptoc.cost_model.scalars import (
 from ptoc.cost_model.vector.timing import op_timing
 from ptoc.dialects.build import text_of
 from ptoc.dialects.interfaces import is_pure, pipe_of
-from ptoc.dialects.loops import is_scope
+from ptoc.dialects.loops import Loop, is_loop, is_scope
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.semantics.evaluate import signed, wrap
@@ -101,7 +101,7 @@ def least_steps(op: Operation, period: int) -> int:
     steps = 0
     for inner in _ops(op, 0):
         steps += 1
-        if inner.name == "scf.for":
+        if is_loop(inner):
             trips = min(trip_count(inner) or 0, _PERIODS_WALKED * period)
             steps += trips * least_steps(inner, period)
     return steps
@@ -170,9 +170,10 @@ class _Walker:
         name = op.name
         if is_scope(op):
             return [partial(self._scope, op)]
+        if is_loop(op):
+            return [partial(self._loop, op)]
         if op.regions:
-            control = {"scf.for": self._loop, "scf.if": self._branch}
-            return [partial(control.get(name, self._regions), op)]
+            return [partial(self._branch if name == "scf.if" else self._regions, op)]
         if name == "func.call":
             return [partial(self._call, op)]
         if name in _SCALAR_ACCESSES:
@@ -292,8 +293,8 @@ class _Walker:
         """Walks four periods of a long loop: the first, two in the middle, and the last."""
         trips = Trips.of(op, self._known)
         if trips.assumed:
-            self._note(op, assumed(f"{trips.count} trips", op.operands[:3]))
-        self._set(op.results, self._numbers(op.operands[3:]))
+            self._note(op, assumed(f"{trips.count} trips", Loop(op).bounds))
+        self._set(op.results, self._numbers(Loop(op).initial))
         period = self._setting.period
         omitted = trips.count // period - _PERIODS_WALKED
         if omitted < 2:

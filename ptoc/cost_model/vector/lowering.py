@@ -27,6 +27,8 @@ from ptoc.cost_model.vector.timing import RETYPING, op_timing, timing_key
 from ptoc.dialects.build import text_of
 from ptoc.dialects.interfaces import is_pure, overwritten_operand, pipe_of
 from ptoc.dialects.location import location_of
+from ptoc.dialects.loops import Loop as LoopView
+from ptoc.dialects.loops import is_loop
 from ptoc.dialects.names import name_of
 from ptoc.support.errors import InputError
 
@@ -101,7 +103,7 @@ class _Lowering:
         for op in block.ops:
             if op in missing:
                 self._barrier(op, missing[op], added="order")
-            if op.name == "scf.for":
+            if is_loop(op):
                 self._loop(op)
             elif op.name == "scf.if":
                 self._branch(op)
@@ -158,9 +160,7 @@ class _Lowering:
         owners = (
             v.block.parent_op() for v in inputs_of([integer], scope) if type(v) is BlockArgument
         )
-        return any(
-            op is not None and op.name == "scf.for" and scope.is_ancestor(op) for op in owners
-        )
+        return any(is_loop(op) and scope.is_ancestor(op) for op in owners)
 
     def _stall(self, op: Operation, why: str, cycles: int) -> None:
         if cycles:
@@ -238,13 +238,13 @@ class _Lowering:
     def _loop(self, op: Operation) -> None:
         trips = Trips.of(op, self._known)
         if trips.assumed:
-            self.notes[Note.at(op, assumed(f"{trips.count} trips", op.operands[:3]))] = None
+            self.notes[Note.at(op, assumed(f"{trips.count} trips", LoopView(op).bounds))] = None
         varies = not self._control.isdisjoint(op.regions[0].block.args)
         parts = min(trips.count, self.levels[-1].parts if varies else 1)
         if varies and parts < trips.count:
             message = f"its {trips.count} iterations differ, and {parts} of them stand for all"
             self.notes[Note.at(op, message)] = None
-        self._bind(op.results, op.operands[3:])
+        self._bind(op.results, LoopView(op).initial)
         edges = [trips.count * part // max(1, parts) for part in range(parts + 1)]
         reason = _why_software(op, trips.count)
         if reason:
@@ -301,11 +301,11 @@ def _why_software(loop: Operation, trips: int) -> str:
     if trips > _MOST_TRIPS:
         return f"makes more than {_MOST_TRIPS:,} trips"
     inner = [op for op in walk(loop) if op.regions]
-    if any(op.name != "scf.for" and _is_branch(op) for op in inner):
+    if any(not is_loop(op) and _is_branch(op) for op in inner):
         return "holds a branch"
     for op in inner:
         nest = (each for each in (op, *ancestors(op)) if loop.is_ancestor(each))
-        if len(inner) >= _DEEPEST_NEST and sum(e.name == "scf.for" for e in nest) > _DEEPEST_NEST:
+        if len(inner) >= _DEEPEST_NEST and sum(is_loop(e) for e in nest) > _DEEPEST_NEST:
             return f"heads a nest more than {_DEEPEST_NEST} deep"
     return ""
 

@@ -10,6 +10,7 @@ from ptoc.analysis.memory.dependence import EvidentDependences
 from ptoc.analysis.structure import blocks_of, walk
 from ptoc.cost_model.scalars import deciding_values, inputs_of
 from ptoc.cost_model.vector import banks
+from ptoc.dialects.loops import is_loop
 from ptoc.target.tables import VectorCore
 
 
@@ -32,7 +33,7 @@ class Survey:
     @cached_property
     def clashes(self) -> dict[Operation, float]:
         addresses = self._dependences.addresses
-        loops = (op for op in self._ops if op.name == "scf.for")
+        loops = (op for op in self._ops if is_loop(op))
         return {
             load: chance
             for loop in loops

@@ -15,6 +15,7 @@ from xdsl.traits import IsTerminator, SymbolTable
 from ptoc.analysis.structure import SCOPES, trip_count, walk
 from ptoc.dialects.build import int_of
 from ptoc.dialects.interfaces import is_pure
+from ptoc.dialects.loops import is_loop
 from ptoc.dialects.pto.types import MaskType, PtrType
 from ptoc.equivalence.testing._buffers import LARGEST_BUFFER
 from ptoc.equivalence.testing._steering import (
@@ -133,9 +134,7 @@ class DryRun:
 
     def _watched(self, op: Operation) -> Sequence[SSAValue]:
         if op.regions:
-            return (
-                () if op.name == "scf.for" and trip_count(op) is not None else deciding_operands(op)
-            )
+            return () if is_loop(op) and trip_count(op) is not None else deciding_operands(op)
         if self._varying.isdisjoint(op.operands):
             return ()
         if op.name in COMPARISONS or op.name in _EXACT:

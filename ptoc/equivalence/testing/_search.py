@@ -101,12 +101,12 @@ class Search:
         usable = list(self._usable())
         most = max((launch.work for launch in usable), default=0)
 
-        def merit(launch: Launch) -> float:
+        def rank(launch: Launch) -> float:
             is_tame = all(-1 <= value <= 1 << 16 for value in launch.settings.values())
             gain = launch.work + 1 + len(launch.goals - self._tried) / 2 if is_tame else 0.1
             return gain / (launch.steps + _OVERHEAD) / (1 + launch.uses / 8)
 
-        return max((each for each in usable if 3 * each.work >= 2 * most), key=merit, default=None)
+        return max((each for each in usable if 3 * each.work >= 2 * most), key=rank, default=None)
 
     def reaching_further(self, most_steps: int, *, essential: bool) -> Launch | None:
         """The launch that reaches the most new goals for its steps, if any reaches one."""

@@ -27,7 +27,7 @@ class Finding:
     outcome: Literal["proved", "wrong", "unproved"] = "proved"
     methods: dict[str, dict[str, None]] = field(default_factory=dict)
     """How the rule was proved, and for which types."""
-    story: str = ""
+    detail: str = ""
     """The counterexample, or why there is no proof."""
 
     def summary(self) -> str:
@@ -42,9 +42,9 @@ def check_rule(rule: Rule, timeout: float) -> Finding:
         if outcome == "proved":
             finding.methods.setdefault(text, {})[_label(instance)] = None
         elif outcome == "wrong":
-            return Finding(rule, outcome, story=text)
+            return Finding(rule, outcome, detail=text)
         elif finding.outcome == "proved":
-            finding.outcome, finding.story = outcome, text
+            finding.outcome, finding.detail = outcome, text
     return finding
 
 
