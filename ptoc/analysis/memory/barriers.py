@@ -95,6 +95,10 @@ class Unordered:
         earlier = self._walk.unordered.get((second, race.loop is not None), 0)
         return bool(earlier & self._walk.bits.get(first, 0))
 
+    def across_iterations(self, first: Operation, second: Operation) -> bool:
+        """Whether `second` may pass `first` of an earlier iteration."""
+        return bool(self._walk.unordered.get((second, True), 0) & self._walk.bits.get(first, 0))
+
 
 class _State(NamedTuple):
     """Sets of accesses, one bit for each."""

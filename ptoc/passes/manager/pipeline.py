@@ -28,7 +28,9 @@ _REPAIRS = ("inline", "align-broadcasts")
 """First, at every level, whatever they cost."""
 _QUICK = ("scope-cse", "dead-part-elim")
 """All that `-O1` runs between the repairs and the finish."""
-_RESTRUCTURING = ("insert-barriers", "merge-scopes")
+_FUSING = ("fuse-scopes",)
+"""Once, while the loops are still as the tile ops left them."""
+_RESTRUCTURING = ("dead-ub", "insert-barriers", "merge-scopes")
 """At the start of each round, and kept. The kernel passes ask the model themselves."""
 _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
 """Tried where everything together was no gain, so that one bad choice does not cost them all."""
@@ -81,6 +83,7 @@ class Pipeline:
     def _go_round(self, extra: list[ScopePass]) -> None:
         everything = [*_passes(_REMOVING), *extra, *_passes(_TUNING)]
         overlapping = () if self._manager.settings.keeps_pipes else _OVERLAPPING
+        self._restructure(_FUSING)
         for _ in range(_MOST_ROUNDS):
             if not self._improve(everything) and not self._restructure(overlapping):
                 break

@@ -207,4 +207,13 @@ class _Forwarder:
         governs = layout.mask_bits is not None and np.array_equal(
             layout.mask_bits, lane_starts(width)
         )
-        return store.operands[0] if governs and only_used_under(load.results[0], mask) else None
+        if governs and only_used_under(load.results[0], mask):
+            return store.operands[0]
+        bits = self.facts.masks.of(mask)
+        if not governs or bits.ones == bits.possible:
+            return None
+        # Users may compute on all lanes, as long as a tail mask like the store's ends each chain.
+        tails = self.facts.tails
+        tail = tails.exactly(mask)
+        is_enough = tail and tail.width == width and tail in tails.demanded(load.results[0])
+        return store.operands[0] if is_enough else None

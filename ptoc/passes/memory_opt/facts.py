@@ -10,7 +10,9 @@ from xdsl.ir import Operation, SSAValue
 from ptoc.analysis.cells import Flags, to_flags
 from ptoc.analysis.memory.access_set import AccessSet
 from ptoc.analysis.memory.dependence import Dependences
+from ptoc.analysis.memory.tails import TailMasks
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_opaque
+from ptoc.analysis.scalars.inequalities import Inequalities
 from ptoc.analysis.structure import walk
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import NOWHERE, Access
@@ -28,6 +30,15 @@ class MemoryFacts(Dependences):
     @cached_property
     def all_writers(self) -> AccessSet:
         return self.writers(walk(self.root))
+
+    @property
+    def tails(self) -> TailMasks:
+        """New each time, since forwarding gives values new users."""
+        return TailMasks(self._inequalities)
+
+    @cached_property
+    def _inequalities(self) -> Inequalities:
+        return Inequalities()
 
     def writers(self, ops: Iterable[Operation]) -> AccessSet:
         return AccessSet(self.addresses, filter(may_write, ops))
