@@ -58,6 +58,7 @@ FLAGS = {
         --remarks --print-masks --print-demand --print-provenance --dead-part-elim --fold-constants
         --layout --peephole --memory-opt --scope-cse --hoist-invariants --strength-reduce --unroll
         --align-broadcasts --insert-barriers
+        --dead-ub --fuse-loops --fuse-scopes
         --schedule --vectorize --merge-scopes --split-input-file -split-input-file
         --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
         --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3

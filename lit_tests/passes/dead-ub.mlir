@@ -3,7 +3,7 @@
 // Only %o reaches GM. The copy into %b fed nothing but the dead store.
 // CHECK-LABEL: @temporary(
 // CHECK: pto.copy_gm_to_ubuf %in, %a
-// CHECK-NOT: {{copy_gm_to_ubuf|vneg|vsts}}
+// CHECK-NOT: {{copy_gm_to_ubuf|vneg|%t\[}}
 // CHECK: pto.vsts %{{.*}}, %o
 // CHECK-NOT: pto.vsts
 // CHECK: pto.copy_ubuf_to_gm

@@ -13,6 +13,7 @@ from xdsl.rewriter import Rewriter
 import ptoc
 from ptoc.dialects.api import print_module
 from ptoc.passes import Pass, PassError
+from ptoc.passes.fuse_scopes import FuseScopes
 from ptoc.passes.merge_scopes import MergeScopes
 from ptoc.rewrite.context import Options
 from tests.passes.vector_code import M, compute, kernel, load, named, store
@@ -249,5 +250,6 @@ def test_a_vecscope_that_is_put_back_keeps_a_constant_that_another_gave_up(monke
         return len(named(scope, "pto.vlds")) * (-1 if scope.next_op.name == "func.return" else 1)
 
     monkeypatch.setattr(Options, "cycles", only_the_first_gains)
-    monkeypatch.setattr(MergeScopes, "run_on", lambda *_: None)
+    for joining in (FuseScopes, MergeScopes):
+        monkeypatch.setattr(joining, "run_on", lambda *_: None)
     assert ptoc.optimize(text, verify=True).text.count("[%c192]") == 1

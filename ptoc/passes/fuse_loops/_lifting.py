@@ -5,12 +5,13 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ptoc.analysis.memory.addresses import Footprint
 from ptoc.analysis.memory.barriers import is_vector_barrier
-from ptoc.analysis.memory.dependence import UB_BYTES, Dependences
+from ptoc.analysis.memory.dependence import Dependences
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression, is_opaque
 from ptoc.analysis.scalars.affine import Affine, Unknown
 from ptoc.analysis.scalars.integers import TAIL_OPS
 from ptoc.analysis.structure import ancestors, constant_int, definition, walk
 from ptoc.dialects.loops import Loop, is_loop
+from ptoc.interpreter.hazards.memory import UB_BYTES
 from ptoc.passes.fuse_loops._nests import (
     Carried,
     Counters,
