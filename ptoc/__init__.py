@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ptoc import analysis, frontend, matmul, passes, profile, rewrite
     from ptoc.cost_model.api import cost
     from ptoc.dialects.api import parse
+    from ptoc.equivalence.proving.api import prove
     from ptoc.equivalence.testing.api import verify
     from ptoc.interpreter.api import run
     from ptoc.passes.manager.api import optimize
@@ -30,6 +31,7 @@ __all__ = [
     "parse",
     "passes",
     "profile",
+    "prove",
     "rewrite",
     "run",
     "verify",
@@ -42,6 +44,7 @@ __getattr__ = lazy.lazy_exports(
         "cost": "cost_model.api",
         "optimize": "passes.manager.api",
         "parse": "dialects.api",
+        "prove": "equivalence.proving.api",
         "run": "interpreter.api",
         "verify": "equivalence.testing.api",
         **{

@@ -16,7 +16,7 @@ from tests.shared_data import ROOT
 
 NAMES = {
     "ptoc": """Error InputError __version__ analysis cost frontend matmul optimize parse passes
-        profile rewrite run verify""",
+        profile prove rewrite run verify""",
     "ptoc.analysis": "ByteSource DemandedBytes KnownMasks MaskBits Provenance",
     "ptoc.passes": "Optimized Pass PassError Remarks Score",
     "ptoc.rewrite": """Attempt Editor KernelPass Loop PassContext ScopePass guard_loop peel_loop
@@ -33,13 +33,14 @@ SIGNATURES = {
     "parse": ("source", ""),
     "optimize": (
         "source passes",
-        "verify fast_math rules no_alias args blocks chip extra_passes time_limit",
+        "verify fast_math rules no_alias args blocks chip extra_passes time_limit prove",
     ),
     "run": ("source args", "kernel blocks strict step_limit"),
     "verify": (
         "before after",
         "kernel args blocks trials seed tolerance observe no_alias progress",
     ),
+    "prove": ("before after", "kernel args blocks observe no_alias seed time_limit progress"),
     "cost": (
         "source",
         "chip args kernel blocks l2_hit_rate utilization_threshold ratio_threshold",
@@ -62,7 +63,7 @@ FLAGS = {
         --schedule --vectorize --merge-scopes --split-input-file -split-input-file
         --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
         --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3
-        --split-tails --split-reductions --software-pipeline --scalar-opt
+        --prove --split-tails --split-reductions --software-pipeline --scalar-opt
         --no-alias --arg --blocks
         --chip --load-pass-plugin -load-pass-plugin --extra-pass --time-limit --mlir-timing
         -mlir-timing --mlir-print-debuginfo -mlir-print-debuginfo""",
@@ -70,6 +71,7 @@ FLAGS = {
         --trace-limit --step-limit""",
     "ptoc verify": """--kernel --arg --blocks --trials --seed --tolerance --observe
         --no-alias --save""",
+    "ptoc prove": "--kernel --arg --blocks --seed --observe --no-alias --save --time-limit --json",
     "ptoc cost": """--chip --arg --kernel --blocks --l2-hit-rate --utilization-threshold
         --ratio-threshold --json --html --trace --timeline --loop""",
     "ptoc rules": "--timeout",

@@ -11,6 +11,7 @@ from ptoc.cli.guard import guarded
 _COMMANDS = {
     "run": "run a kernel in the interpreter",
     "verify": "test that two kernels give the same bytes",
+    "prove": "prove that two kernels give the same bytes, for all data",
     "cost": "model a kernel's cycles, and say what bounds it",
     "rules": "check peephole rules",
     "profile": "find the kernel worth fixing in an Ascend profile",

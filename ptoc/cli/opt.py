@@ -108,6 +108,7 @@ def _parser(with_help: bool, plugins: "Plugins | None" = None) -> argparse.Argum
     add("--no-alias", action="store_true", help="distinct GM arguments do not overlap")
     add("--fast-math", action="store_true", help="allow rewrites that change rounding")
     add("--rules", action="append", default=[], metavar="FILE", help="add peephole rules")
+    add("--prove", action="store_true", help="prove that each pass gives the same bytes")
     add("--verify", action="store_true", help="test that each pass gives the same bytes")
 
     add = parser.add_argument_group("the launch to tune and score for").add_argument
@@ -176,7 +177,13 @@ def _options(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> 
         extra_passes=tuple(arguments.extra_pass),
         plugins=tuple(arguments.plugins),
         settings=Settings(
-            promises, arguments.verify, arguments.remarks, scores, (), arguments.time_limit
+            promises,
+            arguments.verify,
+            arguments.remarks,
+            scores,
+            (),
+            arguments.time_limit,
+            prove=arguments.prove,
         ),
         generic=arguments.mlir_print_op_generic,
         debug_info=arguments.mlir_print_debuginfo,

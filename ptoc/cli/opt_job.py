@@ -147,6 +147,8 @@ def _optimize(text: str, name: str, line: int, options: Options, done: Done) -> 
             else:
                 run_step(manager, step)
     outcome = manager.finish()
+    if options.stats != "json":
+        done.stderr += [f"{name}: {line}\n" for line in manager.proofs]
     with manager.timing("print"):
         output = show()
     if options.timing:

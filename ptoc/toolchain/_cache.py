@@ -29,6 +29,7 @@ class Request:
     passes: tuple[str, ...] | None
     no_alias: bool
     verify: bool
+    prove: bool
     expects_sync: bool
     """`ptoas` was asked to insert synchronization."""
     has_peers: bool

@@ -71,6 +71,8 @@ def _optimize_group(
         if request.verify:
             _check_same(before, after, steps, request)
             remarks.append("verified")
+        if request.prove:
+            remarks.append(_prove_same(before, after, steps, request))
         score = _score(before, after)
         remaining = _faults(after) if faults else faults
     finally:
@@ -103,10 +105,23 @@ def _reason_to_keep_pipes(group: Group, faults: Sequence[Hazard], request: Reque
 
 
 def _check_same(before: ModuleOp, after: ModuleOp, steps: Sequence[Step], request: Request) -> None:
-    frees_ub = any(step.name == "O3" or getattr(step, "changes_ub", False) for step in steps)
-    verdict = verify(before, after, observe="gm" if frees_ub else "all")
+    verdict = verify(before, after, observe=_observed(steps))
     if not verdict:
         raise Error(f"the optimized kernel differs from the original\n{verdict}")
+
+
+def _prove_same(before: ModuleOp, after: ModuleOp, steps: Sequence[Step], request: Request) -> str:
+    from ptoc.equivalence.proving.api import prove
+
+    proof = prove(before, after, observe=_observed(steps), no_alias=request.no_alias)
+    if not proof:
+        raise Error(f"the optimized kernel is not proved equal to the original\n{proof}")
+    return proof.summary()
+
+
+def _observed(steps: Sequence[Step]) -> str:
+    frees_ub = any(step.name == "O3" or getattr(step, "changes_ub", False) for step in steps)
+    return "gm" if frees_ub else "all"
 
 
 def _describe_faults(faults: Sequence[Hazard], remaining: Sequence[Hazard] | None) -> Iterator[str]:

@@ -146,6 +146,7 @@ class Build:
             passes=settings.passes,
             no_alias=settings.no_alias,
             verify=settings.verify,
+            prove=settings.prove,
             expects_sync=self.command.inserts_sync,
             has_peers=unit.number is not None,
             opted_out=tuple(unit.opted_out()),

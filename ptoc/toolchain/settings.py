@@ -15,6 +15,7 @@ class Settings:
     disabled: bool
     strict: bool
     verify: bool
+    prove: bool
     no_alias: bool
     passes: tuple[str, ...] | None
     """None means -O."""
@@ -34,6 +35,7 @@ class Settings:
             disabled=is_on("PTOC_DISABLE"),
             strict=is_on("PTOC_STRICT"),
             verify=is_on("PTOC_VERIFY"),
+            prove=is_on("PTOC_PROVE"),
             no_alias=is_on("PTOC_NO_ALIAS"),
             passes=tuple(passes) or None,
             keep=Path(keep) if keep else None,

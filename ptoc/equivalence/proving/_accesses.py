@@ -87,7 +87,7 @@ def _vector_access(op: Operation) -> Action:
         if access.mask is not None:
             mask = values[access.mask]
             tests, active = mask.cells[mask_bits], mask.cells[access.mask_bits] != 0
-            if mask.node is not None:
+            if mask.node is not None and mask_bits is not None:
                 _demand(mask, np.isin(CELL, mask_bits))
             sources.append(mask)
         for register, its_places in zip(sources, access.places, strict=False):

@@ -86,7 +86,8 @@ class Comparison:
         return np.asarray(proved)
 
     def _lanes(self, old: Array, new: Array, width: int) -> _Proving:
-        proved, verdicts = old == new, self._verdicts[width]
+        proved: Array = old == new
+        verdicts = self._verdicts[width]
         pairs = list(zip(old[~proved].tolist(), new[~proved].tolist(), strict=True))
         if fresh := [pair for pair in dict.fromkeys(pairs) if pair not in verdicts]:
             self._budget.check()
@@ -104,7 +105,7 @@ class Comparison:
 
     def _alike(self, old: Array, new: Array, width: int) -> _Proving:
         """For goals with one function on each side."""
-        proved = np.zeros(len(old), np.bool_)
+        proved: Array = np.zeros(len(old), np.bool_)
         ours, theirs = (self._terms.function_of(int(lanes[0])) for lanes in (old, new))
         for step in (self._byte_by_byte, self._congruent, self._regrouped, self._by_lemmas):
             left = np.flatnonzero(~proved)
@@ -239,7 +240,7 @@ class Comparison:
         return known
 
     def _keys(self, lanes: list[Lane]) -> dict[Lane, tuple[int, bytes]]:
-        keys = {}
+        keys: dict[Lane, tuple[int, bytes]] = {}
         for width in Counter(width for _, width in lanes):
             alike = [lane for lane in lanes if lane[1] == width]
             found = self.samples.keys(np.array([lane for lane, _ in alike]), width)
@@ -249,7 +250,7 @@ class Comparison:
     def _stops(
         self, roots: tuple[Lane, Lane], leaves: list[Lane], shared: set[Lane], depth: int
     ) -> set[Lane]:
-        """Where a lemma has variables: at the `depth`th term that both sides have, and at `leaves`."""
+        """Where a lemma has variables: at `leaves`, and past `depth` terms that are shared."""
         spare = dict.fromkeys(roots, depth)
         heap = sorted((-lane, width) for lane, width in spare)
         stops: set[Lane] = set()

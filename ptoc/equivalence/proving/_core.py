@@ -175,6 +175,7 @@ class Core:
             self.ub[places] = stored
             access = self.access(op, role, base + first, [each.node for each in sources])
             access.bytes, access.register = bytes_, sources[0].cells if sources else None
+            access.stored = base, offsets, cells
             if case != 1 or tests is not None:
                 access.doubt = (case, None if tests is None else np.unique(tests).tobytes())
 

@@ -48,7 +48,7 @@ def as_number(value: Any, type_: Any) -> int | float:
 
 
 def examples(search: Search) -> Iterator[Example]:
-    """For the deepest pair of lanes that were not proved equal, and for the output that needs it."""
+    """For the deepest lanes that were not proved equal, and for the output that needs them."""
     doubts = search.doubts
     for doubt in dict.fromkeys(doubts[:_MOST_DOUBTS] + doubts[-2:-1] + doubts[-1:]) or [None]:
         lanes = [(lane, doubt[2]) for lane in doubt[:2]] if doubt else []

@@ -1,6 +1,6 @@
 """Answers small questions about patterns: by trying every input where they are few, or with z3."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -26,6 +26,7 @@ class Lemmas:
     def __init__(self, terms: Terms, budget: Budget) -> None:
         self._terms, self._budget = terms, budget
         self._verdicts: dict[Pattern, bool] = {}
+        self._values: dict[Hashable, list[int] | None] = {}
         self.lacked_solver = False
         """A question was left open because z3 is not installed."""
         self.gave_up = False
@@ -46,7 +47,7 @@ class Lemmas:
         return self._solver if self._has_solver else None
 
     def holds(self, pattern: Pattern) -> bool:
-        """Whether its two roots are always equal. Any NaN will do for one that the first computes."""
+        """Whether its two roots are equal. Any NaN will do for one that the first computes."""
         if pattern not in self._verdicts:
             self._budget.check()
             self._verdicts[pattern] = self._decide(pattern)
@@ -57,15 +58,18 @@ class Lemmas:
     ) -> list[int] | None:
         """All that a lane can be where the facts hold, in order. None if there may be more."""
         question = self.question([(lane, width)], facts)
-        solver = question and self.solver()
-        return (
-            solver.values(question[0], list(facts.values()), most) if question and solver else None
-        )
+        if question is None or (solver := self.solver()) is None:
+            return None
+        key = (question[0], *facts.values())
+        if key not in self._values:
+            self._values[key] = solver.values(question[0], list(facts.values()), most)
+        return self._values[key]
 
     def may_hold(self, facts: Mapping[int, bool]) -> bool:
         question = self.question([], facts) if len(facts) > 1 else None
-        solver = question and self.solver()
-        return not (question and solver) or solver.may_hold(question[0], list(facts.values()))
+        if question is None or (solver := self.solver()) is None:
+            return True
+        return solver.may_hold(question[0], list(facts.values()))
 
     def question(
         self, lanes: Sequence[Lane], facts: Mapping[int, bool]
@@ -112,7 +116,8 @@ def _trials(bits: Mapping[int, int]) -> dict[int, Array]:
 
 
 def _every_input(bits: Mapping[int, int]) -> dict[int, Array]:
-    counter, variables = np.arange(1 << sum(bits.values()), dtype=np.uint64), {}
+    counter: Array = np.arange(1 << sum(bits.values()), dtype=np.uint64)
+    variables = {}
     for number, size in bits.items():
         variables[number] = counter & (1 << size) - 1
         counter = counter >> size

@@ -288,7 +288,7 @@ class Machine(Core):
             if isinstance(step, Branch):
                 raise SplitError(step.condition, "AFTER has no such branch here", step.op)
             reason = "the other kernel has no loop with these run-time bounds here"
-            raise MismatchError(reason, op or (step and step.op))
+            raise MismatchError(reason, op or (step.op if step else None))
         self.gm.finish()
         return step
 
@@ -360,7 +360,7 @@ class _Induction:
         changes = (Changes(addresses, ub[addresses], list(values)) for ub, values in states)
         machine.ub = start[0]
         machine._continue_after(Loop(self._op, key, trips, body, *changes))
-        return start[1]
+        return list(start[1])
 
     def _settle_alone(self, trips: Sum) -> tuple[Trace, Any, Any]:
         while True:

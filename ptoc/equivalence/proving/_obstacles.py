@@ -1,12 +1,13 @@
 """What ends an attempt at a proof."""
 
 import time
-from collections.abc import Callable
+from math import ceil
 
 from xdsl.ir import Operation
 
 from ptoc.dialects.location import location_of
 from ptoc.support.diagnostics import Diagnostic
+from ptoc.support.progress import Progress
 
 
 class NoProofError(Exception):
@@ -49,8 +50,8 @@ class SplitError(NoProofError):
 class Budget:
     """Counts processor time, so that a busy machine gives the same status as an idle one."""
 
-    def __init__(self, seconds: float, tick: Callable[[float], None] | None = None) -> None:
-        self.seconds, self._tick = seconds, tick
+    def __init__(self, seconds: float, progress: Progress | None = None) -> None:
+        self.seconds, self._progress = seconds, progress
         self._start = time.process_time()
         self.share = 1.0
         """How much of the time may be gone before the present attempt is given up."""
@@ -60,7 +61,8 @@ class Budget:
         return self.share * self.seconds - (time.process_time() - self._start)
 
     def check(self, op: Operation | None = None) -> None:
-        if self._tick:
-            self._tick(time.process_time() - self._start)
+        if self._progress:
+            used = min(time.process_time() - self._start, self.seconds)
+            self._progress(int(used), ceil(self.seconds))
         if self.left <= 0:
             raise LimitError(f"the time limit of {self.seconds:g} seconds is used up", op)

@@ -15,18 +15,19 @@ from ptoc.equivalence.proving._obstacles import Budget, MismatchError
 from ptoc.equivalence.proving._trace import (
     Branch,
     Edge,
+    Hazard,
     Port,
     Stretch,
     Touch,
     Trace,
     Transfer,
+    Unfenced,
     issued,
     known_to,
     stretches,
 )
+from ptoc.interpreter.hazards.memory import SPILL_AREA
 from ptoc.semantics.flags import SCALAR, Flag
-
-USABLE_UB = 248 << 10
 
 _Key = TypeVar("_Key")
 _Groups = dict[_Key, int]
@@ -38,12 +39,17 @@ def check_order(old: Trace, new: Trace, no_alias: bool, same_ub: bool, budget: B
     pairs = list(zip(stretches(old), stretches(new), strict=True))
     ours = _LocalOrder(budget)
     _flow(new, ours.start, ours.through)
+    if ours.race:
+        raise MismatchError(f"AFTER may have a race: {ours.race.reason}", ours.race.op)
     if ours.anywhere.hazards or any(stretch.hazards for _, stretch in pairs):
         theirs = _LocalOrder(budget)
         _flow(old, theirs.start, theirs.through)
         _require_known(ours.anywhere, theirs.anywhere, same_ub)
         for before, after in pairs:
             _require_known(after, before, True)
+    for before, after in pairs:
+        budget.check()
+        _require_fenced(after, before)
     order = _GlobalOrder({after: before for before, after in pairs}, no_alias, budget)
     _flow(new, {}, order.through)
 
@@ -53,6 +59,34 @@ def _require_known(new: Stretch, old: Stretch, by_byte: bool) -> None:
         known = old.hazards.get(kind)
         if known is None or (by_byte and hazard.bytes & ~known.bytes):
             raise MismatchError(f"AFTER may have a new hazard: {hazard.reason}", hazard.op)
+
+
+def _require_fenced(new: Stretch, old: Stretch) -> None:
+    """A barrier may be missing where BEFORE lacks one too, between a store of the same values."""
+    for kind, pairs in new.unfenced.items():
+        theirs = {_identity(pair): pair for pair in old.unfenced.get(kind, ())}
+        if odd := [pair for pair in pairs if _identity(pair) not in theirs]:
+            known = {each for pair in theirs.values() for each in _unfenced_cells(pair)}
+            for pair in odd:
+                if not known.issuperset(_unfenced_cells(pair)):
+                    reason = (
+                        f'this access may need a pto.mem_bar "{"_".join(pair.roles)}" before it'
+                    )
+                    raise MismatchError(f"AFTER may have a new hazard: {reason}", pair.op)
+
+
+def _identity(pair: Unfenced) -> Hashable:
+    stored = pair.stored
+    return pair.bytes, stored and (stored[0], stored[1].tobytes(), stored[2].tobytes())
+
+
+def _unfenced_cells(pair: Unfenced) -> list[tuple[int, int | None]]:
+    """Each shared byte's address, and the cell that was stored there if that is known."""
+    cells: dict[int, int] = {}
+    if pair.stored:
+        base, offsets, values = pair.stored
+        cells = dict(zip((base + offsets).tolist(), values.tolist(), strict=True))
+    return [(pair.low + bit, cells.get(pair.low + bit)) for bit in _members(pair.bytes)]
 
 
 def _flow(
@@ -92,6 +126,8 @@ class _LocalOrder:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self.start: _Groups[_Local] = {_UNWRITTEN: -1}
+        self.race: Hazard | None = None
+        """The first that does not depend on the data. Even one of BEFORE's is in a proof's way."""
         self.anywhere = Stretch()
         """Holds the hazards for which it does not matter where in the kernel they are."""
 
@@ -110,7 +146,8 @@ class _LocalOrder:
         for (kind, pipe, doubt, ports), bytes_ in groups.items():
             if kind == "wait" and doubt == edge.target:
                 if ports.isdisjoint(edge.sources):
-                    assert isinstance(flag := edge.target, Flag)
+                    flag = edge.target
+                    assert isinstance(flag, Flag)
                     reason = "this flag may be set again before the last wait has taken it"
                     self.anywhere.report((flag.source, flag.target), edge.op, reason)
                 continue
@@ -126,16 +163,18 @@ class _LocalOrder:
     def _touch(self, stretch: Stretch, touch: Touch, groups: _Groups[_Local]) -> None:
         both, known = touch.reads | touch.writes, known_to(touch.pipe)
         for (kind, pipe, doubt, ports), bytes_ in groups.items():
-            if kind in ("reads", "writes") and ports.isdisjoint(known):
-                if shared := bytes_ & (both if kind == "writes" else touch.writes):
-                    reason = f"{touch.pipe} may meet unfinished {kind} of {pipe} in UB"
-                    stretch.report((pipe, doubt, touch.pipe, touch.doubt), touch.op, reason, shared)
+            is_unfinished = kind in ("reads", "writes") and ports.isdisjoint(known)
+            if is_unfinished and (shared := bytes_ & (both if kind == "writes" else touch.writes)):
+                reason = f"{touch.pipe} may meet unfinished {kind} of {pipe} in UB"
+                if doubt is None and touch.doubt is None:
+                    self.race = self.race or Hazard(touch.op, reason)
+                stretch.report((pipe, doubt, touch.pipe, touch.doubt), touch.op, reason, shared)
         if unwritten := touch.needs & groups[_UNWRITTEN]:
             reason = "it reads bytes of UB that nothing wrote"
             self.anywhere.report("unwritten", touch.op, reason, unwritten)
-        if both >> USABLE_UB:
+        if both >> SPILL_AREA:
             reason = "it may touch the top of UB, which is the compiler's"
-            self.anywhere.report(("top", touch.doubt), touch.op, reason, both >> USABLE_UB)
+            self.anywhere.report(("top", touch.doubt), touch.op, reason, both >> SPILL_AREA)
         groups[_UNWRITTEN] &= ~touch.writes
         for kind, bytes_ in (("reads", touch.reads), ("writes", touch.writes)):
             if bytes_:

@@ -108,7 +108,7 @@ def match(
     for number, lanes in zip(pattern.roots, roots, strict=True):
         expect(number, lanes)
     for number in reversed(range(len(pattern.nodes))):
-        (kind, width, value, children), lanes = pattern.nodes[number], found[number]
+        (kind, _, value, children), lanes = pattern.nodes[number], found[number]
         if kind == "constant":
             fits &= lanes == value
         elif kind == "variable" and value:

@@ -99,6 +99,10 @@ class Proof:
         lines = [line for kernel in self._kernels for line in kernel.lines()]
         return "\n".join([*lines, *self._remarks, self.status])
 
+    def summary(self) -> str:
+        """The status and the shapes, on one line."""
+        return self.status + (f": {' | '.join(map(str, self.shapes))}" if self.shapes else "")
+
     def to_dict(self) -> dict[str, Any]:
         """What `ptoc prove --json` prints."""
         kernels = [each.as_json() for each in self._kernels]

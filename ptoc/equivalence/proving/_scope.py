@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.equivalence.proving._trace import Event, Stretch, Touch
+from ptoc.equivalence.proving._trace import Event, Stretch, Touch, Unfenced
 from ptoc.interpreter.hazards.demand import to_bits, to_cells
 from ptoc.semantics.flags import VECTOR
 from ptoc.semantics.floats import Array
@@ -45,7 +45,7 @@ class Node:
 
 
 class Access(Node):
-    __slots__ = ("bytes", "doubt", "guard", "low", "op", "places", "register", "role")
+    __slots__ = ("bytes", "doubt", "guard", "low", "op", "places", "register", "role", "stored")
 
     def __init__(self, time: int, op: Operation, role: str, low: int) -> None:
         super().__init__(time)
@@ -56,6 +56,7 @@ class Access(Node):
         """For a load: each register, and the byte from `low` on that each of its cells is."""
         self.register: object = None
         """For a store: what it stores."""
+        self.stored: tuple[int, Array, Array] | None = None
         self.doubt: Hashable = None
         self.guard: frozenset[tuple[int, bool]] = frozenset()
 
@@ -217,8 +218,10 @@ class _Order:
         roles = earlier.role, later.role
         if roles not in _IN_ORDER and not self._are_ordered(earlier, later):
             kind = (roles, earlier.doubt, earlier.guard, later.doubt, later.guard, page)
-            reason = f'this access may need a pto.mem_bar "{"_".join(roles)}" before it'
-            self._stretch.report(kind, later.op, reason, shared)
+            for is_later, store in enumerate((earlier, later)):
+                if store.role.endswith("ST"):
+                    pair = Unfenced(later.op, roles, page << _PAGE_BITS, shared, store.stored)
+                    self._stretch.unfenced.setdefault((kind, is_later), []).append(pair)
 
     def _are_ordered(self, earlier: Access, later: Access) -> bool:
         roles, guard = (earlier.role, later.role), earlier.guard | later.guard

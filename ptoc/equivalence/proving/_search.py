@@ -63,7 +63,7 @@ class Search:
         )
 
     def prove(self, launches: Launches) -> None:
-        """Raises FaultError if BEFORE runs in none of them, and NoProofError if there is no proof."""
+        """Raises NoProofError if it fails: a FaultError where BEFORE runs in none of them."""
         old, new = self._kernels
         for kernel in self._kernels:
             if kernel.functions.keys() != {"vector"} or kernel.shadowed:

@@ -25,10 +25,19 @@ _ROUNDINGS = {"R": z3.RNE, "A": z3.RNA, "F": z3.RTN, "C": z3.RTP, "Z": z3.RTZ}
 
 _Formula = Callable[..., Expression]
 
+
+def _select(test: Expression, yes: Expression, no: Expression) -> Expression:
+    return z3.If(test != 0, yes, no)
+
+
+def _sign(byte: Expression) -> Expression:
+    return byte >> 7
+
+
 _STRUCTURE: dict[str, _Formula] = {
     "join": lambda *bytes_: z3.Concat(*reversed(bytes_)),
-    "select": lambda test, yes, no: z3.If(test != 0, yes, no),
-    "sign": lambda byte: byte >> 7,
+    "select": _select,
+    "sign": _sign,
     "bit": lambda byte, bit: z3.LShR(byte, bit) & 1,
     "pack": lambda *bits: reduce(operator.or_, (bit << at for at, bit in enumerate(bits))),
     "and": operator.and_,
@@ -79,7 +88,8 @@ class Solver:
         return bool(solver.check() != z3.unsat)
 
     def values(self, pattern: Pattern, truths: Sequence[bool], most: int) -> list[int] | None:
-        encoding, found = Encoding(self._terms, self._context, pattern), []
+        encoding = Encoding(self._terms, self._context, pattern)
+        found: list[int] = []
         solver = self._solver(encoding, _SECONDS_FOR_A_QUESTION, *encoding.facts(truths))
         while (answer := solver.check()) == z3.sat and len(found) < most:
             found.append(solver.model().eval(encoding.roots[0], True).as_long())

@@ -80,6 +80,18 @@ class Hazard(NamedTuple):
     bytes: int = 1
 
 
+class Unfenced(NamedTuple):
+    """Two accesses of a vecscope that share bytes, with nothing to order them."""
+
+    op: Operation
+    roles: tuple[str, str]
+    low: int
+    bytes: int
+    """With bit 0 for the byte at `low`."""
+    stored: tuple[int, Array, Array] | None
+    """What the store among them wrote: an address, offsets from it, and a cell for each."""
+
+
 class Claim(NamedTuple):
     """Cells of BEFORE and of AFTER that must be equal."""
 
@@ -100,6 +112,7 @@ class Stretch:
     events: list[Event] = field(default_factory=list)
     hazards: dict[Hashable, Hazard] = field(default_factory=dict)
     """By kind. One of AFTER's is no news if BEFORE has its kind here, on all of its bytes."""
+    unfenced: dict[Hashable, list[Unfenced]] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
     gm: Any = None
     """For one of BEFORE's, the history of each GM byte that it touched."""

@@ -115,9 +115,7 @@ class _Pair:
         self._old, self._new, self._kernel = old, new, kernel
         self._pins, self._options = pins, options
         self._result = partial(KernelProof, kernel.name)
-        progress, limit = options.progress, options.time_limit
-        tick = progress and (lambda used: progress(int(min(used, limit)), int(-(-limit // 1))))
-        self._budget = Budget(limit, tick)
+        self._budget = Budget(options.time_limit, options.progress)
 
     def prove(self, is_same: bool) -> KernelProof:
         kernel = self._kernel
@@ -284,7 +282,7 @@ class _Pair:
             "proved for these shapes",
             shapes=tuple(map(self._shape, proved)),
             assumptions=self._assumptions(proved[0]),
-            reason=failure and failure.diagnostic(),
+            reason=failure.diagnostic() if failure else None,
         )
 
     def _shape(self, launches: Launches) -> Shape:

@@ -61,8 +61,8 @@ def verify(
     With `no_alias`, no two arguments are given the same buffer. Raises `ptoc.Error` if nothing
     could be run.
     """
-    _check_numbers(blocks, trials, seed, tolerance)
-    _check_choices(observe, no_alias, progress)
+    check_numbers(blocks, trials, seed, tolerance)
+    check_choices(observe, no_alias, progress)
     old, new = Program(load(before)), Program(load(after))
     kernels = kernels_to_test(old, kernel)
     pins = resolve(args, kernels)
@@ -157,7 +157,7 @@ def kernels_to_test(program: Program, name: str | None) -> list[Kernel]:
     return list(program.kernels.values()) if name is None else [program.kernel(name)]
 
 
-def _check_numbers(blocks: object, trials: object, seed: object, tolerance: object) -> None:
+def check_numbers(blocks: object, trials: object, seed: object, tolerance: object) -> None:
     for name, value, least in (("blocks", blocks, 1), ("trials", trials, 1), ("seed", seed, 0)):
         is_open = value is None and name != "seed"
         if not (is_open or (isinstance(value, Integral) and int(value) >= least)):
@@ -168,7 +168,7 @@ def _check_numbers(blocks: object, trials: object, seed: object, tolerance: obje
         raise InputError(f"tolerance must be at least 0 and less than 1, not {tolerance!r}")
 
 
-def _check_choices(observe: object, no_alias: object, progress: object) -> None:
+def check_choices(observe: object, no_alias: object, progress: object) -> None:
     if not (isinstance(observe, str) and observe in OBSERVED):
         raise InputError(f"observe must be 'all' or 'gm', not {observe!r}")
     if not isinstance(no_alias, bool | np.bool_):

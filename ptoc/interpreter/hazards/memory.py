@@ -20,7 +20,7 @@ _A5_SIZES = {
 _A3_SIZES = _A5_SIZES | {"ub": 192 * _KIB, "l0c": 128 * _KIB}
 
 UB_BYTES = _A5_SIZES["ub"]
-_SPILL_AREA = UB_BYTES - 8 * _KIB
+SPILL_AREA = UB_BYTES - 8 * _KIB
 """On A5 the compiler keeps the rest of UB for itself."""
 
 
@@ -150,5 +150,5 @@ class Memory:
         self.reads: Pages = {}
         self.writes: Pages = {}
         self.open_loads: Pages = {}
-        self.reserved = _SPILL_AREA if space == "ub" and len(data) == UB_BYTES else None
+        self.reserved = SPILL_AREA if space == "ub" and len(data) == UB_BYTES else None
         """Where the bytes begin that a kernel may not use."""

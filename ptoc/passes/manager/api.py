@@ -59,12 +59,13 @@ def optimize(
     chip: str | os.PathLike[str] | None = None,
     extra_passes: Iterable[PassLike] = (),
     time_limit: float | None = None,
+    prove: bool = False,
 ) -> Optimized:
     """Runs passes on a copy of `source`: MLIR text, a `Path` or a module.
 
     `passes` holds names, as "dead-part-elim" or "O3", and passes of your own; None means `-O`. With
-    `verify`, each pass is tested to give the same bytes. `rules` names files of peephole rules.
-    `args`, `blocks` and `chip` are the launch to tune and score for.
+    `verify`, each pass is tested to give the same bytes, and with `prove` it is proved to. `rules`
+    names files of peephole rules. `args`, `blocks` and `chip` are the launch to tune and score for.
     """
     files = _listed(rules, (str, os.PathLike))
     if not all(isinstance(file, str | os.PathLike) for file in files):
@@ -73,7 +74,7 @@ def optimize(
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     options = Options(fast_math, tuple(files), no_alias, False, dict(args or {}), blocks, chip)
     extra = make_steps(_listed(extra_passes, (str,)), {})
-    settings = Settings(options, verify, True, True, extra, time_limit)
+    settings = Settings(options, verify, True, True, extra, time_limit, prove=prove)
     named = ["O"] if passes is None else _listed(passes, (str,))
     steps = make_steps(named, {})
     steps += settings.implied(steps)

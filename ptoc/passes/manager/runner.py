@@ -41,6 +41,7 @@ class Settings:
     """In seconds, for the rounds of `-O`."""
     keeps_pipes: bool = False
     """`-O` leaves out the passes that move copies and flags."""
+    prove: bool = False
 
     def implied(self, steps: Sequence[Step]) -> list[Step]:
         """Rules and fast math act through `peephole`, so asking for them asks for that pass."""
@@ -67,7 +68,10 @@ class PassManager:
         self.analyses, self.remarks = AnalysisManager(), Remarks(wanted=settings.remarks)
         self.seconds: defaultdict[str, float] = defaultdict(float)
         self.warnings: list[Diagnostic] = []
-        self.history = History(module, self.analyses, is_kept=settings.scores or settings.verify)
+        self.proofs: list[str] = []
+        """What `settings.prove` found, as lines for the user."""
+        is_kept = settings.scores or settings.verify or settings.prove
+        self.history = History(module, self.analyses, is_kept=is_kept)
         self._opted_out: set[Operation] = set()
         self._scratch_ub = self._changed = False
         self._options: dict[Operation, Options] = {}
@@ -94,12 +98,16 @@ class PassManager:
             self.report(step.name)
         if not isinstance(step, Level):
             self.history.amend(is_named=True)
+        scratch = {text_of(f, "sym_name") for f, each in self._options.items() if each.scratch_ub}
+        no_alias = self.settings.options.no_alias
         if self.settings.verify:
-            scratch = {
-                text_of(f, "sym_name") for f, each in self._options.items() if each.scratch_ub
-            }
             with self.timing("verify"):
-                check_steps(self.history.since(start), self.settings.options.no_alias, scratch)
+                check_steps(self.history.since(start), no_alias, scratch)
+        if self.settings.prove:
+            from ptoc.passes.manager.proofs import prove_steps
+
+            with self.timing("prove"):
+                self.proofs += prove_steps(self.history.since(start), no_alias, scratch)
 
     def finish(self) -> Outcome:
         if self._changed:
