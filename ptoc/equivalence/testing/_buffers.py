@@ -1,10 +1,12 @@
 """Memories that hold only the pages that a run touches, so that a huge stride costs nothing."""
 
+import gc
 import mmap
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -16,6 +18,8 @@ LARGEST_BUFFER = 1 << 40
 
 _LARGEST_ALLOCATED = 1 << 20
 _MAP_NORESERVE = 0x4000
+_MOST_MAPPED = 12
+_mapped: WeakSet[mmap.mmap] = WeakSet()
 
 Source = Callable[[Sequence[int]], Array]
 """Gives new contents for the pages of those numbers, a row for each."""
@@ -30,10 +34,14 @@ def reserve(size: int) -> Array:
     size += -size % PAGE
     if size <= _LARGEST_ALLOCATED or sys.platform != "linux":
         return np.zeros((size // PAGE, PAGE), np.uint8)
+    if len(_mapped) >= _MOST_MAPPED:
+        # A run that was cut short leaves its buffers in a cycle, and `ulimit -v` counts them.
+        gc.collect()
     try:
         area = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
     except OSError as error:
         raise MemoryError from error
+    _mapped.add(area)
     return np.frombuffer(area, np.uint8).reshape(-1, PAGE)
 
 
