@@ -346,6 +346,8 @@ class Align(NamedTuple):
     end: int = 0
     held: tuple[int, ...] = ()
     sources: tuple[Register, ...] = ()
+    primed: Integer | None = None
+    """For a stream of loads, the address that the next one is meant to have."""
 
 
 def _load_unaligned(op: Operation) -> Action:
@@ -354,7 +356,10 @@ def _load_unaligned(op: Operation) -> Action:
 
     def load(core: Core, pointer: Integer, align: Align, increment: Integer = 0) -> Sequence[Any]:
         updated = address_of(core, pointer, increment)[1] if address_of else ()
-        return *core.load(op, pointer, CELLS, width, [CELL]), align, *updated
+        if align.primed != pointer:
+            core.risk(op, ("unprimed", pointer), "no pto.vldas primed its stream at this address")
+        following = Align(primed=updated[0] if updated else combine(8, (pointer, 1), (CELLS, 1)))
+        return *core.load(op, pointer, CELLS, width, [CELL]), following, *updated
 
     return load
 
@@ -423,7 +428,8 @@ ACCESS_HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("pto.plds", "pto.pldi"), _load_mask),
     **dict.fromkeys(("pto.psts", "pto.psti"), _store_mask),
     **dict.fromkeys(("pto.vgather2", "pto.vgather2_bc"), _gather),
-    **dict.fromkeys(("pto.init_align", "pto.vldas"), lambda op: lambda core, *_: (Align(),)),
+    "pto.init_align": lambda op: lambda core: (Align(),),
+    "pto.vldas": lambda op: lambda core, pointer: (Align(primed=pointer),),
     "pto.vgatherb": _gather_blocks,
     "pto.vscatter": _scatter,
     "pto.vsldb": _load_blocks,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Attribute, Operation
 
+from ptoc.dialects.interfaces import has_unknown_option
 from ptoc.dialects.pto.types import MaskType, VRegType
 from ptoc.equivalence.proving._accesses import ACCESS_HANDLERS, Action
 from ptoc.equivalence.proving._core import Core
@@ -24,6 +25,8 @@ from ptoc.semantics.scalars import scalar_executor
 
 
 def prepare(core: Core, op: Operation) -> Action:
+    if op.name.startswith("pto.") and has_unknown_option(op):
+        raise UnsupportedError(f"the prover does not know all the options of this '{op.name}'")
     if op.name in ACCESS_HANDLERS:
         return ACCESS_HANDLERS[op.name](op)
     if op.name in DESCRIBERS:

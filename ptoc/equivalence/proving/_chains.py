@@ -10,7 +10,15 @@ from heapq import heappop, heappush
 import numpy as np
 
 from ptoc.equivalence.proving._samples import Samples
-from ptoc.equivalence.proving._terms import FIRST_TERM, Function, Input, Terms, byte_of, evaluate
+from ptoc.equivalence.proving._terms import (
+    FIRST_TERM,
+    Function,
+    Input,
+    Terms,
+    byte_of,
+    evaluate,
+    is_term,
+)
 from ptoc.semantics.floats import Array
 
 _IDEMPOTENT = ("vmax", "vmin", "and", "or")
@@ -41,7 +49,7 @@ class Chains:
         if fold.name in _IDEMPOTENT:
             return self._cover(weights, fold.width)
         surplus = {lane: ours - theirs for lane, (ours, theirs) in weights.items()}
-        counted = self._cancel_counts(surplus)
+        counted = self._cancel_counts(surplus) if fold.name == "vadd" else []
         paired = self._pair_off({(lane,): times for lane, times in surplus.items()}, fold.width)
         return None if counted is None or paired is None else counted + paired
 
@@ -49,21 +57,22 @@ class Chains:
         """How often each operand occurs on either side. What both have as often may be left out."""
         terms, cancels = self._terms, fold.name not in _IDEMPOTENT
         pending: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
-        heap: list[tuple[int, int]] = []
+        heap: list[tuple[int, int, int]] = []
         leaves: dict[int, dict[int, list[int]]] = defaultdict(dict)
 
         def add(lane: int, cast: int, times: list[int]) -> None:
             """`cast` is the number of a function that is yet to be applied to the lane, or -1."""
             if (lane, cast) not in pending:
-                heappush(heap, (-lane, cast))
+                # Each is taken after all of its users, which are later terms, and so only once.
+                heappush(heap, (-lane if is_term(lane) else lane, lane, cast))
             counts = pending[lane, cast]
             counts[:] = counts[0] + times[0], counts[1] + times[1]
 
         add(old, -1, [1, 0])
         add(new, -1, [0, 1])
         while heap:
-            number, cast = heappop(heap)
-            lane, times = -number, pending.pop((-number, cast))
+            _, lane, cast = heappop(heap)
+            times = pending.pop((lane, cast))
             if cancels and times[0] == times[1]:
                 continue
             function = self._whole(
@@ -75,6 +84,7 @@ class Chains:
             elif function and cast < 0 and self._hides_chain(lane, function, fold):
                 add(terms.arguments_of(lane, function)[0], function.number, times)
             else:
+                assert lane not in leaves[cast]
                 leaves[cast][lane] = times
         weights = leaves.pop(-1, {})
         for cast, found in leaves.items():
