@@ -130,7 +130,7 @@ class Comparison:
         left, right = (self._terms.arguments(each, ours) for each in (old, new))
         if ours.commutes:
             agree = self.samples.agree(left.ravel(), right.ravel(), ours.widths[0])
-            right = np.where(agree.reshape(-1, 2).all(axis=1)[:, None], right, right[:, ::-1])
+            right = np.where(agree.reshape(-1, 2).all(axis=1, keepdims=True), right, right[:, ::-1])
         widths = np.array(ours.widths)
         goals = [
             (left[:, widths == each], right[:, widths == each], each) for each in set(ours.widths)

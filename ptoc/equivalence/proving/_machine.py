@@ -15,7 +15,7 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.traits import IsTerminator, SymbolTable
 
 from ptoc.dialects.interfaces import is_pure
-from ptoc.dialects.verifier import is_vecscope
+from ptoc.dialects.loops import is_scope
 from ptoc.equivalence.proving._accesses import Action
 from ptoc.equivalence.proving._actions import choose, prepare
 from ptoc.equivalence.proving._core import Core, World
@@ -130,7 +130,7 @@ class Machine(Core):
             except NoProofError as error:
                 error.op = op
                 raise
-        if is_vecscope(op):
+        if is_scope(op):
             return lambda core, *operands: self._in_vecscope(lambda: control(self, op, operands))
         return lambda core, *operands: control(self, op, operands)
 

@@ -26,28 +26,37 @@ _ROUNDINGS = {"R": z3.RNE, "A": z3.RNA, "F": z3.RTN, "C": z3.RTP, "Z": z3.RTZ}
 _Formula = Callable[..., Expression]
 
 
+def _join(*bytes_: Expression) -> Expression:
+    return z3.Concat(*reversed(bytes_))
+
+
 def _select(test: Expression, yes: Expression, no: Expression) -> Expression:
     return z3.If(test != 0, yes, no)
+
+
+def _pack(*bits: Expression) -> Expression:
+    return reduce(operator.or_, (bit << at for at, bit in enumerate(bits)))
+
+
+def _bit(byte: Expression, place: Expression) -> Expression:
+    return z3.LShR(byte, place) & 1
 
 
 def _sign(byte: Expression) -> Expression:
     return byte >> 7
 
 
+_BITWISE: dict[str, _Formula] = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 _STRUCTURE: dict[str, _Formula] = {
-    "join": lambda *bytes_: z3.Concat(*reversed(bytes_)),
+    "join": _join,
     "select": _select,
     "sign": _sign,
-    "bit": lambda byte, bit: z3.LShR(byte, bit) & 1,
-    "pack": lambda *bits: reduce(operator.or_, (bit << at for at, bit in enumerate(bits))),
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
+    "bit": _bit,
+    "pack": _pack,
+    **_BITWISE,
 }
 _INTEGERS: dict[str, _Formula] = {
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
+    **{f"{name}i": formula for name, formula in _BITWISE.items()},
     "minsi": lambda a, b: z3.If(a < b, a, b),
     "maxsi": lambda a, b: z3.If(a > b, a, b),
     "minui": lambda a, b: z3.If(z3.ULT(a, b), a, b),
@@ -156,7 +165,7 @@ class Encoding:
                     self._applied[key] = self._apply(terms.functions[value], below)
                 node = self._applied[key]
             else:
-                node = below[0] if kind == "twin" else _STRUCTURE["join"](*below)
+                node = below[0] if kind == "twin" else _join(*below)
             self.nodes.append(node)
         self.roots = [self.nodes[root] for root in pattern.roots]
 
