@@ -58,8 +58,9 @@ FLAGS = {
     "ptoc-opt": """-o -j --version -O -p --passes --fast-math --rules --verify --stats --stats=json
         --remarks --print-masks --print-demand --print-provenance --dead-part-elim --fold-constants
         --layout --peephole --memory-opt --scope-cse --hoist-invariants --strength-reduce --unroll
-        --align-broadcasts --insert-barriers
         --dead-ub --fuse-loops --fuse-scopes
+        --align-broadcasts --insert-barriers --insert-sync --optimize-sync --bound-shapes
+        --plan-ub --multi-buffer --inline
         --schedule --vectorize --merge-scopes --split-input-file -split-input-file
         --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
         --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3

@@ -11,17 +11,27 @@ from ptoc.analysis.structure import ancestors, walk
 from ptoc.dialects.build import text_of
 from ptoc.dialects.interfaces import effects_of
 from ptoc.dialects.pto.type_queries import space_of
-from ptoc.interpreter.kernels import entry_points, functions_of
+from ptoc.interpreter.kernels import Kernel, entry_points, functions_of
+
+
+def is_entry(function: Operation) -> bool:
+    """Whether only a launch runs `function`."""
+    return _kernel_of(function) is not None
+
+
+def _kernel_of(function: Operation) -> Kernel | None:
+    *_, module = ancestors(function)
+    assert isinstance(module, ModuleOp)
+    name = text_of(function, "sym_name")
+    is_private = text_of(function, "sym_visibility") == "private"
+    if is_private or any(_refers_to(op, name) for op in walk(module)):
+        return None
+    return entry_points(module, functions_of(module)).get(name or "")
 
 
 def why_ub_is_observed(function: Operation) -> str | None:
     """None for an entry kernel whose pointer arguments are all in GM, and which writes GM."""
-    *_, module = ancestors(function)
-    assert isinstance(module, ModuleOp)
-    name = text_of(function, "sym_name")
-    kernel = entry_points(module, functions_of(module)).get(name or "")
-    is_private = text_of(function, "sym_visibility") == "private"
-    if kernel is None or is_private or any(_refers_to(op, name) for op in walk(module)):
+    if (kernel := _kernel_of(function)) is None:
         return "it is no entry kernel"
     if list(kernel.functions) != ["vector"]:
         return "a cube core may use its UB"

@@ -6,6 +6,7 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import is_register
+from ptoc.dialects.interfaces import effects_of
 from ptoc.dialects.loops import Loop, bits_of, is_loop, is_scope
 from ptoc.dialects.surroundings import ancestors as ancestors
 from ptoc.dialects.surroundings import constant_int as constant_int
@@ -13,6 +14,7 @@ from ptoc.support.errors import InputError
 
 SCOPES = ("pto.vecscope", "pto.strict_vecscope")
 OPT_OUT = "ptoc.skip"
+LIKELY = "ptoc.likely"
 LOOPS = ("scf.for", "scf.while")
 
 
@@ -83,6 +85,19 @@ def _functions(module: Operation) -> list[Operation]:
         elif op.name == "func.func" and blocks_of(op):
             found.append(op)
     return found
+
+
+def likely_block(function: Operation) -> Block:
+    """A function's body or, if all its work is in a branch marked `ptoc.likely`, that side."""
+    block = blocks_of(function)[0]
+    work = [op for op in list(block.ops)[:-1] if op.regions or {"ub", "gm"} & _touched(op)]
+    is_versioned = len(work) == 1 and LIKELY in work[0].attributes and work[0].name == "scf.if"
+    return blocks_of(work[0])[0] if is_versioned else block
+
+
+def _touched(op: Operation) -> frozenset[str]:
+    reads, writes = effects_of(op)
+    return reads | writes
 
 
 def has_loose_vector_code(parent: Operation) -> bool:

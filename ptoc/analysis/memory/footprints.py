@@ -16,6 +16,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ptoc.analysis.cells import to_flags
+from ptoc.analysis.entry import is_entry
 from ptoc.analysis.flow import STRUCTURED
 from ptoc.analysis.memory import shapes
 from ptoc.analysis.memory.addresses import Addresses
@@ -27,14 +28,12 @@ from ptoc.analysis.scalars.affine import Affine, Bounds
 from ptoc.analysis.scalars.inequalities import Inequalities
 from ptoc.analysis.structure import (
     SCOPES,
-    ancestors,
     blocks_of,
     constant_int,
     enclosing_scope,
     walk,
 )
 from ptoc.dialects.interfaces import effects_of, is_pure
-from ptoc.dialects.pto.isa.scalar import KERNEL_MARKS
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.copies import (
@@ -317,19 +316,10 @@ class Footprints:
     def _registers(self) -> dict[Operation, Registers | None]:
         """The loop registers at each op, where any is set; None where they are not known."""
         found: dict[Operation, Registers | None] = {}
-        known = isinstance(self.root, FuncOp) and is_kernel(self.root)
+        known = isinstance(self.root, FuncOp) and is_entry(self.root)
         if not known or any(map(_sets_loop_registers, walk(self.root))):
             _follow_registers(self.root, {} if known else None, found)
         return found
-
-
-def is_kernel(function: FuncOp) -> bool:
-    """Whether only a launch runs `function`: it is marked as a kernel, or nothing names it."""
-    if any(mark in function.attributes for mark in KERNEL_MARKS):
-        return True
-    name, module = function.sym_name.data, [function, *ancestors(function)][-1]
-    callees = (op.get_attr_or_prop("callee") for op in walk(module) if "callee" in op.properties)
-    return function.sym_visibility is None and f"@{name}" not in map(str, callees)
 
 
 def _sets_loop_registers(op: Operation) -> bool:

@@ -16,6 +16,7 @@ from ptoc.analysis.flow import incoming_values
 from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown
 from ptoc.analysis.scalars.integers import Scalars, signed_bounds
 from ptoc.analysis.structure import constant_int, definition
+from ptoc.dialects.loops import Loop
 
 _MOST_STEPS = 200
 
@@ -110,7 +111,7 @@ class Inequalities(Scalars):
             return [], [_Limit(step, (span + (-step if self._divides(step, span) else -1),))]
         if isinstance(unknown, BlockArgument):
             loop = unknown.block.parent_op()
-            if loop and loop.name == "scf.for" and not unknown.index and _is_signed(loop):
+            if loop and loop.name == "scf.for" and not unknown.index and not Loop(loop).is_unsigned:
                 return [], [_Limit(1, (self.exact(loop.operands[1]) + -1,))]
             return [], []
         if op := definition(unknown, "arith.minsi", "arith.maxsi"):
@@ -146,10 +147,6 @@ def _rounded_down_to(value: SSAValue) -> int:
     op = definition(value, "arith.andi")
     unit = -(constant_int(op.operands[1]) or 0) if op else 0
     return unit if unit > 0 and not unit & (unit - 1) else 0
-
-
-def _is_signed(loop: Operation) -> bool:
-    return "unsignedCmp" not in loop.properties
 
 
 def _width(loop: Operation) -> int:

@@ -17,6 +17,7 @@ from ptoc.analysis.structure import (
 )
 from ptoc.cost_model.scalars import ASSUMED_TRIPS
 from ptoc.dialects.loops import is_loop
+from ptoc.passes.bound_shapes import DropIdleVersion
 from ptoc.passes.manager.registry import PASSES
 from ptoc.passes.manager.runner import PassManager
 from ptoc.rewrite.context import PassContext
@@ -30,6 +31,8 @@ _QUICK = ("scope-cse", "dead-part-elim")
 """All that `-O1` runs between the repairs and the finish."""
 _FUSING = ("fuse-scopes",)
 """Once, while the loops are still as the tile ops left them."""
+_PREPARING = ("bound-shapes", "plan-ub")
+"""Once before the rounds of `-O3`: they part the tiles, and bring vecscopes together."""
 _RESTRUCTURING = ("dead-ub", "insert-barriers", "merge-scopes")
 """At the start of each round, and kept. The kernel passes ask the model themselves."""
 _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
@@ -42,7 +45,7 @@ _TUNING = (
     *("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse"),
     *("split-reductions", "unroll", "software-pipeline", "scope-cse", "schedule"),
 )
-_OVERLAPPING = ("scalar-opt",)
+_OVERLAPPING = ("multi-buffer", "plan-ub", "scalar-opt")
 """Kernel passes for when the vecscopes have settled. They ask the model themselves."""
 _FINISH = ("insert-barriers",)
 """Last, at every level, whatever they cost."""
@@ -74,7 +77,9 @@ class Pipeline:
             for step in extra:
                 if not isinstance(step, ScopePass):
                     manager.apply(step)
+            self._restructure(_PREPARING if level == 3 else ())
             self._go_round([step for step in extra if isinstance(step, ScopePass)])
+            self._apply([DropIdleVersion()] if level == 3 else ())
         self._apply(_passes(_FINISH))
         for (unit, _), numbers in self._refusals.items():
             if not manager.module.is_ancestor(unit):

@@ -32,6 +32,11 @@ _HOMES = {
     "unroll": "unroll.Unroll",
     "schedule": "schedule.Schedule",
     "insert-barriers": "insert_barriers.InsertBarriers",
+    "insert-sync": "insert_sync.InsertSync",
+    "optimize-sync": "optimize_sync.OptimizeSync",
+    "bound-shapes": "bound_shapes.BoundShapes",
+    "plan-ub": "plan_ub.PlanUb",
+    "multi-buffer": "multi_buffer.MultiBuffer",
 }
 
 
