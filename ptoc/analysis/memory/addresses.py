@@ -24,8 +24,9 @@ from ptoc.semantics.kinds import ALL_CELLS, CELLS, NOWHERE, Access
 _WORD = 1 << 64
 _FAR = 1 << 60
 _MOST_TRIPS = 1024
-_INDEXED = {"pto.vgather2": 0, "pto.vgather2_bc": 0, "pto.vscatter": 1}
-_BLOCK_STRIDED = {"pto.vsldb": 0, "pto.vsstb": 1}
+INDEXED = {"pto.vgather2": 0, "pto.vgather2_bc": 0, "pto.vscatter": 1}
+BLOCK_STRIDED = {"pto.vsldb": 0, "pto.vsstb": 1}
+"""Each with the position of its pointer."""
 _PREDICATE = {"pto.plds": 0, "pto.psts": 1}
 
 Ranges = Callable[[Unknown], Bounds]
@@ -99,8 +100,8 @@ class Addresses(Scalars):
         if isinstance(access, Access):
             return self._of_access(op, access)
         for table, find in (
-            (_INDEXED, self._of_indexed),
-            (_BLOCK_STRIDED, self._of_blocks),
+            (INDEXED, self._of_indexed),
+            (BLOCK_STRIDED, self._of_blocks),
             (_PREDICATE, self._of_predicate),
         ):
             if op.name in table and isinstance(op.operands[table[op.name]].type, PtrType):

@@ -8,34 +8,49 @@ Only the bytes that a mask can let through, and the loaded bytes that can reach 
 meant to: the first decides what a pass may reorder, the second where a barrier is missing.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis.cells import to_flags
+from ptoc.analysis.cells import Ids, lane_width, to_flags
+from ptoc.analysis.indices import indices_of
+from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import (
+    BLOCK_STRIDED,
+    INDEXED,
     Addresses,
     Footprint,
     overlap,
     overlap_later,
     varies_in,
 )
-from ptoc.analysis.purity import VECTOR_STORES
+from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES
 from ptoc.analysis.registers.control import Ctrl
 from ptoc.analysis.registers.demand import Demand
+from ptoc.analysis.registers.feeding import feeders
 from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown
 from ptoc.analysis.scalars.integers import signed_bounds
-from ptoc.analysis.structure import definition
+from ptoc.analysis.structure import constant_int, definition
 from ptoc.dialects.loops import Loop, is_loop
 from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.interpreter.hazards.memory import UB_BYTES
+from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import ALL_CELLS, NOWHERE, Access
 
 _USUAL_TRIPS = 16
 """How far a loop with no known bound is taken to run within one buffer."""
+_MOST_GAPS = 2048
+
+
+class _Pieces(NamedTuple):
+    """`piece`, moved by each of `offsets`: the blocks of a `vsstb`, or the lanes of a scatter."""
+
+    piece: Footprint
+    offsets: Ids
 
 
 class Dependences:
@@ -137,6 +152,59 @@ class EvidentDependences(Dependences):
         one, other = self.footprint(first), self.footprint(second)
         if one is None or other is None:
             return False
+        meet = partial(self._meet_at, first, second, loop, nearest)
+        if not meet(one, other):
+            return False
+        if not self._narrow:
+            return True
+        ones, others = self._pieces(first, one), self._pieces(second, other)
+        if ones is None or others is None:
+            return not (first is second and loop is not None and _steps_indices(first, loop))
+        gaps = np.unique(np.subtract.outer(ones.offsets, others.offsets)).tolist()
+        start, size = ones.piece
+        return len(gaps) > _MOST_GAPS or any(
+            meet(Footprint(start + gap, size), others.piece) for gap in gaps
+        )
+
+    def _pieces(self, op: Operation, footprint: Footprint) -> _Pieces | None:
+        """A footprint without its gaps; None if they are not known."""
+        if op.name in BLOCK_STRIDED:
+            _, stride, _, mask = op.operands[BLOCK_STRIDED[op.name] :]
+            if footprint.size < BLOCK or (blocks := constant_int(stride)) is None:
+                return None
+            active = to_flags(self.masks.of(mask).possible).reshape(-1, BLOCK).any(axis=1)
+            return _Pieces(
+                Footprint(footprint.start, BLOCK), np.flatnonzero(active) * blocks * BLOCK
+            )
+        if op.name not in INDEXED:
+            return _Pieces(footprint, np.zeros(1, np.int64))
+        pointer, vector, mask = op.operands[INDEXED[op.name] :]
+        assert isinstance(pointer.type, PtrType)
+        size = element_bytes(pointer.type.element)
+        indices = indices_of(vector, self._knowledge) if size == lane_width(vector) else None
+        active = to_flags(self.masks.of(mask).possible)[::size]
+        if indices is None or not indices.known[active].all():
+            return None
+        start = footprint.start
+        for scalar, factor in indices.factors.items():
+            start += self.addresses.of(scalar) * (factor * size)
+        # Without a scalar to make up for it, an index with its top bit set is a large one.
+        offsets = indices.offsets if indices.factors else indices.offsets % (1 << 8 * size)
+        return _Pieces(Footprint(start, size), offsets[active] * size)
+
+    @cached_property
+    def _knowledge(self) -> Knowledge:
+        return Knowledge(self.root)
+
+    def _meet_at(
+        self,
+        first: Operation,
+        second: Operation,
+        loop: Operation | None,
+        nearest: int,
+        one: Footprint,
+        other: Footprint,
+    ) -> bool:
         one_buffer = self._buffer(first) == self._buffer(second)
         unsettled = {
             unknown
@@ -214,6 +282,15 @@ class EvidentDependences(Dependences):
             if any(least != most for least, most in varying) and len(varying) > 1:
                 return Footprint(footprint.start, min(footprint.size, *_strides(footprint)))
         return footprint
+
+
+def _steps_indices(op: Operation, loop: Operation) -> bool:
+    """Whether `loop` computes new indices for a scatter in each trip, from no data."""
+    if op.name not in INDEXED or not varies_in(vector := op.operands[INDEXED[op.name] + 1], loop):
+        return False
+    behind = [each for each in feeders(vector) if varies_in(each, loop)]
+    is_carried = any(definition(each) is None for each in behind)
+    return is_carried and not any(definition(each, *VECTOR_LOADS) for each in behind)
 
 
 def _pointer_of(op: Operation) -> SSAValue:

@@ -1,0 +1,73 @@
+"""Strided stores get a barrier exactly where the interpreter finds that they overlap."""
+
+import pytest
+
+import ptoc
+
+VECTOR, INDICES = "!pto.vreg<64xf32>", "!pto.vreg<64xi32>"
+POINTER, MASK = "!pto.ptr<f32, ub>", "!pto.mask<b32>"
+SCATTER = f"pto.vscatter %x, %{{}}, %{{}}, %m : {VECTOR}, {POINTER}, {INDICES}, {MASK}"
+STORES = {
+    "blocks": f"pto.vsstb %x, %row, %blocks, %none, %m : {VECTOR}, {POINTER}, i16, i16, {MASK}",
+    "moving pointer": SCATTER.format("row", "spread"),
+    "moving indices": f"""%at = pto.vadds %spread, %moved, %m : {INDICES}, i32, {MASK} -> {INDICES}
+        {SCATTER.format("out", "at")}""",
+    "carried indices": SCATTER.format("out", "carried"),
+}
+
+
+def transpose(store, trips, pattern="PAT_ALL"):
+    """Each trip fills one of 5 slots of 8 elements, which repeat every 40."""
+    return f"""func.func @k() attributes {{pto.entry}} {{
+      %c0 = arith.constant 0 : index
+      %c8 = arith.constant 8 : index
+      %end = arith.constant {8 * trips} : index
+      %none = arith.constant 0 : i16
+      %blocks = arith.constant 5 : i16
+      %zero = arith.constant 0 : i32
+      %eight = arith.constant 8 : i32
+      %stride = arith.constant 40 : i32
+      %address = arith.constant 4096 : i64
+      %out = pto.castptr %address : i64 -> {POINTER}
+      pto.vecscope {{
+        %m = pto.pset_b32 "{pattern}" : {MASK}
+        %ramp = pto.vci %zero : i32 -> {INDICES}
+        %spread = pto.vmuls %ramp, %stride, %m : {INDICES}, i32, {MASK} -> {INDICES}
+        scf.for %i = %c0 to %end step %c8 iter_args(%carried = %spread) -> ({INDICES}) {{
+          %moved = arith.index_cast %i : index to i32
+          %value = arith.sitofp %moved : i32 to f32
+          %x = pto.vbr %value : f32 -> {VECTOR}
+          %row = pto.addptr %out, %i : <f32, ub> -> <f32, ub>
+          {STORES[store]}
+          %next = pto.vadds %carried, %eight, %m : {INDICES}, i32, {MASK} -> {INDICES}
+          scf.yield %next : {INDICES}
+        }}
+      }}
+      return
+    }}"""
+
+
+def lacks_barrier(source):
+    return any(hazard.kind == "mem-bar" for hazard in ptoc.run(source).hazards)
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_interleaved_rows_get_no_barrier(store):
+    source = transpose(store, 5)
+    assert not lacks_barrier(source)
+    assert "mem_bar" not in ptoc.optimize(source, ["insert-barriers"]).text
+    assert not ptoc.cost(source).assumptions
+
+
+@pytest.mark.parametrize("store", ["blocks", "moving pointer", "moving indices"])
+def test_one_more_row_runs_into_the_first(store):
+    source = transpose(store, 6)
+    assert lacks_barrier(source)
+    assert not lacks_barrier(ptoc.optimize(source, ["insert-barriers"]).module)
+
+
+@pytest.mark.parametrize("store", ["blocks", "moving pointer"])
+def test_lanes_that_are_masked_off_run_into_nothing(store):
+    source = transpose(store, 6, "PAT_VL1")
+    assert not lacks_barrier(source)
+    assert "mem_bar" not in ptoc.optimize(source, ["insert-barriers"]).text
