@@ -5,20 +5,33 @@
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import Flags, Ids, is_mask, lane_width, to_flags, vector_element
-from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.registers.control import Ctrl
+from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.registers.origins import are_constants
+from ptoc.analysis.registers.terms import Terms
 from ptoc.analysis.structure import constant_int, definition
 from ptoc.dialects.interfaces import has_unknown_option, is_view, vector_form
 from ptoc.semantics.describe import describe, form_of
 from ptoc.semantics.elements import bit_width
 from ptoc.semantics.kinds import CELLS
 from ptoc.semantics.wholes import counting_steps
+
+
+class Registers(Protocol):
+    """What is known of them, as a `Knowledge` has it."""
+
+    @property
+    def ctrl(self) -> Ctrl: ...
+    @property
+    def masks(self) -> KnownMasks: ...
+    @property
+    def terms(self) -> Terms: ...
 
 
 class Indices(NamedTuple):
@@ -44,7 +57,7 @@ class Indices(NamedTuple):
         return Indices(factors, self.offsets * factor, self.known & known)
 
 
-def indices_of(vector: SSAValue, known: Knowledge, depth: int = 8) -> Indices | None:
+def indices_of(vector: SSAValue, known: Registers, depth: int = 8) -> Indices | None:
     element, op = vector_element(vector), definition(vector)
     if element is None or element.integer is None:
         return None

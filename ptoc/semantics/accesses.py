@@ -1,11 +1,13 @@
 """Loads and stores of whole registers, in each `dist` mode."""
 
 import numpy as np
+from xdsl.ir import Operation
 
+from ptoc.dialects.build import text_of
 from ptoc.dialects.pto.types import PtrType
 from ptoc.semantics.elements import element_of
 from ptoc.semantics.form import CELL, Describer, Form, frozen, lane_starts
-from ptoc.semantics.kinds import NOWHERE, Access, CellMap
+from ptoc.semantics.kinds import CELLS, NOWHERE, Access, CellMap
 from ptoc.semantics.moves import every_other, spread
 
 BLOCK = 32
@@ -15,6 +17,12 @@ UNSETTLED_DISTS = ("SPLT", "MRG")
 """The manual only sketches these. They run as each other's inverse; passes assume nothing."""
 
 _WIDTHS = {"B8": 1, "B16": 2, "B32": 4, "B64": 8}
+_MASK_BYTES = {"NORM": CELLS // 8, "US": CELLS // 16, "PK": CELLS // 16, "DS": CELLS // 4}
+
+
+def mask_bytes(op: Operation) -> int:
+    """How many bytes a load or a store of a mask touches."""
+    return _MASK_BYTES[text_of(op, "dist") or "NORM"]
 
 
 def _split_dist(dist: str) -> tuple[str, int]:

@@ -17,7 +17,7 @@ from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown, can_reach
 from ptoc.analysis.scalars.integers import Scalars
 from ptoc.analysis.structure import constant_int
 from ptoc.dialects.pto.types import MaskType, PtrType, VRegType, element_bytes
-from ptoc.semantics.accesses import BLOCK
+from ptoc.semantics.accesses import BLOCK, mask_bytes
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import ALL_CELLS, CELLS, NOWHERE, Access
 
@@ -146,11 +146,11 @@ class Addresses(Scalars):
         return Footprint(start, (7 * block + 1) * BLOCK)
 
     def _of_predicate(self, op: Operation, position: int) -> Footprint:
-        """The offset is in bytes, and a down-sampling load reads two blocks."""
+        """The offset is in bytes."""
         pointer, offset = op.operands[position : position + 2]
         post_update = any(isinstance(result.type, PtrType) for result in op.results)
         start = self.of(pointer) if post_update else self.of(pointer) + self.of(offset)
-        return Footprint(start, 2 * BLOCK)
+        return Footprint(start, mask_bytes(op))
 
 
 def varies_in(unknown: Unknown, loop: Operation) -> bool:

@@ -9,6 +9,7 @@ meant to: the first decides what a pass may reorder, the second where a barrier 
 """
 
 from functools import cached_property, partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import Ids, lane_width, to_flags
 from ptoc.analysis.indices import indices_of
-from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import (
     BLOCK_STRIDED,
     INDEXED,
@@ -26,11 +26,11 @@ from ptoc.analysis.memory.addresses import (
     overlap_later,
     varies_in,
 )
-from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES
-from ptoc.analysis.registers.control import Ctrl
+from ptoc.analysis.purity import VECTOR_STORES
+from ptoc.analysis.registers.control import Ctrl, CtrlStates
 from ptoc.analysis.registers.demand import Demand
-from ptoc.analysis.registers.feeding import feeders
 from ptoc.analysis.registers.masks import KnownMasks
+from ptoc.analysis.registers.terms import Terms
 from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown
 from ptoc.analysis.scalars.integers import signed_bounds
 from ptoc.analysis.structure import constant_int, definition
@@ -159,7 +159,7 @@ class EvidentDependences(Dependences):
             return True
         ones, others = self._pieces(first, one), self._pieces(second, other)
         if ones is None or others is None:
-            return not (first is second and loop is not None and _steps_indices(first, loop))
+            return not (first is second and loop is not None and _has_new_indices(first, loop))
         gaps = np.unique(np.subtract.outer(ones.offsets, others.offsets)).tolist()
         start, size = ones.piece
         return len(gaps) > _MOST_GAPS or any(
@@ -181,7 +181,7 @@ class EvidentDependences(Dependences):
         pointer, vector, mask = op.operands[INDEXED[op.name] :]
         assert isinstance(pointer.type, PtrType)
         size = element_bytes(pointer.type.element)
-        indices = indices_of(vector, self._knowledge) if size == lane_width(vector) else None
+        indices = indices_of(vector, self) if size == lane_width(vector) else None
         active = to_flags(self.masks.of(mask).possible)[::size]
         if indices is None or not indices.known[active].all():
             return None
@@ -193,8 +193,25 @@ class EvidentDependences(Dependences):
         return _Pieces(Footprint(start, size), offsets[active] * size)
 
     @cached_property
-    def _knowledge(self) -> Knowledge:
-        return Knowledge(self.root)
+    def ctrl(self) -> Ctrl:
+        return CtrlStates(self.root).within(self.root)
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms(self.root, self.masks, self.ctrl)
+
+    def _as_later_trips(self, one: Footprint, other: Footprint) -> tuple[Operation, Affine] | None:
+        """If `other` is in the tail of a loop of `one`: that loop, and `other`'s start in it."""
+        for main, tail in product(_loops_of(one), _loops_of(other) - _loops_of(one)):
+            head, rest, stride = Loop(main), Loop(tail), other.start.terms[tail]
+            step = constant_int(head.step)
+            if rest.lower is head.upper and step and step == constant_int(rest.step):
+                done = self.addresses.of(rest.lower) - self.addresses.of(head.lower)
+                moved = Affine(0, {main: stride, tail: -stride})
+                start = other.start - done * (stride // step) + moved
+                if done.terms and stride % step == 0 and start.terms == one.start.terms:
+                    return main, start
+        return None
 
     def _meet_at(
         self,
@@ -205,6 +222,8 @@ class EvidentDependences(Dependences):
         one: Footprint,
         other: Footprint,
     ) -> bool:
+        if loop is None and (later := self._as_later_trips(one, other)):
+            loop, other = later[0], Footprint(later[1], other.size)
         one_buffer = self._buffer(first) == self._buffer(second)
         unsettled = {
             unknown
@@ -284,13 +303,8 @@ class EvidentDependences(Dependences):
         return footprint
 
 
-def _steps_indices(op: Operation, loop: Operation) -> bool:
-    """Whether `loop` computes new indices for a scatter in each trip, from no data."""
-    if op.name not in INDEXED or not varies_in(vector := op.operands[INDEXED[op.name] + 1], loop):
-        return False
-    behind = [each for each in feeders(vector) if varies_in(each, loop)]
-    is_carried = any(definition(each) is None for each in behind)
-    return is_carried and not any(definition(each, *VECTOR_LOADS) for each in behind)
+def _has_new_indices(op: Operation, loop: Operation) -> bool:
+    return op.name in INDEXED and varies_in(op.operands[INDEXED[op.name] + 1], loop)
 
 
 def _pointer_of(op: Operation) -> SSAValue:

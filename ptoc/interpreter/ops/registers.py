@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import Operation
 
-from ptoc.dialects.build import text_of
 from ptoc.interpreter.engine.actions import Action, Handler
 from ptoc.interpreter.engine.machine import Core
 from ptoc.interpreter.engine.ports import ADDRESS_MASK, Port, Reading
@@ -15,14 +14,12 @@ from ptoc.interpreter.hazards.demand import to_bits
 from ptoc.interpreter.hazards.findings import UnsupportedError
 from ptoc.interpreter.hazards.memory import VectorLoad
 from ptoc.interpreter.hazards.register_flow import Layout
-from ptoc.semantics.accesses import BLOCK
+from ptoc.semantics.accesses import BLOCK, mask_bytes
 from ptoc.semantics.describe import describe_to_run, form_of
 from ptoc.semantics.execute import gatherer
 from ptoc.semantics.floats import Array
 from ptoc.semantics.form import CELL
 from ptoc.semantics.kinds import CELLS, NOWHERE, Access
-
-_MASK_BYTES = {"NORM": CELLS // 8, "US": CELLS // 16, "PK": CELLS // 16, "DS": CELLS // 4}
 
 
 def addressing(
@@ -126,7 +123,7 @@ def _vector_access(op: Operation) -> Action:
 
 def _mask_layout(op: Operation) -> tuple[int, int, int]:
     """The bytes of a mask's image in memory, their alignment, and the unit of the offset."""
-    size = _MASK_BYTES[text_of(op, "dist") or "NORM"]
+    size = mask_bytes(op)
     alignment = min(size, BLOCK)
     return size, alignment, alignment if op.name.endswith("i") else 1
 

@@ -1,4 +1,4 @@
-"""Strided stores get a barrier exactly where the interpreter finds that they overlap."""
+"""Stores get a barrier exactly where the interpreter finds that they overlap."""
 
 import pytest
 
@@ -71,3 +71,44 @@ def test_lanes_that_are_masked_off_run_into_nothing(store):
     source = transpose(store, 6, "PAT_VL1")
     assert not lacks_barrier(source)
     assert "mem_bar" not in ptoc.optimize(source, ["insert-barriers"]).text
+
+
+def check_exact(body, needs_barrier):
+    source = f"""func.func @k(%n: i16) attributes {{pto.entry}} {{
+      %c0 = arith.constant 0 : index
+      %c32 = arith.constant 32 : index
+      %c64 = arith.constant 64 : index
+      %address = arith.constant 4096 : i64
+      %out = pto.castptr %address : i64 -> {POINTER}
+      %count = arith.index_castui %n : i16 to index
+      %whole = arith.divui %count, %c64 : index
+      %full = arith.muli %whole, %c64 : index
+      pto.vecscope {{
+        %m = pto.pset_b32 "PAT_ALL" : {MASK}
+        %few = pto.pset_b32 "PAT_VL3" : {MASK}
+        {body}
+      }}
+      return
+    }}"""
+    assert any(each.kind == "mem-bar" for each in ptoc.run(source, 150).hazards) == needs_barrier
+    assert ("mem_bar" in ptoc.optimize(source, ["insert-barriers"]).text) == needs_barrier
+
+
+@pytest.mark.parametrize("second", ["%c0", "%c32"])
+def test_a_stored_mask_takes_one_block(second):
+    store = f'pto.psts {{}}, %out[{{}}], "NORM" : {MASK}, {POINTER}, index\n'
+    check_exact(store.format("%m", "%c0") + store.format("%few", second), second == "%c0")
+
+
+@pytest.mark.parametrize("back", ["%c0", "%c64", "%full"])
+def test_a_tail_goes_on_where_its_loop_ended(back):
+    loop = f"""scf.for %i = {{}} to {{}} step %c64 {{{{
+      %at = arith.subi %i, {{}} : index
+      %number = arith.index_cast %i : index to i32
+      %value = arith.sitofp %number : i32 to f32
+      %x = pto.vbr %value : f32 -> {VECTOR}
+      pto.vsts %x, %out[%at], %m : {VECTOR}, {POINTER}, {MASK}
+    }}}}
+    """
+    body = loop.format("%c0", "%full", "%c0") + loop.format("%full", "%count", back)
+    check_exact(body, back != "%c0")
