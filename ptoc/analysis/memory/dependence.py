@@ -33,10 +33,10 @@ from ptoc.analysis.registers.masks import KnownMasks
 from ptoc.analysis.registers.terms import Terms
 from ptoc.analysis.scalars.affine import Affine, Bounds, Unknown
 from ptoc.analysis.scalars.integers import signed_bounds
-from ptoc.analysis.structure import constant_int, definition
+from ptoc.analysis.structure import ancestors, constant_int, definition, walk
 from ptoc.dialects.loops import Loop, is_loop
 from ptoc.dialects.pto.types import PtrType, element_bytes
-from ptoc.interpreter.hazards.memory import UB_BYTES
+from ptoc.interpreter.hazards.memory import SPILL_AREA, UB_BYTES
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import ALL_CELLS, NOWHERE, Access
@@ -260,12 +260,23 @@ class EvidentDependences(Dependences):
                     rows = [min(_strides(footprint))]
                 if rows:
                     most = min(most, -(-min(rows) // stride))
-                elif most * stride > UB_BYTES or self._is_unbounded(loop):
+                elif most * stride > UB_BYTES or loop in self._unbounded:
                     most = usual
         return max(most, least, 1) - 1
 
+    @cached_property
+    def _unbounded(self) -> set[Operation]:
+        loops = filter(is_loop, (*ancestors(self.root), self.root, *walk(self.root)))
+        return set(filter(self._is_unbounded, loops))
+
     def _is_unbounded(self, loop: Operation) -> bool:
-        """Whether nothing but the width of an integer limits its trips."""
+        """Whether nothing but the width of an integer, or the size of UB, limits its trips."""
+        most = self.addresses.trips(loop)[1]
+        for op in Loop(loop).work:
+            if isinstance(access := describe(op), Access):
+                stride = self.addresses.start(op, access).terms.get(loop, 0)
+                if most * abs(stride) > SPILL_AREA:
+                    return True
         return any(
             isinstance(unknown, SSAValue)
             and self.addresses.bounds_of_unknown(unknown)[1] == signed_bounds(unknown.type)[1]
