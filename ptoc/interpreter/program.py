@@ -18,7 +18,7 @@ from ptoc.interpreter.kernels import Kernel, entry_points, functions_of
 from ptoc.interpreter.ops.signals import deadlock, drain
 from ptoc.interpreter.result import DetailedResult
 from ptoc.semantics.floats import Array
-from ptoc.support.collector import rare_full_collections
+from ptoc.support.collector import rare_collections
 from ptoc.support.errors import InputError
 
 STEP_LIMIT = 20_000_000
@@ -92,7 +92,7 @@ class Program:
             core.ctrl = chosen.ctrl[core.kind]
         streams = {core: self._stream(core, chosen, binding.values) for core in launch.cores}
         try:
-            with np.errstate(all="ignore"), rare_full_collections():
+            with np.errstate(all="ignore"), rare_collections():
                 returned = _interleave(streams)
         except RecursionError:
             message = "calls and regions are nested too deeply to run"

@@ -1,26 +1,27 @@
-"""Spaces out Python's full garbage collections, each of which scans every live object."""
+"""Spaces out Python's garbage collections, which scan the IR again and again and free little."""
 
 import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_RARELY = 200
-"""Collections of the middle generation between full ones. Python's default is 10."""
+_RARELY = (50_000, 10, 20)
+"""New objects between collections, and collections between those of the next generation."""
 
 _lock = threading.Lock()
 _users = 0
-_usual = 0
+_usual = gc.get_threshold()
 
 
 @contextmanager
-def rare_full_collections() -> Iterator[None]:
+def rare_collections() -> Iterator[None]:
     """The setting belongs to the process, so the last thread to leave puts it back."""
     global _users, _usual
     with _lock:
         if not _users:
-            young, middle, _usual = gc.get_threshold()
-            gc.set_threshold(young, middle, max(_usual, _RARELY))
+            _usual = gc.get_threshold()
+            # A first threshold of zero turns collection off, and stays.
+            gc.set_threshold(*(map(max, _usual, _RARELY) if _usual[0] else _usual))
         _users += 1
     try:
         yield
@@ -28,4 +29,4 @@ def rare_full_collections() -> Iterator[None]:
         with _lock:
             _users -= 1
             if not _users:
-                gc.set_threshold(*gc.get_threshold()[:2], _usual)
+                gc.set_threshold(*_usual)

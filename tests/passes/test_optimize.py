@@ -224,7 +224,7 @@ def test_dead_code_goes_from_a_function_with_loose_vector_code():
     assert named(result.module, "pto.vsts") and "%loose" not in result.text
 
 
-def test_a_large_module_spaces_out_full_collections_only_while_it_is_optimized():
+def test_garbage_collections_are_spaced_out_only_while_passes_run():
     seen, usual = [], gc.get_threshold()
 
     @dataclass(frozen=True)
@@ -235,11 +235,9 @@ def test_a_large_module_spaces_out_full_collections_only_while_it_is_optimized()
             seen.append(gc.get_threshold())
             raise KeyError
 
-    large = kernel("".join(load(f"x{n}", "%p[%c0]") for n in range(2100)))
-    for text in (TWO_MAGNITUDES, large):
-        with pytest.raises(KeyError):
-            ptoc.optimize(text, [Fail()])
-    assert seen[0] == usual == gc.get_threshold() and seen[1] > usual
+    with pytest.raises(KeyError):
+        ptoc.optimize(TWO_MAGNITUDES, [Fail()])
+    assert seen[0] > usual == gc.get_threshold()
 
 
 def test_a_vecscope_that_is_put_back_keeps_a_constant_that_another_gave_up(monkeypatch):

@@ -32,7 +32,7 @@ from ptoc.interpreter.kernels import Kernel, functions_of
 from ptoc.interpreter.program import Program
 from ptoc.semantics.elements import element_of, wrap
 from ptoc.semantics.scalars import is_scalar_type
-from ptoc.support.collector import rare_full_collections
+from ptoc.support.collector import rare_collections
 from ptoc.support.errors import InputError
 from ptoc.support.progress import Progress
 
@@ -75,7 +75,7 @@ def prove(
         blocks and int(blocks), observe, bool(no_alias), int(seed), float(time_limit), progress
     )
     is_same = print_module(old.module) == print_module(new.module)
-    with rare_full_collections():
+    with rare_collections():
         proofs = [
             _Pair(old, new, each, pins[each.name], options).prove(is_same) for each in kernels
         ]

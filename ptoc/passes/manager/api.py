@@ -2,24 +2,19 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ptoc.analysis.structure import walk
 from ptoc.dialects.api import Source, parse, print_module
 from ptoc.passes.manager.history import Outcome, Score
 from ptoc.passes.manager.runner import PassManager, Settings
 from ptoc.passes.manager.steps import Level, PassLike, Step, make_steps
 from ptoc.rewrite.context import Options
-from ptoc.support.collector import rare_full_collections
+from ptoc.support.collector import rare_collections
 from ptoc.support.diagnostics import Diagnostic
 from ptoc.support.errors import InputError
 from ptoc.support.signatures import checks_types
-
-_LARGE = 2_000
-"""In ops."""
 
 
 class Optimized:
@@ -85,9 +80,7 @@ def optimize(
 
 
 def run_step(manager: PassManager, step: Step) -> None:
-    # On a large module, full collections would take a fifth of the time.
-    is_large = len(walk(manager.module)) > _LARGE
-    with rare_full_collections() if is_large else nullcontext(), manager.asked_for(step):
+    with rare_collections(), manager.asked_for(step):
         if isinstance(step, Level):
             # It imports every pass, which a single one should not have to wait for.
             from ptoc.passes.manager.pipeline import Pipeline
