@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
+from ptoc.cost_model.vector.limits import floor
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.guard import ResourceUse, resource_use
 from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.prices import LEAST_GAIN
-from ptoc.rewrite.scheduling.reorder import cycles_floor, reorder_best
+from ptoc.rewrite.scheduling.reorder import program_of, reorder_best
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Schedule(ScopePass):
         if not use.settled.fits():
             # Real spills cost far more than modelled ones, so an order with none wins a tie.
             cycles = reorder_best(cx, cycles, ResourceUse(combinable=use.combinable)) or cycles
-        elif first * (1 - LEAST_GAIN) < cycles_floor(cx):
+        elif first * (1 - LEAST_GAIN) < floor(program_of(cx).body, program_of(cx).core):
             return
         while faster := reorder_best(cx, cycles * (1 - LEAST_GAIN), use):
             cycles = faster

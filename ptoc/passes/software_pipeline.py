@@ -18,6 +18,7 @@ from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import Addresses
 from ptoc.analysis.purity import is_movable
 from ptoc.analysis.structure import definitions, ops_between, trip_count
+from ptoc.cost_model.vector.forecast import Forecast
 from ptoc.dialects.interfaces import is_vector_instruction, is_vector_load, is_vector_store
 from ptoc.dialects.loops import Loop
 from ptoc.rewrite.context import PassContext
@@ -67,7 +68,12 @@ def _forms(loop: Loop, addresses: Addresses) -> list[Form] | str:
         return "it runs too few times"
     plans = [plan for n in counts if (plan := _Plan(loop, n, addresses)).is_sound(addresses)]
     return [
-        Form(f"pipelined in {plan.stages} stages", plan.stages, partial(_pipeline, plan))
+        Form(
+            f"pipelined in {plan.stages} stages",
+            plan.stages,
+            partial(_pipeline, plan),
+            Forecast.without_stalls,
+        )
         for plan in plans
     ] or "each iteration waits for the one before, through a register or through memory"
 

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 from ptoc.analysis.scalars.induction import most_trips
 from ptoc.analysis.scalars.integers import Scalars
 from ptoc.analysis.structure import trip_count
+from ptoc.cost_model.vector.forecast import Forecast
 from ptoc.dialects.loops import Loop
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.loops import unroll_loop, why_not_countable
@@ -55,7 +56,12 @@ def _forms(loop: Loop) -> list[Form] | str:
     factors = [factor for factor in _FACTORS if 2 * factor <= most]
     factors += [trips] if trips is not None and 2 <= trips <= _MOST_FULL_TRIPS else []
     return [
-        Form(f"unrolled {n} times", n + (1 if trips is None else trips % n), partial(_unroll, n))
+        Form(
+            f"unrolled {n} times",
+            n + (1 if trips is None else trips % n),
+            partial(_unroll, n),
+            partial(Forecast.unrolled, factor=n),
+        )
         for n in factors
     ] or "it runs too few times"
 

@@ -13,7 +13,7 @@ from ptoc.cost_model.vector.limits import highest, throughput_limits
 from ptoc.cost_model.vector.lowering import Lowered, lower
 from ptoc.cost_model.vector.program import Body, Instruction, Node, executions
 from ptoc.cost_model.vector.registers import allocate
-from ptoc.cost_model.vector.scope import ScopeTimer
+from ptoc.cost_model.vector.scope import surveyed_cycles
 from ptoc.cost_model.vector.steady_state import Timed, time_program
 from ptoc.cost_model.vector.survey import Survey
 from ptoc.cost_model.vector.timing import vector_of
@@ -56,19 +56,14 @@ class ScopeRuns:
     def __init__(self, core: VectorCore) -> None:
         self._core = core
         self._surveys: dict[Operation, Survey] = {}
-        self._timers: dict[Operation, ScopeTimer] = {}
         self._runs: dict[tuple[Operation, tuple[int | None, ...]], ScopeRun] = {}
 
     def cycles(self, scope: Operation, known: Known) -> float:
         """Those of `run`, which may be remembered from another version of the kernel."""
-        if scope not in self._timers:
-            self._timers[scope] = ScopeTimer(scope, self._core, tidy=False)
-        return self._timers[scope].cycles(known.get)
+        return surveyed_cycles(self._survey(scope), known, tidy=False)
 
     def run(self, scope: Operation, known: Known) -> ScopeRun:
-        if scope not in self._surveys:
-            self._surveys[scope] = Survey(scope, self._core)
-        survey = self._surveys[scope]
+        survey = self._survey(scope)
         inputs = {value: known.get(value) for value in survey.inputs}
         key = (scope, tuple(inputs.values()))
         if key not in self._runs:
@@ -76,3 +71,8 @@ class ScopeRuns:
             body = allocate(lowered.body, self._core)
             self._runs[key] = ScopeRun(self._core, lowered, body, time_program(body, self._core))
         return self._runs[key]
+
+    def _survey(self, scope: Operation) -> Survey:
+        if scope not in self._surveys:
+            self._surveys[scope] = Survey(scope, self._core)
+        return self._surveys[scope]

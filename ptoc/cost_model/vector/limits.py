@@ -32,6 +32,12 @@ def throughput_limits(body: Body, core: VectorCore) -> list[Limit]:
     ]
 
 
+def floor(body: Body, core: VectorCore) -> float:
+    """No order of a vecscope's instructions is faster: the busiest port, start-up and drain."""
+    busiest = highest(throughput_limits(body, core))
+    return busiest.cycles + core.first_dispatch + core.drain + core.ops["vsts"].latency
+
+
 def pressure(body: Body, core: VectorCore) -> dict[str, float]:
     """The cycles for which one run of `body` keeps each port and unit that it uses."""
     ports = port_use(body)

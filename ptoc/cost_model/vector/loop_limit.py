@@ -30,10 +30,15 @@ def lower_bound(loop: Loop, core: VectorCore) -> Limit:
     return highest([*throughput_limits(loop.body, core), _recurrence(loop), front_end])
 
 
+def attainable(loop: Loop, core: VectorCore) -> Limit:
+    """The lower bound, or the higher one that a loop meets in practice as it shares the ports."""
+    return highest([lower_bound(loop, core), *_contention(loop.body, core)])
+
+
 def loop_limit(loop: Loop, rate: float, core: VectorCore) -> Limit:
     """What keeps `loop` at `rate` cycles per iteration."""
     nodes = [node for node, _ in executions(loop.body)]
-    best = highest([lower_bound(loop, core), *_contention(loop.body, core)])
+    best = attainable(loop, core)
     if best.cycles >= _EXPLAINED * rate:
         return _refined(best, loop)
     if any(not isinstance(node, Loop) and node.added == "spill" for node in nodes):

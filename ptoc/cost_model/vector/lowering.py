@@ -31,6 +31,7 @@ from ptoc.dialects.loops import Loop as LoopView
 from ptoc.dialects.loops import is_loop
 from ptoc.dialects.names import name_of
 from ptoc.support.errors import InputError
+from ptoc.target.tables import VectorCore
 
 # A barrier's kind has two halves, as in VST_VLD. Scalar accesses (LD, ST) are not simulated.
 _ACCESSES = {"VLD": ("load",), "VST": ("store",), "LD": (), "ST": ()}
@@ -51,6 +52,7 @@ class Lowered(NamedTuple):
     """The op behind each node, by the node's `origin`."""
     notes: tuple[Note, ...]
     untimed: tuple[Operation, ...]
+    core: VectorCore
 
 
 def lower(survey: Survey, known: Known, *, tidy: bool = False) -> Lowered:
@@ -62,8 +64,8 @@ def lower(survey: Survey, known: Known, *, tidy: bool = False) -> Lowered:
             f"this vecscope lacks {lacking} mem_bar, which program order needs; timed as if there"
         )
         lowering.notes[Note.at(survey.scope, message)] = None
-    body = tuple(lowering.levels[0].nodes)
-    return Lowered(body, tuple(lowering.origins), tuple(lowering.notes), tuple(lowering.untimed))
+    body, origins = tuple(lowering.levels[0].nodes), tuple(lowering.origins)
+    return Lowered(body, origins, tuple(lowering.notes), tuple(lowering.untimed), survey.core)
 
 
 @dataclass

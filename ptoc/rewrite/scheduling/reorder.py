@@ -11,9 +11,10 @@ from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.addresses import Addresses
 from ptoc.analysis.registers.pressure import LIMITS, Pressure, peak_pressure
 from ptoc.analysis.structure import blocks_of, definitions, walk
-from ptoc.cost_model.vector.scope import scope_floor
+from ptoc.cost_model.vector.lowering import Lowered
+from ptoc.cost_model.vector.scope import scope_program
 from ptoc.dialects.loops import is_loop
-from ptoc.rewrite.context import PassContext
+from ptoc.rewrite.context import Options, PassContext
 from ptoc.rewrite.editor import Editor
 from ptoc.rewrite.guard import ResourceUse, resource_use
 from ptoc.rewrite.prices import LEAST_GAIN
@@ -25,9 +26,17 @@ PATIENCES = (0.25, 0.6)
 """How much the orders that are tried favour early instructions over long chains."""
 
 
-def cycles_floor(cx: PassContext) -> float:
-    """No order of the vecscope's instructions is faster."""
-    return scope_floor(cx.root, **cx.options.launch(cx.root))
+@dataclass(frozen=True)
+class _Program:
+    options: Options
+
+    def __call__(self, scope: Operation) -> Lowered:
+        return scope_program(scope, **self.options.launch(scope))
+
+
+def program_of(cx: PassContext) -> Lowered:
+    """The vecscope as the model sees it, at the launch that is tuned for."""
+    return cx.get(_Program(cx.options))
 
 
 def reorder(cx: PassContext, within: Operation, patience: float = PATIENCES[0]) -> None:
@@ -40,7 +49,7 @@ def reorder_best(cx: PassContext, goal: float, allowed: ResourceUse) -> float | 
     """Leaves the fastest order that fits, if it takes at most `goal` cycles, and returns them."""
     runs, editor = _Scope(cx.root, cx.get(Knowledge).addresses, cx.root).runs(), cx.editor
     best: tuple[float, list[list[Node]]] | None = None
-    tried: list[list[list[Node]]] = []
+    tried = [[run.present for run in runs]]
     for patience in PATIENCES:
         orders = [issue_order(run.reference, run.limits, patience) for run in runs]
         if orders in tried:
@@ -67,6 +76,7 @@ def reorder_best(cx: PassContext, goal: float, allowed: ResourceUse) -> float | 
 
 class _Run(NamedTuple):
     ops: list[Operation]
+    present: list[Node]
     reference: list[Node]
     limits: tuple[int, int]
 
@@ -106,7 +116,7 @@ class _Scope:
 
         reference = nodes if min(spare) >= 0 else min(nodes, frugal_order(nodes), key=excess)
         least = Occupancy(reference).peaks()
-        return _Run(ops, reference, (max(limits[0], least[0]), max(limits[1], least[1])))
+        return _Run(ops, nodes, reference, (max(limits[0], least[0]), max(limits[1], least[1])))
 
 
 def _apply(runs: Sequence[_Run], orders: Sequence[list[Node]], editor: Editor) -> None:

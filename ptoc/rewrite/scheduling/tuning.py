@@ -1,7 +1,8 @@
 """Tries several forms of each inner loop, and keeps the fastest.
 
-Timing a whole vecscope for each form would take long. So a loop's nest is timed alone, equal nests
-are decided once, and only the result is held against the whole vecscope.
+Rewriting and timing a whole vecscope for each form would take long. So a form is tried only if its
+forecast is good, a loop's nest is timed alone, equal nests are decided once, and only the result is
+held against the whole vecscope.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -15,16 +16,20 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ptoc.analysis.purity import is_opaque
 from ptoc.analysis.structure import ancestors, trip_count, walk
 from ptoc.cost_model.scalars import ASSUMED_TRIPS
+from ptoc.cost_model.vector.forecast import Forecast, runs_of
 from ptoc.cost_model.vector.timing import op_timing
 from ptoc.dialects.context import known_op
 from ptoc.dialects.loops import Loop, is_loop, is_scope
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.prices import LEAST_GAIN
-from ptoc.rewrite.scheduling.reorder import PATIENCES, cycles_floor, reorder
+from ptoc.rewrite.scheduling.reorder import PATIENCES, program_of, reorder
 
 MOST_PER_LOOP = 256
 """The instructions that a loop may grow to, with the iterations left over."""
 MOST_PER_SCOPE = 768
+_DOUBT = 0.005
+"""A forecast may fall short of the least gain by this much, and still be tried."""
+_LEAST_SHARE = 0.005
 
 
 class Form(NamedTuple):
@@ -35,11 +40,25 @@ class Form(NamedTuple):
     copies: int
     """How many times the loop's body then stands in the code."""
     rewrite: Callable[[Loop, PassContext], None]
+    forecast: Callable[[Forecast], float]
 
 
 Forms = Callable[[Loop], Sequence[Form] | str]
 """The forms to try, the smallest first; or why there are none. A loop that is of no concern
 to the pass has an empty list."""
+
+
+class _Outlook(NamedTuple):
+    """The cycles of a nest: as it is, at best, and as forecast for each form."""
+
+    cycles: float
+    floor: float
+    forecasts: list[float]
+
+    @staticmethod
+    def of(forecast: Forecast, forms: Sequence[Form]) -> "_Outlook":
+        forecasts = [form.forecast(forecast) for form in forms]
+        return _Outlook(forecast.cycles, forecast.floor, forecasts)
 
 
 class _Verdict(NamedTuple):
@@ -101,24 +120,33 @@ def _choose(
         return (
             f"the code may grow to {MOST_PER_LOOP} instructions a loop, {MOST_PER_SCOPE} a vecscope"
         )
-    key = (question, tuple(form.label for form in forms), _shape(_nest(loop, cx.root), loop))
-    if (verdict := cx.analyses.by_content.get(key)) is None:
-        verdict = cx.analyses.by_content[key] = _search(loop, forms, cx)
-    if verdict.form is None:
-        bound = f"{verdict.before:.0f} modelled cycles, against a bound of {verdict.floor:.0f}"
-        return f"no form gains {LEAST_GAIN:.0%} on its {bound}"
-    return forms[verdict.form], verdict
+    nest, answers = _nest(loop, cx.root), cx.analyses.by_content
+    key = (question, tuple(form.label for form in forms), _shape(nest, loop))
+    if (outlook := answers.get(key)) is None:
+        forecast = Forecast(program_of(cx), nest, loop.op)
+        outlook = answers[key] = _Outlook.of(forecast, forms)
+    bound = f"{outlook.cycles:.0f} modelled cycles, against a bound of {outlook.floor:.0f}"
+    if min(outlook.forecasts) <= outlook.cycles * (1 - LEAST_GAIN + _DOUBT):
+        saved = (outlook.cycles - min(outlook.forecasts)) * runs_of(program_of(cx), nest)
+        if saved < cx.cycles() * _LEAST_SHARE:
+            return f"it would save less than {_LEAST_SHARE:.1%} of its vecscope's time"
+        if (verdict := answers.get((key, "tried"))) is None:
+            verdict = answers[key, "tried"] = _search(loop, forms, outlook, cx)
+        if verdict.form is not None:
+            return forms[verdict.form], verdict
+    return f"no form gains {LEAST_GAIN:.0%} on its {bound}"
 
 
-def _search(loop: Loop, forms: Sequence[Form], cx: PassContext) -> _Verdict:
+def _search(loop: Loop, forms: Sequence[Form], outlook: _Outlook, cx: PassContext) -> _Verdict:
     """A larger form must gain as much again over a smaller one."""
     editor, start = cx.editor, cx.editor.mark()
     with _alone(_nest(loop, cx.root), cx) as nest:
-        first, floor, alone = nest.cycles(), cycles_floor(nest), editor.mark()
+        first, alone = nest.cycles(), editor.mark()
         best, best_patience, cycles, misses = None, PATIENCES[0], first, 0
         for number, form in enumerate(forms):
+            hope = first * outlook.forecasts[number] / outlook.cycles
             # Two forms that gain nothing speak for the rest, but for the last: it ends the loop.
-            if cycles * (1 - LEAST_GAIN) < floor or (misses > 1 and number < len(forms) - 1):
+            if hope > cycles * (1 - LEAST_GAIN + _DOUBT) or (misses > 1 and form != forms[-1]):
                 continue
             misses += 1
             for patience in PATIENCES:
@@ -129,7 +157,7 @@ def _search(loop: Loop, forms: Sequence[Form], cx: PassContext) -> _Verdict:
                 if attempt.kept:
                     best, best_patience, cycles, misses = number, patience, attempt.after, 0
                 # The orders are much alike, so only a near miss is worth another.
-                if attempt.kept or not 0 < attempt.after <= cycles * (1 + LEAST_GAIN / 2):
+                if attempt.kept or not 0 < attempt.after <= cycles * (1 - LEAST_GAIN / 2):
                     break
         if best is not None:
             # What a new order would gain by itself is no reason to grow the code.
@@ -137,7 +165,7 @@ def _search(loop: Loop, forms: Sequence[Form], cx: PassContext) -> _Verdict:
             best = best if cycles <= nest.cycles() * (1 - LEAST_GAIN) else None
             editor.undo(alone)
     editor.undo(start)
-    return _Verdict(best, first, cycles, floor, best_patience)
+    return _Verdict(best, first, cycles, outlook.floor, best_patience)
 
 
 def _apply(chosen: Mapping[Loop, tuple[Form, _Verdict]], cx: PassContext) -> str | None:
