@@ -54,12 +54,23 @@ class LoadOrder:
             for load in before.accesses_behind(store)
             if before.may_meet(load, store)
         ]
+        # A loop that is replaced later can no longer be asked how often it ran.
+        footprints = (each for pair in self._protected for each in (pair.read, pair.written))
+        self._trips = {
+            unknown: addresses.trips(unknown)
+            for footprint in filter(None, footprints)
+            for unknown in footprint.start.terms
+            if isinstance(unknown, Operation)
+        }
 
     def holds(self) -> bool:
         """Whether each such store, or what replaced it, still depends on the loads that remain."""
         if not self._protected:
             return True
         now = _Dependences(self._root)
+        for loop, trips in self._trips.items():
+            if not loop.operands:
+                now.addresses.assume_trips(loop, trips)
         new_loads, new_stores = (
             _ByAddress([op for op in ops if op not in self._before.ranks], now.addresses)
             for ops in (now.loads, now.stores)

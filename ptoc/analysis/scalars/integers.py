@@ -82,6 +82,9 @@ class Scalars:
             self._trips[loop] = self._count_trips(loop)
         return self._trips[loop]
 
+    def assume_trips(self, loop: Operation, trips: Bounds) -> None:
+        self._trips[loop] = trips
+
     def _count_trips(self, loop: Operation) -> Bounds:
         lower, upper, step = (self.of(value) for value in Loop(loop).bounds)
         ends = [self.value_bounds(value) for value in loop.operands[:2]]
