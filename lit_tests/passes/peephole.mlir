@@ -435,3 +435,65 @@ func.func @no_sum_of_two_reductions() attributes {pto.kernel} {
   // CHECK: return
   return
 }
+
+// CHECK-LABEL: @magnitudes_by_vand(
+// CHECK-NOT: pto.vabs
+// CHECK-COUNT-4: pto.vand
+func.func @magnitudes_by_vand() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c65536_i64 = arith.constant 65536 : i64
+  %c0 = arith.constant 0 : index
+  %c8192 = arith.constant 8192 : index
+  %c256 = arith.constant 256 : index
+  %c64 = arith.constant 64 : index
+  %c128 = arith.constant 128 : index
+  %c192 = arith.constant 192 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub
+  %q = pto.castptr %c65536_i64 : i64 -> !ub
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    scf.for %i = %c0 to %c8192 step %c256 {
+      %at0 = arith.addi %i, %c0 : index
+      %x0 = pto.vlds %p[%at0] : !ub -> !f32
+      %a0 = pto.vabs %x0, %all : !f32, !b32 -> !f32
+      %at1 = arith.addi %i, %c64 : index
+      %x1 = pto.vlds %p[%at1] : !ub -> !f32
+      %a1 = pto.vabs %x1, %all : !f32, !b32 -> !f32
+      %at2 = arith.addi %i, %c128 : index
+      %x2 = pto.vlds %p[%at2] : !ub -> !f32
+      %a2 = pto.vabs %x2, %all : !f32, !b32 -> !f32
+      %at3 = arith.addi %i, %c192 : index
+      %x3 = pto.vlds %p[%at3] : !ub -> !f32
+      %a3 = pto.vabs %x3, %all : !f32, !b32 -> !f32
+      %left = pto.vmax %a0, %a1, %all : !f32, !f32, !b32 -> !f32
+      %right = pto.vmax %a2, %a3, %all : !f32, !f32, !b32 -> !f32
+      %peak = pto.vmax %left, %right, %all : !f32, !f32, !b32 -> !f32
+      pto.vsts %peak, %q[%i], %all : !f32, !ub, !b32
+    }
+  }
+  return
+}
+
+// A timed rule is undone where it gains nothing.
+// CHECK-LABEL: @magnitude_behind_a_division(
+// CHECK: pto.vabs
+func.func @magnitude_behind_a_division() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c65536_i64 = arith.constant 65536 : i64
+  %c0 = arith.constant 0 : index
+  %c8192 = arith.constant 8192 : index
+  %c64 = arith.constant 64 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub
+  %q = pto.castptr %c65536_i64 : i64 -> !ub
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    scf.for %i = %c0 to %c8192 step %c64 {
+      %x = pto.vlds %p[%i] : !ub -> !f32
+      %a = pto.vabs %x, %all : !f32, !b32 -> !f32
+      %y = pto.vdiv %a, %x, %all : !f32, !f32, !b32 -> !f32
+      %z = pto.vdiv %y, %a, %all : !f32, !f32, !b32 -> !f32
+      pto.vsts %z, %q[%i], %all : !f32, !ub, !b32
+    }
+  }
+  return
+}

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from ptoc.analysis.knowledge import Knowledge
+from ptoc.dialects.loops import is_scope
 from ptoc.rewrite.balancing import balance_chains
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.passes import ScopePass
+from ptoc.rewrite.prices import LEAST_GAIN
 from ptoc.rewrite.rules.applying import apply_rules
 from ptoc.rewrite.rules.loading import load_rules
 
@@ -31,3 +33,6 @@ class Peephole(ScopePass):
         apply_rules(scope, cx.editor, own, fast_math, ctrl)
         while balance_chains(scope, cx.editor, fast_math, ctrl):
             apply_rules(scope, cx.editor, own, fast_math, ctrl)
+        if is_scope(scope):
+            with cx.attempt(LEAST_GAIN):
+                apply_rules(scope, cx.editor, own, fast_math, ctrl, timed=True)

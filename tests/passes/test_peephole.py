@@ -106,7 +106,9 @@ def fires(rule, text, fast_math):
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
-def test_a_shipped_rule_fires_and_keeps_the_bytes(rule):
+def test_a_shipped_rule_fires_and_keeps_the_bytes(rule, monkeypatch):
+    # A timed rule need not gain here.
+    monkeypatch.setattr("ptoc.passes.peephole.LEAST_GAIN", -1.0)
     text = Example(rule).text
     fired, result = fires(rule, text, rule.fast_math)
     assert fired
@@ -140,3 +142,9 @@ def test_a_store_stays_dependent_on_the_load_that_it_overwrites(tmp_path, target
         %z = pto.vsel %y, %y, %m : {V}, {V}, {M} -> {V}
         {store("z", target)} {store("x", "%q[%c64]")}"""
     assert bool(named(with_rules(tmp_path, "", body), "pto.vsel")) == kept
+
+
+def test_timed_is_still_a_name(tmp_path):
+    body = load("x", "%p[%c0]") + compute("y", "vmax", "x", "x") + store("y", "%q[%c0]")
+    rules = "rule timed: vmax(timed, timed, ALL) => timed\ntimed rule r: vmin(x, x, ALL) => x"
+    assert not named(with_rules(tmp_path, rules, body), "pto.vmax")

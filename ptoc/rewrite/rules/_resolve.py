@@ -88,6 +88,7 @@ class _Resolver:
             *(self._variables, self._allowed, tuple(self._conversions)),
             tests=tuple(each for each in conditions if isinstance(each, Test)),
             hints=tuple(each for each in conditions if isinstance(each, Hint)),
+            timed=text.timed,
         )
 
     def _fresh(self) -> int:

@@ -88,6 +88,8 @@ class Rule:
     """Groups between which a constant passes. They must be integers, or the same type."""
     tests: tuple[Test, ...]
     hints: tuple[Hint, ...]
+    timed: bool
+    """It is kept only where the cost model finds the result faster."""
 
     def accepts(self, types: Types) -> bool:
         return all(

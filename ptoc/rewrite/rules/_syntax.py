@@ -12,7 +12,7 @@ from ptoc.support.errors import InputError
 _GRAMMAR = r"""
 start: [version] rule*
 version: "version" NUMBER
-rule: [FAST_MATH] "rule" LABEL ":" term "=>" term ("if" condition ("and" condition)*)?
+rule: [FAST_MATH] [TIMED] "rule" LABEL ":" term "=>" term ("if" condition ("and" condition)*)?
 
 ?condition: test | NOT test -> prefix
 ?test: call
@@ -31,6 +31,7 @@ call: NAME "(" _list ")"
 _list: term ("," term)* ","?
 
 FAST_MATH: "fast-math"
+TIMED: "timed"
 NOT: "not"
 IN: "in"
 COMPARISON: "==" | "!=" | "<=" | ">=" | "<" | ">"
@@ -81,13 +82,12 @@ def parse_rules(text: str, filename: str) -> list[RuleText]:
     except UnexpectedInput as error:
         raise InputError(_complaint(error), place(error.line, error.column)) from None
     found = []
-    for fast_math, label, *terms in rules:
+    for fast_math, timed, label, *terms in rules:
         location = place(label.line, label.column)
         if _size(terms) > _MOST_TERMS:
             raise InputError(f"a rule may have at most {_MOST_TERMS} terms", location)
-        found.append(
-            RuleText(str(label), bool(fast_math), terms[0], terms[1], tuple(terms[2:]), location)
-        )
+        sides = terms[0], terms[1], tuple(terms[2:])
+        found.append(RuleText(str(label), bool(fast_math), *sides, location, bool(timed)))
     return found
 
 

@@ -41,13 +41,16 @@ class RuleText(NamedTuple):
     replacement: Term
     conditions: tuple[Term, ...]
     location: Location
+    timed: bool
 
     def to_json(self) -> list[Any]:
         terms = [term.to_json() for term in (self.pattern, self.replacement, *self.conditions)]
-        return [self.name, self.fast_math, self.location.file, terms]
+        return [self.name, self.fast_math, self.timed, self.location.file, terms]
 
     @staticmethod
     def from_json(data: list[Any]) -> "RuleText":
-        name, fast_math, file, terms = data
+        name, fast_math, timed, file, terms = data
         pattern, replacement, *conditions = map(Term.from_json, terms)
-        return RuleText(name, fast_math, pattern, replacement, tuple(conditions), Location(file))
+        return RuleText(
+            name, fast_math, pattern, replacement, tuple(conditions), Location(file), timed
+        )

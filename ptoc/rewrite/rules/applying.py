@@ -25,18 +25,33 @@ _REWRITES_PER_OP = 20
 
 
 def apply_rules(
-    scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool, ctrl: Ctrl
+    scope: Operation,
+    editor: Editor,
+    own: Sequence[Rule],
+    fast_math: bool,
+    ctrl: Ctrl,
+    *,
+    timed: bool = False,
 ) -> None:
-    """`own` are the user's rules, which are tried before the shipped ones."""
-    _Applier(scope, editor, own, fast_math, ctrl).run()
+    """`own` are the user's rules, which are tried before the shipped ones.
+
+    With `timed` it applies only the timed rules, and otherwise only the others.
+    """
+    _Applier(scope, editor, own, fast_math, ctrl, timed).run()
 
 
 class _Applier:
     def __init__(
-        self, scope: Operation, editor: Editor, own: Sequence[Rule], fast_math: bool, ctrl: Ctrl
+        self,
+        scope: Operation,
+        editor: Editor,
+        own: Sequence[Rule],
+        fast_math: bool,
+        ctrl: Ctrl,
+        timed: bool,
     ) -> None:
         self._scope, self._editor, self._own, self._fast_math = scope, editor, own, fast_math
-        self._ctrl = ctrl
+        self._ctrl, self._timed = ctrl, timed
         self._rules: dict[str, list[Rule]] = {}
         self._fired: Counter[Rule] = Counter()
 
@@ -73,7 +88,11 @@ class _Applier:
             name = op.name.removeprefix("pto.")
             rules = [rule for rule in self._own if rule.pattern.name == name]
             rules += shipped_rules(name) if name in SIGNATURES else ()
-            self._rules[op.name] = [rule for rule in rules if self._fast_math or not rule.fast_math]
+            self._rules[op.name] = [
+                rule
+                for rule in rules
+                if rule.timed == self._timed and (self._fast_math or not rule.fast_math)
+            ]
         return self._rules[op.name]
 
     def _rewrite(self, op: Operation) -> list[Operation] | None:
