@@ -142,3 +142,52 @@ func.func @narrow_product_that_wraps() attributes {pto.kernel} {
   // CHECK: return
   return
 }
+
+// CHECK-LABEL: @pointer_from_an_integer(
+// CHECK: %[[BASE:.*]] = pto.castptr
+// CHECK: scf.for
+// CHECK-NOT: pto.{{castptr|addptr}}
+// CHECK: pto.vlds %[[BASE]][
+func.func @pointer_from_an_integer() attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %c1 = arith.constant 1 : index
+  %c256_i64 = arith.constant 256 : i64
+  %c4096 = arith.constant 4096 : index
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    scf.for %i = %c0 to %c8 step %c1 {
+      %wide = arith.index_cast %i : index to i64
+      %address = arith.muli %wide, %c256_i64 : i64
+      %row = pto.castptr %address : i64 -> !ub
+      %x = pto.vlds %row[%c0] : !ub -> !f32
+      pto.vsts %x, %row[%c4096], %all : !f32, !ub, !b32
+    }
+  }
+  return
+}
+
+// Nothing shows that this address changes by whole elements.
+// CHECK-LABEL: @pointer_from_a_swizzled_integer(
+// CHECK: scf.for
+// CHECK: pto.castptr
+func.func @pointer_from_a_swizzled_integer() attributes {pto.kernel} {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %c1 = arith.constant 1 : index
+  %c256_i64 = arith.constant 256 : i64
+  %c512_i64 = arith.constant 512 : i64
+  %c4096 = arith.constant 4096 : index
+  pto.vecscope {
+    %all = pto.pset_b32 "PAT_ALL" : !b32
+    scf.for %i = %c0 to %c8 step %c1 {
+      %wide = arith.index_cast %i : index to i64
+      %bytes = arith.muli %wide, %c256_i64 : i64
+      %address = arith.xori %bytes, %c512_i64 : i64
+      %row = pto.castptr %address : i64 -> !ub
+      %x = pto.vlds %row[%c0] : !ub -> !f32
+      pto.vsts %x, %row[%c4096], %all : !f32, !ub, !b32
+    }
+  }
+  return
+}
