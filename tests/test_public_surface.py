@@ -61,7 +61,7 @@ FLAGS = {
         --dead-ub --fuse-loops --fuse-scopes
         --align-broadcasts --insert-barriers --insert-sync --optimize-sync --bound-shapes
         --plan-ub --multi-buffer --inline
-        --schedule --vectorize --merge-scopes --split-input-file -split-input-file
+        --rematerialize --schedule --vectorize --merge-scopes --split-input-file -split-input-file
         --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
         --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3
         --prove --split-tails --split-reductions --software-pipeline --scalar-opt

@@ -42,7 +42,7 @@ _REMOVING = (
     *("layout", "split-tails", "peephole"),
 )
 _TUNING = (
-    *("scope-cse", "hoist-invariants", "strength-reduce", "scope-cse"),
+    *("scope-cse", "hoist-invariants", "rematerialize", "strength-reduce", "scope-cse"),
     *("split-reductions", "unroll", "software-pipeline", "scope-cse", "schedule"),
 )
 _OVERLAPPING = ("multi-buffer", "plan-ub", "scalar-opt")

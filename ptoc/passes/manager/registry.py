@@ -20,6 +20,7 @@ _HOMES = {
     "memory-opt": "memory_opt.MemoryOpt",
     "scope-cse": "scope_cse.ScopeCse",
     "hoist-invariants": "hoist_invariants.HoistInvariants",
+    "rematerialize": "rematerialize.Rematerialize",
     "strength-reduce": "strength_reduce.StrengthReduce",
     "scalar-opt": "scalar_opt.ScalarOpt",
     "fuse-loops": "fuse_loops.FuseLoops",
