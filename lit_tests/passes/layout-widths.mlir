@@ -513,3 +513,65 @@ func.func @half_loads_with_a_gap() attributes {pto.kernel} {
   }
   return
 }
+
+// CHECK-LABEL: @a_second_reduction(
+// CHECK: pto.vcgmax
+// CHECK-NOT: pto.vcgmax
+// CHECK: return
+func.func @a_second_reduction() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c16384_i64 = arith.constant 16384 : i64
+  %c32768_i64 = arith.constant 32768 : i64
+  %c0 = arith.constant 0 : index
+  %c4096 = arith.constant 4096 : index
+  %c128 = arith.constant 128 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub_f16
+  %q = pto.castptr %c16384_i64 : i64 -> !ub_f16
+  %s = pto.castptr %c32768_i64 : i64 -> !ub_f32
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %all16 = pto.pset_b16 "PAT_ALL" : !b16
+    %lanes = pto.pset_b16 "PAT_ALL" : !b16
+    scf.for %i = %c0 to %c4096 step %c128 {
+      %x = pto.vlds %p[%i] : !ub_f16 -> !f16
+      %narrow = pto.vcgmax %x, %lanes : !f16, !b16 -> !f16
+      pto.vsts %narrow, %q[%i], %all16 : !f16, !ub_f16, !b16
+      %even = pto.vcvt %x, %all16 {part = "EVEN"} : !f16, !b16 -> !f32
+      %odd = pto.vcvt %x, %all16 {part = "ODD"} : !f16, !b16 -> !f32
+      %pairs = pto.vmax %even, %odd, %all32 : !f32, !f32, !b32 -> !f32
+      %wide = pto.vcgmax %pairs, %all32 : !f32, !b32 -> !f32
+      pto.vsts %wide, %s[%i], %all32 : !f32, !ub_f32, !b32
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: @a_second_reduction_of_other_lanes(
+// CHECK-COUNT-2: pto.vcgmax
+func.func @a_second_reduction_of_other_lanes() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c16384_i64 = arith.constant 16384 : i64
+  %c32768_i64 = arith.constant 32768 : i64
+  %c0 = arith.constant 0 : index
+  %c4096 = arith.constant 4096 : index
+  %c128 = arith.constant 128 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub_f16
+  %q = pto.castptr %c16384_i64 : i64 -> !ub_f16
+  %s = pto.castptr %c32768_i64 : i64 -> !ub_f32
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %all16 = pto.pset_b16 "PAT_ALL" : !b16
+    %lanes = pto.pset_b16 "PAT_VL64" : !b16
+    scf.for %i = %c0 to %c4096 step %c128 {
+      %x = pto.vlds %p[%i] : !ub_f16 -> !f16
+      %narrow = pto.vcgmax %x, %lanes : !f16, !b16 -> !f16
+      pto.vsts %narrow, %q[%i], %all16 : !f16, !ub_f16, !b16
+      %even = pto.vcvt %x, %all16 {part = "EVEN"} : !f16, !b16 -> !f32
+      %odd = pto.vcvt %x, %all16 {part = "ODD"} : !f16, !b16 -> !f32
+      %pairs = pto.vmax %even, %odd, %all32 : !f32, !f32, !b32 -> !f32
+      %wide = pto.vcgmax %pairs, %all32 : !f32, !b32 -> !f32
+      pto.vsts %wide, %s[%i], %all32 : !f32, !ub_f32, !b32
+    }
+  }
+  return
+}

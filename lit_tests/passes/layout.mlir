@@ -587,3 +587,132 @@ func.func @in_place_round_trip_that_swaps_halves() attributes {pto.kernel} {
   }
   return
 }
+
+// CHECK-LABEL: @scales_from_a_block_load(
+// HAS-DAG: E2B_B32
+// GONE-NOT: pto.{{vsldb|vselr}}
+func.func @scales_from_a_block_load() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c16384_i64 = arith.constant 16384 : i64
+  %c32768_i64 = arith.constant 32768 : i64
+  %c0_i32 = arith.constant 0 : i32
+  %c3_i16 = arith.constant 3 : i16
+  %c8_i32 = arith.constant 8 : i32
+  %c1_i16 = arith.constant 1 : i16
+  %c0_i16 = arith.constant 0 : i16
+  %c0 = arith.constant 0 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub_f32
+  %q = pto.castptr %c16384_i64 : i64 -> !ub_f32
+  %s = pto.castptr %c32768_i64 : i64 -> !ub_f32
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %lane = pto.vci %c0_i32 {order = "ASC"} : i32 -> !ui32
+    %group = pto.vshrs %lane, %c3_i16, %all32 : !ui32, i16, !b32 -> !ui32
+    %index = pto.vadds %group, %c8_i32, %all32 : !ui32, i32, !b32 -> !ui32
+    %blocks = pto.vsldb %s, %c1_i16, %c0_i16, %all32 : !ub_f32, i16, i16, !b32 -> !f32
+    %scale = pto.vselr %blocks, %index : !f32, !ui32 -> !f32
+    %x = pto.vlds %p[%c0] : !ub_f32 -> !f32
+    %y = pto.vmul %x, %scale, %all32 : !f32, !f32, !b32 -> !f32
+    pto.vsts %y, %q[%c0], %all32 : !f32, !ub_f32, !b32
+  }
+  return
+}
+
+// An E2B load of these would be misaligned.
+// CHECK-LABEL: @scales_across_two_blocks(
+// HAS-DAG: pto.vselr
+// GONE-NOT: E2B_B32
+func.func @scales_across_two_blocks() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c16384_i64 = arith.constant 16384 : i64
+  %c32768_i64 = arith.constant 32768 : i64
+  %c0_i32 = arith.constant 0 : i32
+  %c3_i16 = arith.constant 3 : i16
+  %c4_i32 = arith.constant 4 : i32
+  %c1_i16 = arith.constant 1 : i16
+  %c0_i16 = arith.constant 0 : i16
+  %c0 = arith.constant 0 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub_f32
+  %q = pto.castptr %c16384_i64 : i64 -> !ub_f32
+  %s = pto.castptr %c32768_i64 : i64 -> !ub_f32
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %lane = pto.vci %c0_i32 {order = "ASC"} : i32 -> !ui32
+    %group = pto.vshrs %lane, %c3_i16, %all32 : !ui32, i16, !b32 -> !ui32
+    %index = pto.vadds %group, %c4_i32, %all32 : !ui32, i32, !b32 -> !ui32
+    %blocks = pto.vsldb %s, %c1_i16, %c0_i16, %all32 : !ub_f32, i16, i16, !b32 -> !f32
+    %scale = pto.vselr %blocks, %index : !f32, !ui32 -> !f32
+    %x = pto.vlds %p[%c0] : !ub_f32 -> !f32
+    %y = pto.vmul %x, %scale, %all32 : !f32, !f32, !b32 -> !f32
+    pto.vsts %y, %q[%c0], %all32 : !f32, !ub_f32, !b32
+  }
+  return
+}
+
+// CHECK-LABEL: @halves_of_lanes(
+// HAS-DAG: DINTLV_B16
+// GONE-NOT: pto.{{vshrs|vpack}}
+func.func @halves_of_lanes() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c16384_i64 = arith.constant 16384 : i64
+  %c0 = arith.constant 0 : index
+  %c16_i16 = arith.constant 16 : i16
+  %c64 = arith.constant 64 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub_ui32
+  %q = pto.castptr %c16384_i64 : i64 -> !ub_ui16
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %all16 = pto.pset_b16 "PAT_ALL" : !b16
+    %a = pto.vlds %p[%c0] : !ub_ui32 -> !ui32
+    %a_shifted = pto.vshrs %a, %c16_i16, %all32 : !ui32, i16, !b32 -> !ui32
+    %a_high = pto.vbitcast %a_shifted : !ui32 -> !ui16
+    %a_low = pto.vbitcast %a : !ui32 -> !ui16
+    %a_max = pto.vmax %a_high, %a_low, %all16 : !ui16, !ui16, !b16 -> !ui16
+    %a_wide = pto.vbitcast %a_max : !ui16 -> !ui32
+    %a_packed = pto.vpack %a_wide, "LOWER" : !ui32 -> !ui16
+    %b = pto.vlds %p[%c64] : !ub_ui32 -> !ui32
+    %b_shifted = pto.vshrs %b, %c16_i16, %all32 : !ui32, i16, !b32 -> !ui32
+    %b_high = pto.vbitcast %b_shifted : !ui32 -> !ui16
+    %b_low = pto.vbitcast %b : !ui32 -> !ui16
+    %b_max = pto.vmax %b_high, %b_low, %all16 : !ui16, !ui16, !b16 -> !ui16
+    %b_wide = pto.vbitcast %b_max : !ui16 -> !ui32
+    %b_packed = pto.vpack %b_wide, "HIGHER" : !ui32 -> !ui16
+    %both = pto.vor %a_packed, %b_packed, %all16 : !ui16, !ui16, !b16 -> !ui16
+    pto.vsts %both, %q[%c0], %all16 : !ui16, !ub_ui16, !b16
+  }
+  return
+}
+
+// CHECK-LABEL: @a_shift_by_part_of_a_byte(
+// HAS-DAG: pto.vshrs
+// HAS-DAG: pto.vshrs
+func.func @a_shift_by_part_of_a_byte() attributes {pto.kernel} {
+  %c0_i64 = arith.constant 0 : i64
+  %c16384_i64 = arith.constant 16384 : i64
+  %c0 = arith.constant 0 : index
+  %c15_i16 = arith.constant 15 : i16
+  %c64 = arith.constant 64 : index
+  %p = pto.castptr %c0_i64 : i64 -> !ub_ui32
+  %q = pto.castptr %c16384_i64 : i64 -> !ub_ui16
+  pto.vecscope {
+    %all32 = pto.pset_b32 "PAT_ALL" : !b32
+    %all16 = pto.pset_b16 "PAT_ALL" : !b16
+    %a = pto.vlds %p[%c0] : !ub_ui32 -> !ui32
+    %a_shifted = pto.vshrs %a, %c15_i16, %all32 : !ui32, i16, !b32 -> !ui32
+    %a_high = pto.vbitcast %a_shifted : !ui32 -> !ui16
+    %a_low = pto.vbitcast %a : !ui32 -> !ui16
+    %a_max = pto.vmax %a_high, %a_low, %all16 : !ui16, !ui16, !b16 -> !ui16
+    %a_wide = pto.vbitcast %a_max : !ui16 -> !ui32
+    %a_packed = pto.vpack %a_wide, "LOWER" : !ui32 -> !ui16
+    %b = pto.vlds %p[%c64] : !ub_ui32 -> !ui32
+    %b_shifted = pto.vshrs %b, %c15_i16, %all32 : !ui32, i16, !b32 -> !ui32
+    %b_high = pto.vbitcast %b_shifted : !ui32 -> !ui16
+    %b_low = pto.vbitcast %b : !ui32 -> !ui16
+    %b_max = pto.vmax %b_high, %b_low, %all16 : !ui16, !ui16, !b16 -> !ui16
+    %b_wide = pto.vbitcast %b_max : !ui16 -> !ui32
+    %b_packed = pto.vpack %b_wide, "HIGHER" : !ui32 -> !ui16
+    %both = pto.vor %a_packed, %b_packed, %all16 : !ui16, !ui16, !b16 -> !ui16
+    pto.vsts %both, %q[%c0], %all16 : !ui16, !ub_ui16, !b16
+  }
+  return
+}

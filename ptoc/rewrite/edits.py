@@ -59,6 +59,12 @@ class Inserter:
             return self.plus(sum_.operands[0], added + amount)
         return self.insert(arith.AddiOp(value, self.integer(amount, value.type))).results[0]
 
+    def offset(self, value: SSAValue | None, amount: int) -> SSAValue:
+        """`value + amount` as an index. None stands for zero."""
+        if value is None:
+            return self.integer(amount, IndexType())
+        return self.plus(self.cast(value, IndexType()), amount)
+
     def times(self, value: SSAValue, factor: int) -> SSAValue:
         if (constant := constant_int(value)) is not None:
             return self.integer(constant * factor, value.type)

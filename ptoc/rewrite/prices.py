@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from ptoc.analysis.purity import VIEWS
+from ptoc.analysis.purity import GATHERS, VIEWS
 
 LEAST_GAIN = 0.03
 """A smaller modelled gain is within the model's error, and not worth disturbing the code for."""
@@ -25,7 +25,9 @@ def by_count(name: str) -> int:
         return 10 if name.startswith("pto.pset") else 15 if name.startswith("pto.pl") else 25
     if name in ("pto.vintlv", "pto.vdintlv", "pto.vselr"):
         return 112
-    return 106 if name in SHUFFLES or name.endswith("x2") else 100
+    if name in GATHERS:
+        return 118
+    return 106 if name in SHUFFLES or name.endswith(("x2", "vsldb")) else 100
 
 
 @cache
@@ -35,6 +37,14 @@ def by_port_time(name: str) -> int:
         return by_count(name)
     if name.startswith("pto.vst"):
         return 210 if name.endswith("x2") else 100
-    if name.startswith("pto.vld"):
-        return 65 if name.endswith("x2") else 30
+    if name.startswith(("pto.vld", "pto.vsldb")):
+        return 65 if name.endswith(("x2", "vsldb")) else 30
+    if name in ("pto.vselr", *GATHERS):
+        return 300
     return 150 if name in SHUFFLES else 75
+
+
+@cache
+def by_compute_time(name: str) -> int:
+    """Prices for a loop whose store port has time to spare."""
+    return by_port_time(name) * (40 if name.startswith("pto.vst") else 100) // 100

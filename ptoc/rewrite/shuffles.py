@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
+import numpy as np
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute
 
 from ptoc.dialects.pto.types import MaskType, VRegType, element_name
 from ptoc.rewrite.edits import unsigned_vector
 from ptoc.semantics.describe import describe_form
-from ptoc.semantics.form import Properties
-from ptoc.semantics.kinds import CellMap, Move
+from ptoc.semantics.form import CELL, Properties
+from ptoc.semantics.kinds import NOWHERE, CellMap, Move
 
 WIDTHS = (4, 2, 1)
 """Of the lanes that ops on vectors and masks take, in bytes."""
@@ -87,6 +89,29 @@ def broadcast(width: int, position: str = "LOWEST") -> Shuffle:
     vector = unsigned_vector(width)
     operands: list[Attribute] = [vector, MaskType(width)]
     return _results("pto.vdup", width, operands, [vector], (("position", position),))[0]
+
+
+class ByteShift(NamedTuple):
+    """A shift of unsigned lanes by whole bytes."""
+
+    name: str
+    width: int
+    bits: int
+    sources: CellMap
+
+
+@cache
+def byte_shifts(distance: int) -> list[ByteShift]:
+    """Those that move a byte up by `distance`, give or take whole lanes."""
+    found = []
+    for width in (4, 2):
+        for moved in (distance % width, distance % width - width) if distance % width else ():
+            stays = (CELL % width >= moved) & (CELL % width < width + moved)
+            name = "pto.vshls" if moved > 0 else "pto.vshrs"
+            found.append(
+                ByteShift(name, width, 8 * abs(moved), np.where(stays, CELL - moved, NOWHERE))
+            )
+    return found
 
 
 def _pair(name: str, width: int, of_masks: bool) -> list[Shuffle]:

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import lane_width
 from ptoc.analysis.scalars.integers import Scalars
-from ptoc.analysis.structure import definition
+from ptoc.analysis.structure import constant_int, definition
 from ptoc.dialects.interfaces import vector_form
 from ptoc.dialects.pto.types import MaskType, VRegType
 from ptoc.semantics.describe import form_of
@@ -21,6 +21,8 @@ def greatest_lane(vector: SSAValue, lanes: int, scalars: Scalars, depth: int = 6
     op = definition(vector)
     if op is None or not depth or not isinstance(vector.type, VRegType):
         return None
+    if (pieces := _pieces_of_splat(op)) is not None:
+        return max(pieces) if max(pieces) < 1 << (8 * lane_width(vector) - 1) else None
     parts = []
     for operand in op.operands:
         if isinstance(operand.type, VRegType):
@@ -32,6 +34,18 @@ def greatest_lane(vector: SSAValue, lanes: int, scalars: Scalars, depth: int = 6
     greatest = _combine_greatest(op, parts, lanes)
     fits = greatest is not None and greatest < 1 << (8 * lane_width(vector) - 1)
     return greatest if fits else None
+
+
+def _pieces_of_splat(view: Operation) -> list[int] | None:
+    """What the lanes can hold, if `view` cuts up the broadcast of a wider constant."""
+    splat = definition(view.operands[0], "pto.vdup") if view.name == "pto.vbitcast" else None
+    if splat is None or not _holds_integers(splat):
+        return None
+    number, bits = constant_int(splat.operands[0]), 8 * lane_width(view.results[0])
+    whole = 8 * lane_width(splat.results[0])
+    if number is None or whole <= bits or splat.operands[0].type != IntegerType(whole):
+        return None
+    return [(number >> at) % (1 << bits) for at in range(0, whole, bits)]
 
 
 def _combine_greatest(op: Operation, parts: list[int | None], lanes: int) -> int | None:

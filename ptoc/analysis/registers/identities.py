@@ -26,6 +26,8 @@ def simplify(op: Operation, element: Element | None, a: Ids, b: Ids) -> Ids | No
     if op.name in _BITWISE:
         return _BITWISE[op.name](a, b, 0xFF if element else 1)
     name = vector_form(op)
+    if name in ("vshl", "vshr") and element and element.integer and b[0, 0]:
+        return _shifted(a, b, name == "vshl", np.iinfo(element.integer).min < 0)
     if element is None or (neutral := _neutral(name, element)) is None:
         return None
     if not np.count_nonzero((a[:, 0] == neutral[0]) | (b[:, 0] == neutral[0])):
@@ -39,6 +41,19 @@ def simplify(op: Operation, element: Element | None, a: Ids, b: Ids) -> Ids | No
 
     result = np.where(idle(b), a, UNKNOWN)
     return np.where(idle(a), b, result) if _traits(name).commutes else result
+
+
+def _shifted(a: Ids, counts: Ids, leftwards: bool, is_signed: bool) -> Ids | None:
+    """A shift by whole bytes moves them."""
+    (moved, rest), width = divmod(counts.item(0), 8), a.shape[1]
+    if rest or not 0 < moved < width or (counts[:, 0] != 8 * moved).any() or counts[:, 1:].any():
+        return None
+    result = np.full(a.shape, UNKNOWN if is_signed and not leftwards else 0)
+    if leftwards:
+        result[:, moved:] = a[:, :-moved]
+    else:
+        result[:, :-moved] = a[:, moved:]
+    return result
 
 
 def _or(a: Ids, b: Ids, ones: int) -> Ids:

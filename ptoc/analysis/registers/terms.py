@@ -29,9 +29,9 @@ from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe, properties_of
 from ptoc.semantics.evaluate import evaluate
 from ptoc.semantics.form import CELL, dense, lane_cells, lane_starts, mask_lanes
-from ptoc.semantics.kinds import CELLS, NOWHERE, Access, Lanewise, Move, Reduction, Whole
+from ptoc.semantics.kinds import CELLS, NOWHERE, Lanewise, Move, Reduction, Whole
 
-LoadedCells = Callable[[Operation, Access, Origins], Sequence[Ids] | None]
+LoadedCells = Callable[[Operation, Origins], Sequence[Ids] | None]
 """Gives a load's results the ids of the memory that they came from."""
 
 
@@ -135,11 +135,9 @@ class Terms:
             return self._empty_reduction(op, semantics)
         if isinstance(semantics, Whole):
             return self._whole(op)
-        if isinstance(semantics, Access) and self._loaded:
-            return self._loaded(op, semantics, self.origins)
         if op.name in GATHERS and not self.of(op.operands[2]).any():
             return [np.zeros(CELLS, np.int64)]
-        return None
+        return self._loaded(op, self.origins) if self._loaded else None
 
     def _move(self, op: Operation, move: Move) -> list[Ids] | None:
         if is_view(op):

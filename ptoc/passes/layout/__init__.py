@@ -1,5 +1,6 @@
 """`--layout`."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ from xdsl.ir import Operation
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.manager import AnalysisManager
 from ptoc.analysis.structure import walk
+from ptoc.cost_model.vector.timing import op_timing
 from ptoc.dialects.loops import Loop
 from ptoc.passes.layout._gathers import replace_gathers
 from ptoc.passes.layout._half_empty import half_empty_loops
@@ -16,7 +18,7 @@ from ptoc.passes.layout._narrow_side import work_on_narrow_side
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.loops import unroll_loop
 from ptoc.rewrite.passes import ScopePass
-from ptoc.rewrite.prices import LEAST_GAIN, Prices, by_count, by_port_time
+from ptoc.rewrite.prices import LEAST_GAIN, Prices, by_compute_time, by_count, by_port_time
 from ptoc.rewrite.synthesis.facts import Facts
 from ptoc.rewrite.synthesis.resynthesis import Policy
 from ptoc.rewrite.synthesis.sweeps import Sweeper, rearranges
@@ -74,9 +76,20 @@ def _improve(cx: PassContext) -> bool:
     changes = sum(_attempt(step, -_NOISE, cx) for step in steps)
     while _fill_registers(cx):
         changes += 1
-    if not changes and any(op.regions for op in walk(cx.root)):
-        changes += _attempt(partial(_change_modes, by_port_time), LEAST_GAIN, cx)
+    if loops := [op for op in walk(cx.root) if op.regions]:
+        prices = by_compute_time if _is_compute_bound(loops) else by_port_time
+        changes += _attempt(partial(_change_modes, prices), LEAST_GAIN, cx)
     return changes > 0
+
+
+def _is_compute_bound(loops: list[Operation]) -> bool:
+    ports = Counter[str]()
+    for op in {op for loop in loops for op in walk(loop)}:
+        if (timing := op_timing(op)) is not None:
+            ports["compute" if timing.computes else timing.port] += (
+                1 if timing.computes else timing.interval
+            )
+    return ports["compute"] > ports["store"] + max(ports["store"], ports["load"])
 
 
 def _change_modes(prices: Prices, cx: PassContext) -> None:

@@ -2,12 +2,15 @@
 
 from xdsl.ir import Operation
 
+from ptoc.analysis.cells import lane_width
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.purity import is_opaque
+from ptoc.analysis.memory.lookups import lookup_of
+from ptoc.analysis.purity import GATHERS, is_opaque
 from ptoc.analysis.structure import trip_count, walk
 from ptoc.dialects.loops import Loop, is_loop
 from ptoc.rewrite.loops import why_not_countable
 from ptoc.rewrite.synthesis.stores import plain_store
+from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import CELLS, Reduction
 
@@ -36,7 +39,13 @@ def half_empty_loops(known: Knowledge) -> list[tuple[Operation, int]]:
 
 
 def _cells_used(op: Operation, loop: Operation, known: Knowledge) -> int | None:
-    """By a histogram, or by a store that the next iteration's goes on from."""
+    """By a histogram, or by a store or a gather that the next iteration's goes on from."""
+    if op.name in GATHERS:
+        # An expanding load gives each element a block, and reads a register's worth of them.
+        lookup = lookup_of(op, known)
+        step = lookup.start.terms.get(loop, 0) if lookup else 0
+        is_within_step = lookup is not None and lookup.places.max() < step
+        return step // lane_width(op.results[0]) * BLOCK if is_within_step else None
     reduction = describe(op)
     if isinstance(reduction, Reduction) and reduction.data.position > 0:
         return known.masks.of(op.operands[reduction.mask.position]).possible.bit_count()

@@ -118,15 +118,21 @@ class Emitter:
 
 def address_operands(address: Address, inserter: Inserter) -> list[SSAValue]:
     """The pointer and the offset. The inserter must stand at `address.beside`, or after it."""
-    access = describe(address.beside)
-    assert isinstance(access, Access)
-    pointer, offset = (address.beside.operands[at] for at in (access.pointer, access.offset))
+    operands, offset = address.beside.operands, address.index
+    if isinstance(access := describe(address.beside), Access):
+        pointer, offset = operands[access.pointer], operands[access.offset]
+    else:
+        pointer = operands[0]
+        # An offset costs less than a pointer of its own.
+        if offset is None and (step := definition(pointer, "pto.addptr")):
+            pointer, offset = step.operands
     assert isinstance(pointer.type, PtrType)
     elements = address.distance // element_bytes(address.element)
     if pointer.type.element == address.element:
-        return [pointer, inserter.plus(offset, elements)]
-    if constant_int(offset) != 0:
-        pointer = inserter.pto("pto.addptr", [pointer, offset], [pointer.type])[0]
+        return [pointer, inserter.offset(offset, elements)]
+    if offset is not None and constant_int(offset) != 0:
+        step_operands = [pointer, inserter.offset(offset, 0)]
+        pointer = inserter.pto("pto.addptr", step_operands, [pointer.type])[0]
     cast = inserter.pto("pto.castptr", [pointer], [PtrType(address.element, "ub")])[0]
     return [cast, inserter.integer(elements, IndexType())]
 

@@ -9,10 +9,11 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import IndexType, i32
+from xdsl.dialects.builtin import IndexType, i16, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis.cells import Ids
+from ptoc.analysis.purity import GATHERS
 from ptoc.analysis.registers.origins import Computed, Page, Tail
 from ptoc.analysis.structure import definition
 from ptoc.dialects.interfaces import is_view
@@ -26,11 +27,14 @@ from ptoc.rewrite.synthesis._goals import ANY, is_met
 from ptoc.rewrite.synthesis._plans import Converted, Literal, Operand, Plan, Workbench
 from ptoc.rewrite.synthesis._subgoals import Goal, Use
 from ptoc.rewrite.synthesis.facts import Facts
+from ptoc.semantics.form import CELL
 from ptoc.semantics.kinds import CELLS
 
 _SHUFFLES_IN_A_ROW = 2
 """Enough for a ratio of 4:1."""
 _GOALS_PER_OP = 20
+_LOOKUPS = ("pto.vselr", *GATHERS)
+_SHIFTS = ("pto.vshls", "pto.vshrs")
 _MERGES = ("pto.vor", "pto.vxor", "pto.vadd", "pto.vsel", "pto.vdup", "pto.pand", "pto.por")
 
 
@@ -103,10 +107,13 @@ class Search:
         if isinstance(outermost, Tail):
             yield from self._tails(goal.cells, outermost)
         if isinstance(outermost, Page):
-            loads = filter(None, (load.plan(self._bench) for load in goal.loads))
-            if load := next(filter(self.existing.is_load_in_reach, loads), None):
+            if load := self._load(goal):
                 yield load
                 return
+            if not self._doomed_names.isdisjoint(_LOOKUPS):
+                yield self._selected_loads(goal)
+        if budget.shuffles and not goal.is_mask and not self._doomed_names.isdisjoint(_SHIFTS):
+            yield from self._shifted(goal, budget)
         shuffled = []
         if budget.shuffles and not any(map(_is_computed_in_place, holders)):
             shuffled = list(filter(None, self._shuffled(goal, budget)))
@@ -116,6 +123,30 @@ class Search:
                 if not (shuffled and _is_sparse(goal, len(uses), outermost)):
                     yield self._apply(uses, _budget_below(outermost, budget))
         yield from shuffled
+
+    def _load(self, goal: Goal) -> Plan | None:
+        loads = filter(None, (load.plan(self._bench) for load in goal.loads))
+        return next(filter(self.existing.is_load_in_reach, loads), None)
+
+    def _selected_loads(self, goal: Goal) -> Plan | None:
+        """A load for each half of the register."""
+        halves = [self._load(half) for half in goal.halves if isinstance(half.outermost, Page)]
+        loads = list(filter(None, halves))
+        if len(loads) < 2:
+            return None
+        type_ = with_plain_lanes(loads[0].type, unsigned_vector(4))
+        is_low = np.where(CELL % 4, ANY, CELL < CELLS // 2)
+        if (mask := self._constants.mask(is_low, MaskType(4))) is None:
+            return None
+        operands = [*(Converted(load, type_) for load in loads), Converted(mask, MaskType(4))]
+        return self._bench.step("pto.vsel", operands, [type_])
+
+    def _shifted(self, goal: Goal, budget: _Budget) -> Iterator[Plan]:
+        for shift, before in goal.unshifted:
+            type_ = unsigned_vector(shift.width)
+            if shift.name in self._doomed_names and (plan := self._solve(before, type_, budget)):
+                count, mask = Literal(shift.bits, i16), self._constants.everywhere(shift.width)
+                yield self._bench.step(shift.name, [Converted(plan, type_), count, mask], [type_])
 
     def _may_redo(self, origin: Computed, goal: Goal) -> bool:
         """Whether computing these terms again, in the goal's layout, has any chance to pay."""
@@ -183,12 +214,20 @@ class Search:
         return parts[0]
 
     def _shuffled(self, goal: Goal, budget: _Budget) -> Iterator[Plan | None]:
-        # Above any op but a narrowing one, a shuffle only pays if its operands exist already.
-        narrows = isinstance(goal.outermost, Computed) and _narrows(goal.outermost)
+        # Unless it packs lanes that were narrowed, a shuffle only pays if its operands exist.
+        origin = goal.outermost
+        narrows = isinstance(origin, Computed) and (
+            _narrows(origin)
+            or (
+                not origin.semantics.bytewise
+                and goal.bytes_of_a_lane < origin.semantics.outputs[0].width
+            )
+        )
         levels = budget.levels if narrows else 0
         for shuffle, goals in goal.undone_shuffles(casts_anew=levels > 0):
             # A new cast can take the part that the first result wants.
-            below = _Budget(budget.shuffles - 1, 0 if shuffle.index else levels)
+            is_settled = shuffle.index and isinstance(origin, Computed) and _narrows(origin)
+            below = _Budget(budget.shuffles - 1, 0 if is_settled else levels)
             if plans := self._solve_all(goals, shuffle.source_type, below):
                 yield self._shuffle(shuffle, plans)
         made = goal.where_made

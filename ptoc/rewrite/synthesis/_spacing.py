@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ptoc.analysis.cells import Ids
 from ptoc.analysis.registers.origins import Origins, home_spaces
+from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.kinds import CELLS
 
 _CELLS_SAMPLED = 36
@@ -34,6 +35,18 @@ def at_home(goal: Ids, origins: Origins) -> Spacing | None:
         if len(homes) and homes[0] >= 0
         else None
     )
+
+
+def against_expanding_load(goal: Ids) -> Spacing | None:
+    """For a goal that repeats each element for half a block or two: against an `E2B` load."""
+    for width in (4, 2):
+        if goal.item(0) >= CELLS and goal.item(0) == goal.item(width) != goal.item(width // 2):
+            run = int((goal[::width] != goal.item(0)).argmax()) * width
+            return {
+                BLOCK // 2: Spacing(width, 2 * width),
+                2 * BLOCK: Spacing(2 * width, width),
+            }.get(run)
+    return None
 
 
 def _first_difference(positions: Ids, places: Ids, spaces: Ids) -> Spacing | None:

@@ -6,6 +6,7 @@ time. So each goal is one object, which keeps them for all the searches over the
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 from weakref import proxy
 
@@ -15,13 +16,13 @@ from xdsl.ir import SSAValue
 from ptoc.analysis.cells import Ids
 from ptoc.analysis.registers.origins import Computed, Function, Page, Tail, origin_numbers
 from ptoc.analysis.registers.terms import Terms
-from ptoc.rewrite.shuffles import Shuffle
-from ptoc.rewrite.synthesis._goals import is_met
+from ptoc.rewrite.shuffles import WIDTHS, ByteShift, Shuffle, byte_shifts
+from ptoc.rewrite.synthesis._goals import ANY, is_met, pulled_back
 from ptoc.rewrite.synthesis._lanewise import applications
 from ptoc.rewrite.synthesis._shuffles import permutation, undone_shuffles
-from ptoc.rewrite.synthesis._spacing import Spacing, at_home, where_made
+from ptoc.rewrite.synthesis._spacing import Spacing, against_expanding_load, at_home, where_made
 from ptoc.rewrite.synthesis.loads import FittingLoad, fitting_loads
-from ptoc.semantics.form import Properties
+from ptoc.semantics.form import CELL, Properties
 from ptoc.semantics.kinds import CELLS
 
 _MOST_GOALS = 4096
@@ -144,6 +145,8 @@ class Goal:
         yield self.where_made
         if casts_anew:
             yield self.at_home
+        if isinstance(self.outermost, Page):
+            yield against_expanding_load(self.cells)
         if isinstance(self.outermost, Tail):
             # Tails lie nowhere in particular, but several can only be joined by packing them.
             step = int(np.diff(np.flatnonzero(self.cells >= CELLS)).min(initial=CELLS))
@@ -153,8 +156,34 @@ class Goal:
     def _grain(self) -> int:
         """The narrowest lane that may be moved alone."""
         if isinstance(self.outermost, Computed) and not self.outermost.semantics.bytewise:
-            return self.outermost.semantics.outputs[0].width
+            return self.bytes_of_a_lane
         return 1
+
+    @cached_property
+    def bytes_of_a_lane(self) -> int:
+        """How many neighbouring bytes it takes from one lane of `outermost`."""
+        assert isinstance(self.outermost, Computed)
+        width = self.outermost.semantics.outputs[0].width
+        before = self.cells[max(self._position + 1 - width, 0) : self._position + 1].tolist()
+        taken = (cell == self._latest - back for back, cell in enumerate(reversed(before)))
+        return max(sum(takewhile(bool, taken)), 1)
+
+    @cached_property
+    def halves(self) -> "tuple[Goal, Goal]":
+        """Its lower half and its upper half, each with the other left open."""
+        is_low = CELL < CELLS // 2
+        low, high = np.where(is_low, self.cells, ANY), np.where(is_low, ANY, self.cells)
+        return self._goals.of(low), self._goals.of(high)
+
+    @cached_property
+    def unshifted(self) -> "list[tuple[ByteShift, Goal]]":
+        """The shifts that would take its bytes from where they lie in their lanes."""
+        distance = (self._position - self._latest) % max(WIDTHS)
+        return [
+            (shift, self._goals.of(before))
+            for shift in byte_shifts(distance)
+            if (before := pulled_back(self.cells, shift.sources)) is not None
+        ]
 
     @cached_property
     def permutation(self) -> Permutation | None:

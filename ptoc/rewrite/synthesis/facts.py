@@ -18,7 +18,7 @@ class Facts:
 
     def __init__(self, known: Knowledge, *, memory: bool = False) -> None:
         self.known, self.demand = known, known.demand
-        self.memory = LoadedMemory(known.root, known.addresses) if memory else None
+        self.memory = LoadedMemory(known) if memory else None
         if self.memory is None:
             self.terms = known.terms
         else:

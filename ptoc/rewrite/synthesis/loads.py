@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from math import gcd
 from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Attribute, Block, Operation
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ptoc.analysis.cells import Ids
-from ptoc.analysis.memory.addresses import Addresses
+from ptoc.analysis.knowledge import Knowledge
+from ptoc.analysis.memory.lookups import LOOKUPS, lookup_of
 from ptoc.analysis.purity import is_expression
 from ptoc.analysis.registers.origins import Origins, Page, origin_numbers
+from ptoc.analysis.scalars.affine import Affine
 from ptoc.analysis.structure import blocks_of
 from ptoc.dialects.interfaces import is_vector_load, is_vector_store
 from ptoc.dialects.pto.type_queries import vreg_of
@@ -20,7 +23,6 @@ from ptoc.dialects.pto.types import PtrType, element_bytes
 from ptoc.rewrite.edits import unsigned_vector
 from ptoc.rewrite.synthesis._goals import ANY
 from ptoc.rewrite.synthesis._plans import Address, Plan, Workbench
-from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.describe import describe, describe_form
 from ptoc.semantics.form import CELL
 from ptoc.semantics.kinds import CELLS, NOWHERE, Access
@@ -28,7 +30,8 @@ from ptoc.semantics.kinds import CELLS, NOWHERE, Access
 STORE_REACH = 32
 """No load or store is moved across more stores than this."""
 
-_WIDEST_ELEMENT = 4
+_WIDEST_LOOKUP = 2 * CELLS
+"""No load mode reaches further, so a gather that does stays as it is."""
 _MOST_LOADS = 128
 _FARTHEST = 1 << 24
 
@@ -49,6 +52,20 @@ class LoadMode(NamedTuple):
     access: Access
 
 
+class _Read(NamedTuple):
+    """What one op reads, in bytes from the address that its operands name."""
+
+    places: Sequence[Ids]
+    spans: Sequence[tuple[int, int]]
+    """From where up to where, in rising order."""
+    alignment: int
+    index: SSAValue | None = None
+
+    @staticmethod
+    def of(access: Access) -> "_Read":
+        return _Read(access.places, [(0, access.size)], access.alignment)
+
+
 @dataclass(eq=False)
 class _Image:
     """Loads of one block at known distances, with no store to any of their bytes among them.
@@ -57,54 +74,67 @@ class _Image:
     """
 
     base: int
+    stride: int
+    """Whatever the unknowns of its address are, they add a multiple of this to `base`."""
     stores_before: int
-    loads: dict[Operation, tuple[int, Access]] = field(default_factory=dict)
+    loads: dict[Operation, tuple[int, _Read]] = field(default_factory=dict)
     pages: dict[int, Ids] = field(default_factory=dict)
     home: int = 0
 
     def covers(self, start: int, size: int) -> bool:
         reached = start
-        for first, access in sorted(self.loads.values(), key=lambda load: load[0]):
-            if first <= reached:
-                reached = max(reached, first + access.size)
+        spans = [
+            (at + low, at + high) for at, read in self.loads.values() for low, high in read.spans
+        ]
+        for low, high in sorted(spans):
+            if low <= reached:
+                reached = max(reached, high)
         return reached >= start + size
 
     def is_aligned(self, start: int, alignment: int) -> bool:
         """A load that is there already would fault if it were not aligned."""
-        return any(
-            access.alignment >= alignment and (start - first) % alignment == 0
-            for first, access in self.loads.values()
+        return gcd(self.stride, self.base + start) % alignment == 0 or any(
+            read.alignment >= alignment and (start - first) % alignment == 0
+            for first, read in self.loads.values()
         )
 
 
 class LoadedMemory:
-    """Groups the loads inside `root` into images."""
+    """Groups the loads of some code into images."""
 
-    def __init__(self, root: Operation, addresses: Addresses) -> None:
-        self._addresses = addresses
+    def __init__(self, known: Knowledge) -> None:
+        self._known, self._addresses = known, known.addresses
         self._images: dict[Operation, _Image] = {}
-        self._scan_regions(root)
+        self._named: set[Operation] = set()
+        self._scan_regions(known.root)
 
-    def cells(self, load: Operation, access: Access, origins: Origins) -> Sequence[Ids] | None:
+    def cells(self, load: Operation, origins: Origins) -> Sequence[Ids] | None:
         """The ids of a load's results."""
         image = self._images.get(load)
-        if image is None:
+        # A lookup is asked about again if its indices or its mask changed.
+        if image is None or load in self._named:
             return None
-        first, skipped = divmod(image.loads[load][0], CELLS)
-        last = first + (skipped + access.size - 1) // CELLS
+        if load.name in LOOKUPS:
+            self._named.add(load)
+        start, read = image.loads[load]
+        first, last = (start + read.spans[0][0]) // CELLS, (start + read.spans[-1][1] - 1) // CELLS
         for page in range(first, last + 1):
             if page not in image.pages:
                 image.home = image.home or origins.new_home()
                 homes = image.home + page * CELLS + CELL
                 image.pages[page] = origins.add(Page(image, page * CELLS), homes)
         span = np.concatenate([image.pages[page] for page in range(first, last + 1)])
-        return [np.where(places == NOWHERE, 0, span[skipped + places]) for places in access.places]
+        skipped = start - first * CELLS
+        return [
+            np.where(places == NOWHERE, 0, span.take(skipped + places, mode="clip"))
+            for places in read.places
+        ]
 
     def adopt(self, load: Operation, address: Address) -> None:
         """Takes in a load that was made from a plan."""
         image, access = self._images[address.beside], describe(load)
         assert isinstance(access, Access)
-        image.loads[load] = image.loads[address.beside][0] + address.distance, access
+        image.loads[load] = image.loads[address.beside][0] + address.distance, _Read.of(access)
         self._images[load] = image
 
     def _scan_regions(self, op: Operation) -> None:
@@ -115,9 +145,8 @@ class LoadedMemory:
         images: dict[object, _Image] = {}
         stores: list[Operation] = []
         for op in block.ops:
-            access = describe(op) if op.name in ("pto.vlds", "pto.vldsx2") else None
-            if isinstance(access, Access) and not access.post_update:
-                self._add_load(op, access, images, stores[-STORE_REACH:], len(stores))
+            if found := self._read_by(op):
+                self._add_load(op, *found, images, stores[-STORE_REACH:], len(stores))
             elif is_vector_store(op):
                 stores.append(op)
                 images = {
@@ -130,16 +159,30 @@ class LoadedMemory:
                 images, stores = {}, []
                 self._scan_regions(op)
 
+    def _read_by(self, op: Operation) -> tuple[Affine, _Read] | None:
+        access = describe(op) if op.name in ("pto.vlds", "pto.vldsx2") else None
+        if isinstance(access, Access) and not access.post_update:
+            return self._addresses.start(op, access), _Read.of(access)
+        lookup = lookup_of(op, self._known) if op.name in LOOKUPS else None
+        if lookup is None or not lookup.is_exact:
+            return None
+        places = np.unique(lookup.places[lookup.places != NOWHERE])
+        if places[-1] - places[0] >= _WIDEST_LOOKUP:
+            return None
+        runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+        spans = [(run.item(0), run.item(-1) + 1) for run in runs]
+        return lookup.start, _Read([lookup.places], spans, lookup.alignment, lookup.index)
+
     def _add_load(
         self,
         load: Operation,
-        access: Access,
+        start: Affine,
+        read: _Read,
         images: dict[object, _Image],
         recent_stores: list[Operation],
         stores_before: int,
     ) -> None:
         """A store from before the image counts too, since it may yet be moved down into it."""
-        start = self._addresses.start(load, access)
         key = frozenset(start.terms.items())
         image = images.get(key)
         if (
@@ -148,8 +191,8 @@ class LoadedMemory:
             or abs(start.constant - image.base) > _FARTHEST
             or self._meets(load, recent_stores)
         ):
-            image = images[key] = _Image(start.constant, stores_before)
-        image.loads[load] = start.constant - image.base, access
+            image = images[key] = _Image(start.constant, gcd(*start.terms.values()), stores_before)
+        image.loads[load] = start.constant - image.base, read
         self._images[load] = image
 
     def _meets(self, op: Operation, others: Iterable[Operation]) -> bool:
@@ -195,25 +238,21 @@ def fitting_loads(goal: Ids, origins: Origins) -> Iterator[FittingLoad]:
                 yield FittingLoad(image, start, mode, result)
 
 
-def required_alignment(access: Access) -> int:
-    """A broadcast needs its element's. Modes that the manual has no rule for get the strictest."""
-    return access.size if access.size <= _WIDEST_ELEMENT else BLOCK
-
-
 def _address(image: _Image, start: int, access: Access, width: int) -> Address | None:
-    alignment = required_alignment(access)
-    if not image.covers(start, access.size) or not image.is_aligned(start, alignment):
+    if not image.covers(start, access.size) or not image.is_aligned(start, access.alignment):
         return None
     for load, (first, its) in image.loads.items():
-        overlaps = first < start + access.size and start < first + its.size
+        overlaps = (
+            first + its.spans[0][0] < start + access.size and start < first + its.spans[-1][1]
+        )
         if overlaps and load.parent is not None:
-            pointer = load.operands[its.pointer].type
+            pointer = load.operands[0].type
             assert isinstance(pointer, PtrType)
             element = pointer.element
             if width not in (0, element_bytes(element)):
                 element = unsigned_vector(width).element
             if (start - first) % element_bytes(element) == 0:
-                return Address(load, start - first, element)
+                return Address(load, start - first, element, its.index)
     return None
 
 

@@ -9,8 +9,9 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ptoc.analysis.cells import Ids, is_register
 from ptoc.analysis.memory.addresses import Addresses
-from ptoc.analysis.purity import is_expression
+from ptoc.analysis.purity import GATHERS, is_expression
 from ptoc.analysis.registers.terms import Terms
+from ptoc.analysis.structure import inputs_of
 from ptoc.dialects.interfaces import is_vector_load, is_vector_store
 from ptoc.dialects.pto.type_queries import vreg_of
 from ptoc.dialects.pto.types import MaskType, PtrType, element_bytes
@@ -28,6 +29,7 @@ from ptoc.semantics.kinds import CELLS, NOWHERE, Access
 
 _WIDEST_STORE = 2 * CELLS
 _MOST_NEW_STORES = 4
+_LOOKUP_DEPTH = 8
 
 # For each element width: the modes that store such elements, with the width of their mask.
 _MODES = {
@@ -123,7 +125,7 @@ class Stores(Reader):
             if (
                 len(access.registers) > 1
                 and modes == {(CELLS, 1)}
-                and not self._is_interleaved(ids)
+                and not (self._is_interleaved(ids) or self._is_fed_by_a_lookup())
             ):
                 continue
             if option := self._tiled(ids, bits, dist, access, MaskType(mask_width)):
@@ -133,6 +135,15 @@ class Stores(Reader):
         """Whether the lanes are further apart in memory than where they were made."""
         spacing = where_made(ids[:CELLS])
         return spacing is not None and spacing.wanted > spacing.present
+
+    def _is_fed_by_a_lookup(self) -> bool:
+        """The even lanes of a lookup, and the odd ones, may follow a load mode when all do not."""
+        ops = self.ops
+        for _ in range(_LOOKUP_DEPTH):
+            ops = [op for op in dict.fromkeys(inputs_of(ops)) if self._terms.is_transparent(op)]
+            if any(op.name in ("pto.vselr", *GATHERS) for op in ops):
+                return True
+        return False
 
     def _image(self) -> tuple[Ids, Ids, list[Need]]:
         """What goes into each byte and under which mask bit, and the needs of the stores as is."""

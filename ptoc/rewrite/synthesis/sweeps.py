@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import Ids, is_mask, is_register
 from ptoc.analysis.dominance import Dominance
+from ptoc.analysis.memory.lookups import LOOKUPS
 from ptoc.analysis.registers.origins import are_constants
 from ptoc.analysis.structure import ancestors, walk
 from ptoc.dialects.interfaces import is_view
@@ -25,13 +26,14 @@ from ptoc.semantics.describe import describe
 from ptoc.semantics.kinds import ALL_CELLS, Move
 
 _READERS_AT_ONCE = 16
+_REARRANGING = {*SHUFFLES, *LOOKUPS, "pto.vor"}
 
 
 def rearranges(op: Operation) -> bool:
-    """Whether `op` is a shuffle, or may be a merge."""
+    """Whether `op` is a shuffle or a lookup, or may be a merge."""
     if is_view(op) or is_mask(op.results[0]):
         return False
-    return op.name in SHUFFLES or op.name == "pto.vor" or isinstance(describe(op), Move)
+    return op.name in _REARRANGING or isinstance(describe(op), Move)
 
 
 def ends_a_rearrangement(op: Operation) -> bool:
