@@ -25,6 +25,8 @@ LEVELS: tuple[Pipeline, ...] = (None, ("O3",), ("O3", NO_ALIAS))
 HANG, ILL_FORMED = "hang", "ill-formed program"
 
 _SETTLED_AFTER_ONE_RUN: tuple[Pipeline, ...] = (None, ("dead-part-elim",))
+_REFUSAL = "--insert-sync cannot order"
+"""The one pass that may refuse a legal program says this."""
 _CPU_SECONDS = 20
 """Far more than any of these small programs needs."""
 
@@ -108,6 +110,8 @@ def _check(
     except UntestableError as error:
         return Outcome(True, Finding("untestable program", str(error)))
     except Exception as error:
+        if isinstance(error, ptoc.Error) and _REFUSAL in str(error):
+            return Outcome()
         return Outcome(True, Finding(f"{stage} ({_origin(error)})", traceback.format_exc()))
 
 

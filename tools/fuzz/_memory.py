@@ -122,6 +122,10 @@ def address(b: Builder, element: str, place: Place) -> tuple[Value, Value]:
         step = b.arith("andi", b.argument("n", "i32"), b.constant(1, "i32"))
         moved = b.arith("muli", b.convert("index_cast", step, "index"), b.constant(256 // size))
         offset = b.arith("addi", moved, offset)
+    if place.counter and b.chance(0.05):
+        distance = b.arith("muli", b.convert("index_cast", offset, "i64"), b.constant(size, "i64"))
+        number = b.arith("addi", b.constant(place.base, "i64"), distance)
+        return b.shared(f"pto.castptr {number} : i64 -> {base.type}", base.type), b.constant(0)
     if b.chance(0.08):
         return advanced(b, base, offset), b.constant(0)
     return base, offset

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from tools.fuzz import _idioms as idioms
 from tools.fuzz import _memory as memory
 from tools.fuzz import _readers as readers
 from tools.fuzz import _trees as trees
@@ -42,6 +43,11 @@ _READERS: dict[Callable[[Builder, Group], None], float] = {
     readers.histogram: 3,
     readers.store_reduced: 3,
     readers.store_scattered: 0.4,
+}
+_IDIOMS: dict[Callable[[Builder], None], float] = {
+    idioms.group_scales: 0.5,
+    idioms.joined_halves: 0.3,
+    idioms.reduced_twice: 0.3,
 }
 
 
@@ -270,6 +276,7 @@ def statements(b: Builder, count: int) -> None:
         kinds: dict[Callable[[Builder], None], float] = {_chain: 10}
         if not b.trees_only:
             kinds |= {_traffic: 2.5, _mask_traffic: 0.2, _accumulate: 2 if b.counters else 0.3}
+            kinds |= _IDIOMS | ({idioms.many_index_vectors: 0.1} if b.counters else {})
         if b.depth < 3:
             share = 1 if b.depth == 1 else 0.3
             kinds |= {_loop: 5 * share, _branch: 1.2, _while: 0.6 * share}
