@@ -17,13 +17,13 @@ from statistics import geometric_mean
 import numpy as np
 
 from ptoc.matmul import LaunchMap, Shape, plan
-from ptoc.matmul.model.calibration import load_calibration
 from ptoc.matmul.model.machine import Machine
-from ptoc.matmul.model.problem import OUTPUT_TYPES, Problem
+from ptoc.matmul.model.problem import Problem
 from ptoc.matmul.search.mesh import Pins, search, search_exhaustively
 
 LARGEST = 65536, 16384, 131072
 CHIPS = "A5", "910B1", "910B2", "910B3"
+TYPES = "f16", "bf16", "f32", "int8"
 SMALL_MAP = 100
 
 
@@ -56,10 +56,10 @@ def random_sizes(rng: np.random.Generator, count: int) -> list[tuple[int, int, i
 
 def compare_searches(rng: np.random.Generator, count: int) -> float:
     """On every chip, type and layout."""
-    machines = [Machine.of(chip, None, load_calibration()) for chip in CHIPS]
+    machines = [Machine.of(chip) for chip in CHIPS]
     losses, tried, start = [], 0, cpu_seconds()
     for sizes in random_sizes(rng, count):
-        dtype, transposes = rng.choice(list(OUTPUT_TYPES)), rng.random(2) < 0.5
+        dtype, transposes = rng.choice(TYPES), rng.random(2) < 0.5
         problem = Problem.of(Shape(*sizes, dtype, None, *transposes))
         machine = machines[rng.integers(len(machines))]
         fast, full = (how(problem, machine, Pins()) for how in (search, search_exhaustively))

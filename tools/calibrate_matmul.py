@@ -10,12 +10,12 @@ or none, is dealt into five folds by shape.
 import argparse
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from statistics import median
 
 from ptoc.cli.guard import guarded
 from ptoc.matmul.fit import Measurement, Prediction, cross_validate, fit, predict, read_measurements
-from ptoc.matmul.model.calibration import load_calibration
+from ptoc.matmul.model.calibration import Calibration, calibration_text
 from ptoc.support.files import is_same_file, write_atomically
 
 FOLDS = 5
@@ -41,15 +41,20 @@ def calibrate(arguments: argparse.Namespace) -> int:
     print(f"{len(rows)} rows; {skipped} more skipped as mxfp or marked 'do not fit'")
     if arguments.check:
         print("Split: none; the rows are predicted with the figures that ptoc comes with")
-        report(predict(rows, load_calibration()), arguments.worst)
+        report(
+            predict(rows, {row.machine.architecture: row.machine.calibration for row in rows}),
+            arguments.worst,
+        )
         return 0
     report(cross_validate(rows, split(rows)), arguments.worst)
     calibration = fit(rows)
     print(f"\nFit on all rows (median error on them {median_error(predict(rows, calibration))}):")
-    for name, value in asdict(calibration).items():
-        print(f"  {name:22} {value:.3g}")
+    print(f"  {'':22}", *(f"{architecture:>8}" for architecture in calibration))
+    for figure in fields(Calibration):
+        values = (getattr(each, figure.name) for each in calibration.values())
+        print(f"  {figure.name:22}", *(f"{value:8.3g}" for value in values))
     if arguments.output:
-        write_atomically(arguments.output, calibration.to_text())
+        write_atomically(arguments.output, calibration_text(calibration))
     return 0
 
 

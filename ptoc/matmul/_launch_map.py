@@ -10,10 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptoc.matmul.model.calibration import load_calibration
 from ptoc.matmul.model.latency import legal_cycles
 from ptoc.matmul.model.machine import Machine
-from ptoc.matmul.model.problem import Form, Problem, Shape, positive_integer
+from ptoc.matmul.model.problem import (
+    Form,
+    Groups,
+    Problem,
+    Shape,
+    Stack,
+    positive_integer,
+    stack_of,
+)
 from ptoc.matmul.model.tiling import decode_key, encode_key
 from ptoc.matmul.plans import Plan
 from ptoc.matmul.search.batch import plan_keys
@@ -27,11 +34,12 @@ from ptoc.support.progress import Progress
 from ptoc.support.signatures import checks_types
 
 _FORMAT = "ptoc-launch-map"
-_VERSION = 1
+_VERSION = 2
 _REMEMBERED_MISSES = 4096
 _MAX_WORKERS = 1024
 
-_Sizes = tuple[int, int, int]
+_Sizes = tuple[int, ...]
+"""m, n and k, and then the size of a batch or the number of groups."""
 
 
 class Dispatch(NamedTuple):
@@ -55,9 +63,7 @@ class _Kernels:
     def _best_key(self, problem: Problem) -> Dispatch:
         cycles = legal_cycles(problem, self._machine, self._candidates)
         if np.isinf(cycles.min()):
-            raise InputError(
-                f"no kernel in the map can run {problem.m} x {problem.n} x {problem.k}"
-            )
+            raise InputError(f"no kernel in the map can run {problem}")
         return Dispatch(self._keys[cycles.argmin()], hit=False)
 
 
@@ -89,19 +95,23 @@ class LaunchMap:
         progress: Progress | None = None,
     ) -> "LaunchMap":
         """Plans every shape, on `workers` processes: by default, one for each CPU."""
-        problems = list(dict.fromkeys(map(_problem, shapes)))
+        # The rows of groups are data, so the first of several spreads stands for them all.
+        entries: dict[tuple[Form, _Sizes], Problem] = {}
+        for problem in map(_problem, shapes):
+            entries.setdefault((problem.form, _entry(problem)), problem)
+        problems = list(entries.values())
         if not problems:
             raise InputError("a launch map needs at least one shape")
         if workers is not None:
             workers = positive_integer("workers", workers, _MAX_WORKERS)
-        machine = Machine.of(chip, cores, load_calibration(calibration))
+        machine = Machine.of(chip, cores, calibration)
         pins = make_pins(problems[0].form, optimizations=optimizations)
         # The default tiling runs any shape, so a miss always has a kernel.
         forms = dict.fromkeys(problem.form for problem in problems)
         table: dict[int, list[_Sizes]] = {encode_key(default_tiling(f), f): [] for f in forms}
         keys = plan_keys(problems, machine, pins, workers, progress)
         for problem, key in zip(problems, keys, strict=True):
-            table.setdefault(key, []).append((problem.m, problem.n, problem.k))
+            table.setdefault(key, []).append(_entry(problem))
         return cls(machine, table)
 
     @classmethod
@@ -113,8 +123,8 @@ class LaunchMap:
             if document["checksum"] != _checksum(document["chip"], document["kernels"]):
                 raise InputError("its contents do not match its checksum")
             machine = Machine.from_json(document["chip"], place)
-            kernels = document["kernels"].items()
-            return cls(machine, {int(key, 16): list(map(_sizes, rows)) for key, rows in kernels})
+            kernels = {int(key, 16): rows for key, rows in document["kernels"].items()}
+            return cls(machine, {key: _read_entries(key, rows) for key, rows in kernels.items()})
         except InputError as error:
             reason = error.diagnostic.message
         except KeyError as error:
@@ -149,7 +159,8 @@ class LaunchMap:
 
     def __iter__(self) -> Iterator[Shape]:
         for kernels in self._kernels:
-            yield from (Problem(*sizes, kernels.form).shape for sizes in kernels.hits)
+            for m, n, k, *count in kernels.hits:
+                yield Problem(m, n, k, kernels.form, *count[:1]).shape  # type: ignore[arg-type]
 
     def lookup(
         self,
@@ -161,33 +172,47 @@ class LaunchMap:
         out_dtype: str | None = None,
         transpose_a: bool = False,
         transpose_b: bool = False,
+        bias: bool = False,
+        batch: int = 1,
+        groups: Groups = None,
+        scales: str | None = None,
+        nz_weights: bool = False,
     ) -> Dispatch:
         """The kernel for a shape. `dtype` defaults to the map's only one, or else to f16."""
+        is_single = groups is None and type(batch) is int and batch == 1
+        stack = Stack.SINGLE if is_single else stack_of(batch, groups)
         try:  # `checks_types` would take as long as a hit.
-            kernels = self._kernels_for(dtype, out_dtype, transpose_a, transpose_b)
-            hit = kernels.hits.get((m, n, k))
+            kernels = self._kernels_for(
+                dtype, out_dtype, transpose_a, transpose_b, bias, scales, nz_weights, stack
+            )
+            if is_single and (found := kernels.hits.get((m, n, k))):
+                return found
         except TypeError:
             raise InputError("lookup takes whole numbers, names of types, True and False") from None
-        return hit or kernels.miss(_sized(m, n, k, kernels.form))
+        problem = Problem.sized(kernels.form, m, n, k, batch, groups)
+        return kernels.hits.get(_entry(problem)) or kernels.miss(problem)
 
     @checks_types
-    def plan(self, m: int, n: int, k: int, *, key: int) -> Plan:
+    def plan(
+        self, m: int, n: int, k: int, *, key: int, batch: int = 1, groups: Groups = None
+    ) -> Plan:
         """What the kernel `key` does with a shape: its modelled time, and its code."""
         if key not in self._shapes:
             raise InputError(f"the map has no kernel with the key {key!r}")
         tiling, form = decode_key(key)
-        problem = _sized(m, n, k, form)
+        if stack_of(batch, groups) not in (Stack.SINGLE, form.stack):
+            wanted = "a batch" if groups is None else "groups"
+            raise InputError(f"the kernel {key:#018x} is for {form}, and does not take {wanted}")
+        problem = Problem.sized(form, m, n, k, batch, groups)
         if np.isinf(legal_cycles(problem, self._machine, as_candidates([tiling]))).any():
-            raise InputError(f"the kernel {key:#018x} cannot run {m} x {n} x {k}")
+            raise InputError(f"the kernel {key:#018x} cannot run {problem}")
         pins = Pins(tiling.tile, tiling.template, tiling.splits)
         return Plan(problem, self._machine, tiling, pins)
 
-    def _find_kernels(
-        self, dtype: str | None, out_dtype: str | None, transpose_a: bool, transpose_b: bool
-    ) -> _Kernels:
+    def _find_kernels(self, dtype: str | None, *options: Any) -> _Kernels:
         types = {kernels.form.dtype for kernels in self._kernels}
         dtype = dtype or (types.pop() if len(types) == 1 else "f16")
-        form = Form.of(dtype, out_dtype, transpose_a, transpose_b)
+        form = Form.of(dtype, *options)
         for kernels in self._kernels:
             if kernels.form == form:
                 return kernels
@@ -197,21 +222,22 @@ class LaunchMap:
 
 def _problem(shape: Shape | tuple[int, int, int]) -> Problem:
     try:
-        return Problem.of(Shape(*shape))
+        return Problem.of(shape if isinstance(shape, Shape) else Shape(*shape))
     except TypeError:
         raise InputError(f"a shape is a Shape or (m, n, k), not {shape!r}") from None
 
 
-def _sized(m: int, n: int, k: int, form: Form) -> Problem:
-    """A problem whose sizes have been checked."""
-    return Problem.of(Problem(m, n, k, form).shape)
+def _entry(problem: Problem) -> _Sizes:
+    count = () if problem.form.stack is Stack.SINGLE else (problem.count,)
+    return problem.m, problem.n, problem.k, *count
 
 
-def _sizes(row: Sequence[int]) -> _Sizes:
-    m, n, k = row
-    if not (type(m) is type(n) is type(k) is int and min(row) > 0):
-        raise InputError(f"{row!r:.60} is not a shape")
-    return m, n, k
+def _read_entries(key: int, rows: Sequence[Sequence[int]]) -> list[_Sizes]:
+    length = 3 + (decode_key(key)[1].stack is not Stack.SINGLE)
+    for row in rows:
+        if len(row) != length or not all(type(size) is int and size > 0 for size in row):
+            raise InputError(f"{row!r:.60} is not a shape")
+    return list(map(tuple, rows))
 
 
 def _json(value: Any) -> str:

@@ -6,12 +6,12 @@ row from bending the model, and each figure's prior holds it where the rows say 
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 
-from ptoc.matmul.model.calibration import Calibration
+from ptoc.matmul.model.calibration import SMALLEST_FIGURE, Calibration
 from ptoc.matmul.model.latency import latency, optimized_work
 from ptoc.matmul.model.machine import Machine
 from ptoc.matmul.model.optimizations import OPTIMIZATIONS
@@ -52,17 +52,16 @@ _TAIL_SPLIT_WORDS = r"aswt|tail\W?split"
 class Measurement:
     problem: Problem
     machine: Machine
-    choices: tuple[Pins, ...]
-    """The plan is the best that any of these allows."""
+    pins: Pins
     time_us: float
     source: str
     variant: str
     line: int
+    cuts_last_wave: bool
 
     def tiling(self, calibration: Calibration) -> Tiling:
         machine = replace(self.machine, calibration=calibration)
-        found = (rank(self.problem, machine, pins).best() for pins in self.choices)
-        return min(found, key=lambda best: best[1])[0]
+        return rank(self.problem, machine, self.pins).best()[0]
 
 
 def read_measurements(path: str | os.PathLike[str]) -> tuple[list[Measurement], int]:
@@ -87,26 +86,29 @@ def _measurement(row: CsvRow, problem: Problem) -> Measurement:
         raise row.error("the time must be a positive number of microseconds")
     # The members of the 950 family that have no table of their own differ in little but HBM.
     chip = re.sub(r"(?i)^(ascend)?950(pr|dt)\w*$", "A5", row.text(table.column("chip")) or "")
-    machine = Machine.of(chip, row.integer(table.column("cube_cores", "cores")), Calibration())
+    machine = Machine.of(chip, row.integer(table.column("cube_cores", "cores")))
+    if re.search(r"\bb (zn|nz)\b", variant):
+        problem = replace(problem, form=replace(problem.form, nz_weights=True))
     tiling = _cell(row, "tiling_mnk", "tiling", "tile")
     measurement = Measurement(
-        problem=replace(problem, fractal_b=bool(re.search(r"\bb (zn|nz)\b", variant))),
+        problem=problem,
         machine=machine,
-        choices=_choices(problem, machine, tiling, variant),
+        pins=_pins(problem, machine, tiling, variant),
         time_us=time_us,
         source=row.text(table.column("source")) or "",
         variant=row.text(table.column("variant")) or "",
         line=row.line,
+        cuts_last_wave=bool(re.search(_TAIL_SPLIT_WORDS, variant)),
     )
     # Planned now, so that a row without a legal plan is refused under its own line.
-    measurement.tiling(Calibration())
+    measurement.tiling(machine.calibration)
     return measurement
 
 
-def _choices(problem: Problem, machine: Machine, tiling: str, variant: str) -> tuple[Pins, ...]:
+def _pins(problem: Problem, machine: Machine, tiling: str, variant: str) -> Pins:
     """A row without a tiling is taken to be a tuned library's, and is planned freely."""
     if not tiling:
-        return (Pins(),)
+        return Pins()
     if not (found := _TILE.search(tiling)):
         raise InputError(f"the tiling '{tiling}' holds no tile such as 128x256x256")
     m1, n1, k1 = parse_tile(found["tile"])
@@ -122,12 +124,7 @@ def _choices(problem: Problem, machine: Machine, tiling: str, variant: str) -> t
     }
     named = (name for word, name in _TEMPLATE_WORDS.items() if re.search(word, variant))
     template = next(named, "Common")
-    tiles = [(m1, n1, k1)]
-    has_tail = problem.m * problem.n > m1 * n1 * machine.cores
-    if has_tail and re.search(_TAIL_SPLIT_WORDS, variant):
-        # Cutting the last wave's tiles is not modelled; cutting all of them comes closest.
-        tiles += [(m1 // 2, n1, k1), (m1 // 2, n1 // 2, k1)]
-    return tuple(make_pins(problem.form, tile, template, None, switches) for tile in tiles)
+    return make_pins(problem.form, (m1, n1, k1), template, None, switches)
 
 
 def _most_steps(machine: Machine, slot_bytes: int) -> int:
@@ -148,7 +145,6 @@ _NUDGE = 0.02
 _NOISE = 0.15
 """How far single runs on boards of unknown clocks are expected to be from any model."""
 
-_PRIOR = np.log(astuple(Calibration()))
 _SPREAD = np.log([figure.metadata["spread"] for figure in fields(Calibration)])
 _MOST = np.log([figure.metadata["most"] for figure in fields(Calibration)])
 
@@ -164,18 +160,35 @@ class Prediction:
         return self.time_us / self.row.time_us - 1
 
 
-def fit(rows: Sequence[Measurement]) -> Calibration:
-    point = _PRIOR
-    for _ in range(_ROUNDS):
+def fit(
+    rows: Sequence[Measurement], architectures: Iterable[str] | None = None
+) -> dict[str, Calibration]:
+    """For each architecture, by default those of the rows, from its own rows alone."""
+    wanted = sorted(architectures or {row.machine.architecture for row in rows})
+    return {
+        name: _fit(
+            [row for row in rows if row.machine.architecture == name], Calibration.prior(name)
+        )
+        for name in wanted
+    }
+
+
+def _fit(rows: Sequence[Measurement], start: Calibration) -> Calibration:
+    point = prior = np.log(astuple(start))
+    for _ in range(_ROUNDS if rows else 0):
         tilings = [row.tiling(_calibration(point)) for row in rows]
         for _ in range(_STEPS):
-            point = np.minimum(point + _step(rows, tilings, point), _MOST)
+            point = np.minimum(point + _step(rows, tilings, point, prior), _MOST)
     return _calibration(point)
 
 
-def predict(rows: Sequence[Measurement], calibration: Calibration) -> list[Prediction]:
+def predict(
+    rows: Sequence[Measurement], calibrations: Mapping[str, Calibration]
+) -> list[Prediction]:
+    figures = [calibrations[row.machine.architecture] for row in rows]
     return [
-        Prediction(row, float(_times(row, row.tiling(calibration), calibration)[0])) for row in rows
+        Prediction(row, float(_times(row, row.tiling(each), each)[0]))
+        for row, each in zip(rows, figures, strict=True)
     ]
 
 
@@ -185,15 +198,17 @@ def cross_validate(rows: Sequence[Measurement], groups: Sequence[object]) -> lis
     for held_out in dict.fromkeys(groups):
         seen = [row for row, group in zip(rows, groups, strict=True) if group != held_out]
         unseen = [row for row, group in zip(rows, groups, strict=True) if group == held_out]
-        predictions += predict(unseen, fit(seen) if seen else Calibration())
+        predictions += predict(unseen, fit(seen, {row.machine.architecture for row in unseen}))
     return predictions
 
 
 def _calibration(point: Array) -> Calibration:
-    return Calibration(*np.exp(point).tolist())
+    return Calibration(*np.maximum(np.exp(point), SMALLEST_FIGURE).tolist())
 
 
-def _step(rows: Sequence[Measurement], tilings: Sequence[Tiling], point: Array) -> Array:
+def _step(
+    rows: Sequence[Measurement], tilings: Sequence[Tiling], point: Array, prior: Array
+) -> Array:
     # Each figure is an array here, so that one pass over a row gives all of its derivatives.
     nudges = np.hstack([np.zeros((len(point), 1)), _NUDGE * np.eye(len(point))])
     probes = Calibration(*np.exp(point[:, None] + nudges))
@@ -206,11 +221,14 @@ def _step(rows: Sequence[Measurement], tilings: Sequence[Tiling], point: Array) 
     residuals, jacobian = errors[:, 0], (errors[:, 1:] - errors[:, :1]) / _NUDGE
     weighted = jacobian.T / (_NOISE**2 + residuals**2)
     curvature = weighted @ jacobian + np.diag(_SPREAD**-2.0)
-    slope = weighted @ residuals + (point - _PRIOR) / _SPREAD**2
+    slope = weighted @ residuals + (point - prior) / _SPREAD**2
     return np.clip(-np.linalg.solve(curvature, slope), -_LONGEST_STEP, _LONGEST_STEP)
 
 
 def _times(row: Measurement, tiling: Tiling, calibration: Calibration) -> Array:
     machine = replace(row.machine, calibration=calibration)
-    work = optimized_work(row.problem, machine, as_candidates([tiling]))
+    candidates = replace(as_candidates([tiling]), cuts_last_wave=row.cuts_last_wave)
+    # The published kernels that scale their sums do so within the cube's own launch.
+    by_tile = row.problem.form.dequantizes and tiling.splits == 1 and bool(row.pins.tile)
+    work = optimized_work(row.problem, machine, replace(candidates, finishes_by_tile=by_tile))
     return latency(work).total / machine.clock_mhz

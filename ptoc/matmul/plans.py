@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ptoc.matmul.emit.kernel_plan import KernelPlan
-from ptoc.matmul.model.calibration import load_calibration
+from ptoc.matmul.emit.kernel_plan import Argument, KernelPlan, Sizes
 from ptoc.matmul.model.latency import (
     Latency,
     latency,
@@ -18,7 +17,7 @@ from ptoc.matmul.model.latency import (
     roofline_cycles,
 )
 from ptoc.matmul.model.machine import Machine
-from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, Problem, Shape
+from ptoc.matmul.model.problem import Groups, Problem, Shape
 from ptoc.matmul.model.tiling import Tiling, encode_key
 from ptoc.matmul.model.work import Array, Work
 from ptoc.matmul.search.mesh import Pins, as_candidates, search
@@ -74,14 +73,28 @@ class Plan:
 
     @property
     def modelled_only(self) -> tuple[str, ...]:
-        """The optimizations of this plan that `emit` leaves out."""
-        return self._tiling.modelled_only
+        """The optimizations that `time_us` counts on and `emit` leaves out. There are none."""
+        return ()
+
+    @property
+    def relayed(self) -> tuple[str, ...]:
+        """Of "a", "b" and "c", those that the vector cores relay for the cube."""
+        return tuple(name for name, on in self._tiling.relays._asdict().items() if on)
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        """Those of the emitted module to launch, in order, each on `cores` blocks."""
+        return self._kernel.kernels
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        """The name, type and shape of what the kernels take. Dynamic ones take the sizes too."""
+        return tuple(self._kernel.arguments(self._sizes))
 
     @property
     def workspace_bytes(self) -> int:
-        """The GM that the emitted kernel needs for sums. If any, a second kernel makes C."""
-        sums = self.splits * self._problem.m * self._problem.n
-        return int(_scalar(self._work.stores_accumulators)) * sums * ACCUMULATOR_BYTES
+        """The GM that the emitted kernels need for sums and padded operands."""
+        return int(self._kernel.workspace(self._sizes)[1])
 
     @property
     def key(self) -> int:
@@ -161,31 +174,31 @@ class Plan:
     def emit(self, *, dynamic: bool = False) -> str:
         """The plan as the text of an A5 VPTO module.
 
-        With `dynamic`, M, N and K are arguments, and the kernel serves every shape of this key.
+        With `dynamic`, the sizes are arguments, and the kernel serves every shape of this key.
         """
         from ptoc.matmul.emit.module import emit
 
-        kernel = KernelPlan(
-            form=self._problem.form,
-            tiling=self._tiling,
-            l0_tile=self.l0_tile,
-            l0c_slots=1 + int(_scalar(self._work.overlaps_stores)),
-            l1_bytes=self._machine.l1_bytes,
-            cores=self._machine.cores if dynamic else self.cores,
-            finishes=self.workspace_bytes > 0,
-        )
-        return emit(self._problem, self._machine, kernel, dynamic=dynamic)
+        kernel = replace(self._kernel, cores=self._machine.cores) if dynamic else self._kernel
+        return emit(self._sizes, self._machine, kernel, dynamic=dynamic)
 
     def to_json(self) -> dict[str, Any]:
         default, fixed = self.default_time_us, default_tiling(self._problem.form)
-        emitted = self._tiling.optimizations.difference(self.modelled_only)
+        shape, groups = self.shape, self.shape.groups
         return {
             "version": REPORT_VERSION,
             "modelled": True,
-            **self.shape._asdict(),
+            **shape._asdict(),
+            "bias": shape.bias,
+            "batch": shape.batch,
+            "groups": list(groups) if isinstance(groups, Sequence) else groups,
+            "scales": self._problem.form.scales,
+            "nz_weights": shape.nz_weights,
             "chip": self.chip,
             **self._summary(),
             "l0_tile": list(self.l0_tile),
+            "relayed": list(self.relayed),
+            "kernels": list(self.kernels),
+            "arguments": [each._asdict() | {"shape": list(each.shape)} for each in self.arguments],
             "workspace_bytes": self.workspace_bytes,
             "stages_us": self.stages_us,
             "phases_us": self.phases_us,
@@ -197,7 +210,7 @@ class Plan:
             "speedup_over_default": default and default / self.time_us,
             "gains": self.gains,
             "modelled_only": list(self.modelled_only),
-            "emitted_time_us": self._time_of(replace(self._tiling, optimizations=emitted)),
+            "emitted_time_us": self.time_us,
             "runners_up": [rival._summary() for rival in self.runners_up],
         }
 
@@ -217,6 +230,22 @@ class Plan:
             "optimizations": list(self.optimizations),
             "key": f"{self.key:#018x}",
         }
+
+    @property
+    def _sizes(self) -> Sizes:
+        return Sizes(self._problem.m, self._problem.n, self._problem.k, self._problem.count)
+
+    @cached_property
+    def _kernel(self) -> KernelPlan:
+        return KernelPlan(
+            form=self._problem.form,
+            tiling=self._tiling,
+            l0_tile=self.l0_tile,
+            l0c_slots=1 + int(_scalar(self._work.overlaps_stores)),
+            l1_bytes=self._machine.l1_bytes,
+            cores=self.cores,
+            finishes=bool(_scalar(self._work.stores_accumulators)),
+        )
 
     @cached_property
     def _work(self) -> Work:
@@ -245,6 +274,11 @@ def plan(
     out_dtype: str | None = None,
     transpose_a: bool = False,
     transpose_b: bool = False,
+    bias: bool = False,
+    batch: int = 1,
+    groups: Groups = None,
+    scales: str | None = None,
+    nz_weights: bool = False,
     cores: int | None = None,
     tile: str | Sequence[int] | None = None,
     template: str | None = None,
@@ -254,11 +288,22 @@ def plan(
 ) -> Plan:
     """The fastest plan for C[m, n] = A[m, k] @ B[k, n], by the model.
 
+    `batch` makes that many such products. `groups` shares the m rows out among several Bs: it is
+    their number, or the rows that each is expected to get. `scales` is "mx", "tensor", "channel",
+    "token", "channel+token" or "none", and `nz_weights` says that B is stored in fractals.
+
     `cores` is how many cube cores may be used. `tile`, `template`, `splits` and `optimizations`
     (such as `{"padding": False}`) pin those parts of the plan, and the rest is searched.
     """
-    problem = Problem.of(Shape(m, n, k, dtype, out_dtype, transpose_a, transpose_b))
-    machine = Machine.of(chip, cores, load_calibration(calibration))
+    shape = Shape(
+        *(m, n, k, dtype, out_dtype, transpose_a, transpose_b),
+        bias=bias,
+        batch=batch,
+        groups=groups,
+        scales=scales,
+        nz_weights=nz_weights,
+    )
+    problem, machine = Problem.of(shape), Machine.of(chip, cores, calibration)
     pins = make_pins(problem.form, tile, template, splits, optimizations)
     return Plan(problem, machine, rank(problem, machine, pins).best()[0], pins)
 

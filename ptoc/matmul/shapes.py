@@ -1,12 +1,16 @@
-"""Where a launch map's shapes come from: a CSV file, or a profile."""
+"""Where a launch map's shapes come from, if not from a profile: a CSV file."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import NamedTuple
 
-from ptoc.matmul.model.problem import OUTPUT_TYPES, Problem, Shape, split_types, type_name
+from ptoc.matmul.model.problem import (
+    Groups,
+    Problem,
+    Shape,
+    parse_groups,
+    split_types,
+)
 from ptoc.support.csv import CsvRow, CsvTable, read_csv
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
@@ -29,13 +33,27 @@ class ShapeColumns:
         self._out_dtype = table.column("out_dtype", "output dtype", "output type")
         self._transpose_a = table.column("transpose_a", "trans_a", "ta")
         self._transpose_b = table.column("transpose_b", "trans_b", "tb")
+        self._bias = table.column("bias", "has_bias")
+        self._batch = table.column("batch")
+        self._groups = table.column("groups")
+        self._scales = table.column("scales")
+        self._nz_weights = table.column("nz_weights", "weight_nz", "nz")
 
     def problem(self, row: CsvRow) -> Problem:
         m, n, k = (self._size(row, name) for name in self._sizes)
         like = self._like
         transpose_a = _flag(row, self._transpose_a, like.transpose_a)
         transpose_b = _flag(row, self._transpose_b, like.transpose_b)
-        return Problem.of(Shape(m, n, k, *self._types(row), transpose_a, transpose_b))
+        batch, groups = row.integer(self._batch), row.text(self._groups)
+        shape = Shape(
+            *(m, n, k, *self._types(row), transpose_a, transpose_b),
+            bias=_flag(row, self._bias, like.bias),
+            batch=like.batch if batch is None else batch,
+            groups=like.groups if groups is None else parse_groups(groups),
+            scales=row.text(self._scales) or like.scales,
+            nz_weights=_flag(row, self._nz_weights, like.nz_weights),
+        )
+        return Problem.of(shape)
 
     def _types(self, row: CsvRow) -> tuple[str, str | None]:
         """A result type in either of the row's cells overrides one in either option."""
@@ -73,12 +91,19 @@ def read_shapes(
     out_dtype: str | None = None,
     transpose_a: bool = False,
     transpose_b: bool = False,
+    bias: bool = False,
+    batch: int = 1,
+    groups: Groups = None,
+    scales: str | None = None,
+    nz_weights: bool = False,
 ) -> list[Shape]:
     """The shapes in a CSV file with the columns M, N and K.
 
     Columns named as the options override them, row by row.
     """
-    like = Shape(1, 1, 1, dtype, out_dtype, transpose_a, transpose_b)
+    like = Shape(1, 1, 1, dtype, out_dtype, transpose_a, transpose_b)._replace(
+        bias=bias, batch=batch, groups=groups, scales=scales, nz_weights=nz_weights
+    )
     table = read_csv(path, ShapeColumns.REQUIRED)
     columns, shapes = ShapeColumns(table, like), []
     for row in table:
@@ -87,31 +112,6 @@ def read_shapes(
     if not shapes:
         raise InputError("the file has a header and no shapes", Location(table.name))
     return shapes
-
-
-class ProfiledShapes(NamedTuple):
-    usable: list[Shape]
-    left_out: list[Shape]
-    """Those of a type that cannot be planned."""
-    files: tuple[Path, ...]
-
-
-def profile_shapes(path: str | os.PathLike[str]) -> ProfiledShapes:
-    """The matmuls of a profile, and the files that they were read from."""
-    from ptoc import profile
-
-    with profile.open(path) as opened:
-        found = [
-            Shape(call.m, call.n, call.k, call.dtype, None, call.transpose_a, call.transpose_b)
-            for call in opened.matmuls()
-        ]
-    usable = [s for s in found if type_name(s.dtype) in OUTPUT_TYPES and min(s[:3]) > 0]
-    if not usable:
-        raise InputError(
-            f"the profile holds no matmul of {', '.join(OUTPUT_TYPES)} with recorded shapes",
-            Location(os.fspath(path)),
-        )
-    return ProfiledShapes(usable, sorted(set(found).difference(usable)), opened.files)
 
 
 def _flag(row: CsvRow, column: int | None, default: bool) -> bool:

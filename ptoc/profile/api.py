@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Self
 from ptoc.profile.answer import Answer, distinct
 from ptoc.profile.capture import Capture, Kind
 from ptoc.profile.queries import core_trace
-from ptoc.profile.queries.matmuls import matmuls
+from ptoc.profile.queries.matmuls import matmuls, totals
 from ptoc.profile.queries.memory import memory
 from ptoc.profile.queries.metrics import Metric
 from ptoc.profile.queries.schema import schema
 from ptoc.profile.queries.sql import sql
 from ptoc.profile.queries.top import PERCENTILES, Ranking, top
 from ptoc.profile.readers.discover import discover, narrowed
-from ptoc.profile.shapes import MatmulShape
+from ptoc.profile.shapes import MatmulForm, MatmulShape, form_of
 from ptoc.support.errors import InputError
 from ptoc.support.progress import Progress
 
@@ -253,6 +253,20 @@ class Profile:
                 for capture in profile._captures:
                     capture.statements.clear()
             yield
+
+
+def matmul_forms(profile: Profile) -> tuple[MatmulForm, ...]:
+    """For the planner: as `Profile.matmuls`, with bias, groups and scales."""
+    with profile._recording([profile]):
+        return totals(profile._captures, form_of)
+
+
+def chip_of(profile: Profile) -> str | None:
+    """Its name, if the profile bears one out."""
+    from ptoc.profile.diagnosis.diagnose import identify_chip
+
+    with profile._recording([profile]):
+        return identify_chip(profile._captures)
 
 
 def _whole(name: str, value: int | None, least: int = 0) -> int | None:

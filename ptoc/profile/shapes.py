@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product, zip_longest
 
 TENSOR_FIELDS = tuple(
@@ -24,6 +24,7 @@ _PRECISIONS = {
 _MATMUL = re.compile(r"matmul|gemm|addmm|bmm|^aclnnmm", re.IGNORECASE)
 # These multiply matrices too, but their first two inputs are not one plain product.
 _IRREGULAR = re.compile(r"group|sparse|allgather|reducescatter|alltoall", re.IGNORECASE)
+_GROUPED = re.compile(r"(aclnn)?GroupedMatmul(V\d+|WeightNz)?", re.IGNORECASE)
 _SIZES = re.compile(r"\d{1,12}(,\d{1,12}){0,15}", re.ASCII)
 _FRACTAL_EDGE = 16
 
@@ -43,6 +44,17 @@ class MatmulShape:
     batch: int = 1
     calls: int = 0
     total_ns: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatmulForm(MatmulShape):
+    """With what else the operator's tensors tell. The fields are those of a plan's shape."""
+
+    out_dtype: str | None = None
+    bias: bool = False
+    nz_weights: bool = False
+    groups: int | None = None
+    scales: str | None = None
 
 
 @dataclass(frozen=True)
@@ -116,6 +128,38 @@ def matmul_of(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> MatmulShap
                 batch=max(math.prod(shape[:-2]) for shape in shapes),
             )
     return None
+
+
+def form_of(op_type: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> MatmulForm | None:
+    """Also of a grouped matmul whose weights are one tensor."""
+    is_grouped = bool(_GROUPED.fullmatch(op_type))
+    if not (is_grouped or is_matmul(op_type)) or (shape := matmul_of(inputs, outputs)) is None:
+        return None
+    a, b = (math.prod(tensor.logical_shape[:-2]) for tensor in inputs[:2])
+    if is_grouped:
+        if a > 1 or len(outputs) > 1:
+            return None
+        shape = replace(shape, batch=1)
+    elif b == 1 and not shape.transpose_a:
+        shape = replace(shape, m=shape.m * shape.batch, batch=1)
+    result = outputs[0].dtype if outputs and outputs[0].dtype else None
+    extras = [tensor for tensor in inputs[2:] if tensor.shape]
+    by_column = [tensor for tensor in extras if tensor.shape[-1] == shape.n]
+    scales = None
+    if shape.dtype == "int8" and result not in (None, "int32"):
+        by_row = [t for t in extras if t.elements == shape.m * shape.batch and t.dtype == "f32"]
+        # The first of them scales the columns, even if it is as long as a row's scales.
+        by_row = [tensor for tensor in by_row if not by_column or tensor is not by_column[0]]
+        scales = "+".join(["channel"] * bool(by_column) + ["token"] * bool(by_row)) or "tensor"
+        by_column = [t for t in by_column[1:] if not by_row or t is not by_row[-1]]
+    return MatmulForm(
+        **vars(shape),
+        out_dtype=result,
+        bias=any(tensor.bits > 8 and tensor.dtype != "int64" for tensor in by_column),
+        nz_weights=inputs[1].logical_shape != inputs[1].shape,
+        groups=b if is_grouped else None,
+        scales=scales,
+    )
 
 
 def _parts(text: str | None) -> list[str]:

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ptoc.report.table import format_text
+
 _Report = Mapping[str, Any]
 _LABEL_WIDTH = 14
 _BAR_WIDTH = 20
 
 
 def format_plan(report: _Report) -> str:
-    transposed = "".join(f", {x.upper()} transposed" for x in "ab" if report[f"transpose_{x}"])
-    title = (
-        f"{report['m']} x {report['n']} x {report['k']}, {report['dtype']} -> "
-        f"{report['out_dtype']}{transposed}, on {report['chip']}"
-    )
+    title = f"{_problem(report)}, on {report['chip']}"
     sections = [
         [title],
         _choice(report),
@@ -30,25 +28,61 @@ def format_plan(report: _Report) -> str:
 
 def format_kernel_note(report: _Report) -> Iterable[str]:
     yield f"Wrote an A5 kernel to {report['kernel']}. Launch @matmul on {report['cores']} block(s)."
+    if len(report["kernels"]) > 1:
+        yield "Then launch @matmul_finish, with the same arguments and blocks."
     if size := report["workspace_bytes"]:
-        yield f"Then launch @matmul_finish. Both take a workspace of {size} bytes."
-    if report["modelled_only"]:
-        yield (
-            f"Only modelled, and not in the kernel: {', '.join(report['modelled_only'])}. "
-            f"As emitted, it is modelled at {_us(report['emitted_time_us'])}."
-        )
+        yield f"The workspace takes {size} bytes."
 
 
-def format_map_summary(summary: _Report) -> str:
-    lines = [
-        f"Planned {summary['shapes']} shape(s) for {summary['chip']}.",
-        f"Wrote {summary['map']}, with {summary['kernels']} kernels, counting the fallback.",
-    ]
+def format_summary(summary: _Report) -> str:
+    """Of a new launch map, of a profile's matmuls, or of both."""
+    lines = list(_comparison(summary)) if "comparison" in summary else []
+    if "map" in summary:
+        lines += [
+            f"Planned {summary['shapes']} shape(s) for {summary['chip']}.",
+            f"Wrote {summary['map']}, with {summary['kernels']} kernels, counting the fallback.",
+        ]
     lines += [
         f"Left out {m} x {n} x {k} of {dtype}, which cannot be planned."
         for m, n, k, dtype in summary["left_out"]
     ]
     return "\n".join(lines)
+
+
+def _comparison(summary: _Report) -> Iterable[str]:
+    if summary["compared_on"] is None:
+        yield "The profile does not tell its chip. Name it with --chip to compare the times."
+        return
+    yield f"Mean measured times, and modelled ones of the best plans for {summary['compared_on']}:"
+    columns = "M x N x K", "form", "calls", "measured us", "planned us", "ratio", "saving us", ""
+    figures = ("measured_us", 1), ("planned_us", 1), ("ratio", 2), ("saving_us", 0)
+    rows = [
+        (
+            *(row["sizes"], row["form"], row["calls"]),
+            *(f"{row[name]:.{digits}f}" if name in row else None for name, digits in figures),
+            f"try {row['template']} {_tile(row['tile'])}" if row["saving_us"] else row["verdict"],
+        )
+        for row in summary["comparison"]
+    ]
+    yield format_text(columns, rows, right=range(2, 7))
+
+
+def _problem(shape: _Report) -> str:
+    groups, scales = shape["groups"], shape["scales"]
+    spread = f"{groups} groups"
+    if isinstance(groups, list):
+        spread = f"{len(groups)} groups ({groups.count(0)} empty)"
+    notes = {
+        "A transposed": shape["transpose_a"],
+        "B transposed": shape["transpose_b"],
+        "B in NZ": shape["nz_weights"],
+        f"{scales.replace('mx', 'MX')} scales": scales != "none",
+        "bias": shape["bias"],
+        f"batch of {shape['batch']}": shape["batch"] > 1,
+        spread: groups,
+    }
+    sizes = f"{shape['m']} x {shape['n']} x {shape['k']}, {shape['dtype']} -> {shape['out_dtype']}"
+    return ", ".join([sizes, *filter(notes.get, notes)])
 
 
 def _choice(report: _Report) -> list[str]:
@@ -59,6 +93,9 @@ def _choice(report: _Report) -> list[str]:
         _line("Cores", f"{report['cores']}{split}"),
         _line("Tiling key", report["key"]),
     ]
+    if relayed := report["relayed"]:
+        ways = {"a": "pad A", "b": "pad B", "c": "take C through UB"}
+        lines.append(_line("Vector cores", ", ".join(map(ways.__getitem__, relayed))))
     if "hit" in report:
         miss = "miss: the fastest legal kernel of those in the map"
         lines.append(_line("Launch map", "hit" if report["hit"] else miss))
@@ -89,8 +126,7 @@ def _stages(report: _Report) -> Iterable[str]:
 def _gains(report: _Report) -> Iterable[str]:
     for name, gain in report["gains"].items():
         worth = "needed" if gain is None else f"{gain:.2f}x"
-        note = "  only modelled, not emitted" if name in report["modelled_only"] else ""
-        yield f"  {name:20}{worth:>7}{note}"
+        yield f"  {name:20}{worth:>7}"
     if not report["gains"]:
         yield "  none"
 

@@ -6,7 +6,7 @@ import pytest
 import ptoc
 from ptoc.matmul import plan
 from ptoc.matmul.fit import cross_validate, fit, read_measurements
-from ptoc.matmul.model.calibration import load_calibration
+from ptoc.matmul.model.calibration import calibration_text, load_calibration
 from tests.shared_data import SHARED, needs_shared
 from tools import calibrate_matmul
 
@@ -21,22 +21,23 @@ def measurements(tmp_path, *rows):
 
 
 @needs_shared
-def test_the_error_on_unseen_documents_is_within_fifteen_percent():
+def test_the_error_on_unseen_documents_is_within_nine_percent():
     rows, skipped = read_measurements(PUBLISHED)
     assert (len(rows), skipped) == (80, 11)
     predictions = cross_validate(rows, [row.source for row in rows])
-    assert median(abs(each.error) for each in predictions) <= 0.15
+    assert median(abs(each.error) for each in predictions) <= 0.09
 
 
 @needs_shared
 def test_the_built_in_figures_are_the_fit_on_the_published_rows():
     fitted = fit(read_measurements(PUBLISHED)[0])
-    assert astuple(load_calibration()) == pytest.approx(astuple(fitted), rel=0.02)
+    for name, figures in fitted.items():
+        assert astuple(load_calibration(None, name)) == pytest.approx(astuple(figures), rel=0.02)
 
 
 def test_a_refit_recovers_a_slower_launch(tmp_path, capsys):
     slow = tmp_path / "slow.json"
-    slow.write_text(replace(load_calibration(), launch_us=9.0).to_text())
+    slow.write_text(calibration_text({"a5": replace(load_calibration(), launch_us=9.0)}))
     sizes = [(64 * step, 256, 128 * step) for step in range(1, 9)]
     times = [plan(*each, calibration=slow).time_us for each in sizes]
     rows = [f"A5,,f16,{m},{n},{k},,,{t},," for (m, n, k), t in zip(sizes, times, strict=True)]
@@ -56,11 +57,11 @@ def test_a_refit_does_not_overwrite_its_measurements(tmp_path, capsys):
 
 def test_a_held_out_row_does_not_inform_its_own_prediction(tmp_path):
     def predicted(time):
-        path = measurements(tmp_path, "A5,,f16,64,64,64,,,4,a,", f"A5,,f16,64,64,99,,,{time},b,")
+        path = measurements(tmp_path, "A5,,f16,64,64,64,,,2,a,", f"A5,,f16,64,64,99,,,{time},b,")
         rows, _ = read_measurements(path)
         return [each.time_us for each in cross_validate(rows, ["a", "b"])]
 
-    (first, second), (first_again, second_again) = predicted(4), predicted(5)
+    (first, second), (first_again, second_again) = predicted(2), predicted(2.2)
     assert second == second_again
     assert first < first_again
 
@@ -103,7 +104,8 @@ def test_a_bad_measurement_is_named(tmp_path, row, message):
 
 @pytest.mark.parametrize("value", ["-1", "NaN", '"fast"'])
 def test_a_bad_figure_is_refused(tmp_path, value):
-    text = replace(load_calibration(), launch_us=7.0).to_text().replace("7.0", value)
+    text = calibration_text({"a5": replace(load_calibration(), launch_us=7.0)})
+    text = text.replace("7.0", value)
     (tmp_path / "fit.json").write_text(text)
     with pytest.raises(ptoc.InputError, match="'launch_us' must be a number"):
         plan(8, 8, 8, calibration=tmp_path / "fit.json")

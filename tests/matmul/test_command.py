@@ -41,7 +41,7 @@ def test_the_text_report_has_every_part(run):
         r"Bottleneck +MTE2",
         r"Roofline +[\d.]+% reached",
         r"Speed-up +[\d.]+x over 128x256x256",
-        r"scalar_elimination +[\d.]+x +only modelled, not emitted",
+        r"scalar_elimination +[\d.]+x",
         r"Runners-up\n +[\d.]+ us",
     ):
         assert re.search(part, out)
@@ -69,7 +69,6 @@ def test_a_kernel_goes_to_stdout_or_to_a_file(run, tmp_path):
     _, kernel, note = run("3 64 4096 --emit")
     ptoc.parse(kernel)
     assert "@matmul_finish" in note
-    assert "Only modelled, and not in the kernel: scalar_elimination" in note
     assert json.loads(run("3 64 4096 --emit k.mlir --json")[1])["kernel"] == "k.mlir"
     assert (tmp_path / "k.mlir").read_text() == kernel
 
@@ -90,6 +89,34 @@ def test_a_map_is_built_from_a_profile(run, tmp_path):
     (tmp_path / "kernel_details.csv").write_text(PROFILE)
     assert "Left out 8 x 32 x 16" in run("--profile kernel_details.csv -o map.json")[1]
     assert list(LaunchMap.load("map.json")) == [(64, 128, 512, "bf16", "bf16", False, True)]
+
+
+def test_measured_times_stand_beside_planned_ones(run, tmp_path):
+    planned = plan(16, 512, 256, dtype="int8", scales="channel+token", groups=4).time_us
+    rows = [
+        f'g{i},GroupedMatmul,AI_CORE,{1000 * i},{planned * 3},"""16,256;4,256,512;;4,512;16""",'
+        f'INT8;INT8;;FLOAT;FLOAT,"""16,512""",DT_BF16'
+        for i in range(2)
+    ]
+    time = plan(64, 128, 512, bias=True).time_us
+    rows.append(f'm,MatMul,AI_CORE,9000,{time},"""64,512;512,128;128""",FLOAT16;FLOAT16;FLOAT16,,')
+    header = PROFILE.splitlines()[0] + ",Output Data Types"
+    (tmp_path / "kernel_details.csv").write_text("\n".join([header, *rows]))
+    grouped, biased = json.loads(run("--profile kernel_details.csv --chip A5 --json")[1])[
+        "comparison"
+    ]
+    assert (grouped["groups"], grouped["scales"], grouped["verdict"]) == (
+        4,
+        "channel+token",
+        "retile",
+    )
+    assert grouped["saving_us"] == pytest.approx(2 * 2 * planned, rel=0.01)
+    assert (biased["bias"], biased["verdict"], biased["saving_us"]) == (True, "as planned", 0)
+    assert re.search(
+        r"in 4 groups .* 3\.00 .* try ", run("--profile kernel_details.csv --chip A5")[1]
+    )
+    status, _, error = run("--profile kernel_details.csv")
+    assert (status, "name it with --chip" in error) == (1, True)
 
 
 def test_a_map_does_not_overwrite_a_file_in_the_profiles_folder(run, tmp_path):

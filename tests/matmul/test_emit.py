@@ -2,52 +2,31 @@
 
 import os
 import subprocess
+from itertools import cycle
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 import ptoc
 from ptoc.matmul import LaunchMap, plan
 from ptoc.matmul.model.tiling import Template
+from tests.matmul.launching import check, group_rows
 
-NUMPY_TYPES = {
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f32": np.float32,
-    "int8": np.int8,
-    "int32": np.int32,
-}
 TYPES = [("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("f32", "f32"), ("int8", "int32")]
 SIDES = [1, 2, 3, 7, 15, 16, 17, 31, 32, 33, 61, 63, 64, 65, 97, 127, 129]
 DEPTHS = [1, 2, 13, 31, 32, 33, 63, 64, 65, 127, 129, 191, 193, 257]
 SWITCHES = "multi_buffering", "l1_residency", "shuffle_k", "preloading"
-SCALE = 0.25
-
-
-def check(chosen, source=None, *, dynamic=False, blocks=None):
-    """Small whole numbers make every sum exact, so the result must be NumPy's, bit for bit."""
-    m, n, k, dtype, out_dtype, transpose_a, transpose_b = chosen.shape
-    rng = np.random.default_rng([m, n, k])
-    a, b = rng.integers(-4, 5, (m, k)), rng.integers(-4, 5, (k, n))
-    c = np.full((m, n), 77, NUMPY_TYPES[out_dtype])
-    stored = [a.T if transpose_a else a, b.T if transpose_b else b]
-    arguments = [*(np.ascontiguousarray(each, NUMPY_TYPES[dtype]) for each in stored), c]
-    kernels, expected = ["matmul"], a.astype(np.float32) @ b.astype(np.float32)
-    if chosen.workspace_bytes:
-        arguments.append(np.full(chosen.workspace_bytes, 0xFF, np.uint8))
-        kernels.append("matmul_finish")
-    if dtype == "int8" and out_dtype != "int32":
-        arguments.append(SCALE)
-        expected *= SCALE
-    module = ptoc.parse(source or chosen.emit(dynamic=dynamic))
-    arguments += [m, n, k] * dynamic
-    results = [
-        ptoc.run(module, *arguments, kernel=name, blocks=blocks or chosen.cores, strict=True)
-        for name in kernels
-    ]
-    np.testing.assert_array_equal(c.astype(float), expected.astype(c.dtype).astype(float))
-    return results[0]
+KINDS = {
+    "bias": {"bias": True},
+    "batch": {"batch": 3, "dtype": "bf16", "bias": True},
+    "groups": {"groups": 4, "transpose_b": True},
+    "mx": {"dtype": "f8e4m3"},
+    "mx-transposed": {"dtype": "f8e5m2", "transpose_b": True, "bias": True},
+    "channel": {"dtype": "int8", "scales": "channel"},
+    "token": {"dtype": "f8e4m3", "scales": "token", "batch": 2},
+    "moe": {"dtype": "int8", "scales": "channel+token", "groups": 3, "nz_weights": True},
+    "nz": {"nz_weights": True},
+}
 
 
 def pinned_plan(template, seed):
@@ -66,7 +45,8 @@ def pinned_plan(template, seed):
         tile=rng.choice([32, 64], 3),
         template=template.name,
         splits=rng.integers(2, 4) if template.splits and sizes[2] > 128 else None,
-        optimizations={name: bool(seed >> bit & 1) for bit, name in enumerate(SWITCHES)},
+        optimizations={name: bool(seed >> bit & 1) for bit, name in enumerate(SWITCHES)}
+        | {"scalar_elimination": bool(rng.integers(2))},
     )
 
 
@@ -100,6 +80,40 @@ def test_a_tile_larger_than_l0c(template, dtype, transposed):
 )
 def test_the_planners_own_choice(sizes, options):
     check(plan(*sizes, **options))
+
+
+@pytest.mark.parametrize("sizes", [(1, 96, 1100), (300, 256, 128), (33, 131, 203)])
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_at_decode_prefill_and_odd_sizes(kind, sizes):
+    chosen = plan(*sizes, cores=3, **KINDS[kind])
+    assert chosen.modelled_only == ()
+    check(chosen, dynamic=sizes[0] == 33)
+
+
+@pytest.mark.parametrize(("kind", "template"), [*zip(KINDS, cycle(list(Template.__members__)[1:]))])
+def test_the_kinds_under_the_templates_that_split_k(kind, template):
+    check(plan(37, 70, 200, cores=4, tile="32x64x64", template=template, **KINDS[kind]))
+
+
+@pytest.mark.parametrize("rows", [[0, 40, 0, 0], [3, 0, 17, 20], [0, 0, 0, 0], [30, -1, 30, 5]])
+def test_the_rows_of_groups_are_data(rows):
+    check(plan(40, 48, 96, groups=4, bias=True, cores=2), rows=rows)
+
+
+@pytest.mark.parametrize("kind", [{}, KINDS["batch"], KINDS["groups"]])
+def test_padding_is_emitted(kind):
+    chosen = plan(70, 301, 299, cores=2, tile="32x64x64", optimizations={"padding": True}, **kind)
+    assert {"a", "b", "c"} & set(chosen.relayed)
+    check(chosen)
+
+
+def test_scalar_elimination_leaves_less_scalar_work():
+    def scalar_ops(on):
+        pins = {"tile": "32x32x32", "template": "Common", "cores": 1}
+        run = check(plan(64, 64, 256, optimizations={"scalar_elimination": on}, **pins))
+        return sum(count for name, count in run.counts.items() if name.startswith("arith."))
+
+    assert scalar_ops(True) < 0.75 * scalar_ops(False)
 
 
 @pytest.mark.parametrize("blocks", [1, 5, 40])
@@ -150,9 +164,8 @@ def test_the_check_notices_a_missing_flag():
         check(chosen, "\n".join(lines))
 
 
-def test_the_kernel_survives_optimization_and_says_what_it_lacks():
+def test_the_kernel_survives_optimization():
     chosen = pinned_plan(Template.HybridSplitK, 15)
-    assert "Only modelled, and not emitted: scalar_elimination" in chosen.emit()
     check(chosen, ptoc.optimize(chosen.emit()).text)
 
 
@@ -168,15 +181,20 @@ def test_ptoas_lowers_the_kernel_to_one_that_is_still_right(template, seed, tmp_
     check(chosen, tmp_path / "out", dynamic=dynamic)
 
 
-@pytest.mark.parametrize(
-    ("sizes", "options"),
-    [
-        ((128, 256, 1024), {"dtype": "int8", "out_dtype": "bf16"}),
-        ((4096, 4096, 1024), {"dtype": "int8", "out_dtype": "bf16"}),
-        ((512, 512, 65536), {}),
-    ],
-)
-def test_the_planner_and_the_cost_model_agree_on_the_finishing_pass(sizes, options):
-    chosen = plan(*sizes, **options)
-    finish = ptoc.cost(chosen.emit(), kernel="matmul_finish", blocks=64)
-    assert chosen.stages_us["Vector"] == pytest.approx(finish.microseconds, rel=0.25)
+@pytest.mark.skipif("PTOC_PTOAS" not in os.environ, reason="set PTOC_PTOAS to a real ptoas")
+@pytest.mark.parametrize("kind", [*KINDS.values(), {"optimizations": {"padding": True}}])
+def test_ptoas_takes_each_kind(kind, tmp_path):
+    (tmp_path / "kernel.pto").write_text(plan(70, 301, 299, cores=2, **kind).emit())
+    command = [os.environ["PTOC_PTOAS"], "--pto-arch=a5", "kernel.pto", "--emit-vpto-llvm-ir"]
+    subprocess.run([*command, "-o", "out"], cwd=tmp_path, check=True, timeout=60)
+    assert "define" in (tmp_path / "out").read_text()
+
+
+@pytest.mark.parametrize("sizes", [(8, 2048, 7168), (2048, 4096, 1024), (333, 1021, 2043)])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_planner_and_the_cost_model_agree(kind, sizes):
+    chosen = plan(*sizes, **KINDS[kind])
+    module, shape = ptoc.parse(chosen.emit()), chosen.shape
+    args = {"group_rows": np.array(group_rows(shape), np.int64)} if shape.groups else {}
+    costs = [ptoc.cost(module, kernel=k, blocks=chosen.cores, args=args) for k in chosen.kernels]
+    assert sum(c.task_microseconds for c in costs) == pytest.approx(chosen.time_us, rel=0.15)

@@ -87,7 +87,7 @@ def test_a_reformatted_map_still_loads(saved):
         (lambda text: "[]", "not a launch map"),
         (lambda text: text.replace("87087", "87088"), "checksum"),
         (lambda text: text.replace('"kernels"', '"kernel"'), "'kernels' is missing"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3.*upgrade"),
     ],
 )
 def test_a_damaged_map_is_refused(saved, damage, message):

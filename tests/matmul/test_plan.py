@@ -115,7 +115,7 @@ def test_a_gain_is_measured_against_the_best_plan_without():
     without = plan(4096, 4095, 4095, **pins, optimizations={"padding": False})
     assert best.gains["padding"] == pytest.approx(without.time_us / best.time_us)
     assert best.gains["padding"] > 1.1
-    assert "padding" in best.modelled_only
+    assert best.relayed and not without.relayed
 
 
 def test_chip_aliases_types_and_layouts():

@@ -45,12 +45,20 @@ def test_a_map_opens_whole(launch_map, tmp_path):
     launch_map.save(tmp_path / "map.json")
     stored, saved = (json.loads((at / "map.json").read_text()) for at in (STORED, tmp_path))
     assert saved["kernels"] == stored["kernels"]
+    assert stored["chip"].pop("calibration").items() <= saved["chip"]["calibration"].items()
     assert stored["chip"].items() <= saved["chip"].items()
 
 
 def test_a_map_gives_the_same_dispatch(launch_map):
-    for shape, key in (HITS | MISSES).items():
-        assert launch_map.lookup(**shape._asdict()) == (key, shape in HITS)
+    for shape, key in HITS.items():
+        assert launch_map.lookup(**shape._asdict()) == (key, True)
+
+
+def test_a_miss_gets_its_old_kernel_or_one_that_is_modelled_a_little_faster(launch_map):
+    for shape, old in MISSES.items():
+        new, hit = launch_map.lookup(**shape._asdict())
+        before, now = (launch_map.plan(*shape[:3], key=key).time_us for key in (old, new))
+        assert not hit and 0.9 * before <= now <= before
 
 
 def test_a_key_names_the_same_kernel(launch_map):
@@ -59,7 +67,8 @@ def test_a_key_names_the_same_kernel(launch_map):
     assert (deep.cores, deep._tiling.keeps_b) == (20, True)
     assert deep.optimizations[:3] == ("multi_buffering", "l1_residency", "shuffle_k")
     padded = launch_map.plan(17, 33, 65, key=0x000F489004080102)
-    assert padded.modelled_only == ("padding", "scalar_elimination")
+    assert {"padding", "scalar_elimination"} <= set(padded.optimizations)
+    assert padded.kernels == ("matmul",) and padded.workspace_bytes == 0
 
 
 def test_a_calibration_opens_whole():

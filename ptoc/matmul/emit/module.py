@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -13,39 +13,51 @@ from ptoc.analysis.structure import constant_int, walk
 from ptoc.dialects.api import print_module
 from ptoc.dialects.names import set_name
 from ptoc.matmul.emit._cube_kernel import CubeKernel
-from ptoc.matmul.emit._finish_kernel import emit_finish
-from ptoc.matmul.emit.kernel_plan import IR_TYPES, KernelPlan
+from ptoc.matmul.emit._traced import IR_TYPES, Launch
+from ptoc.matmul.emit._vector_kernels import emit_finish, emit_relays
+from ptoc.matmul.emit.kernel_plan import FINISH_KERNEL, KERNEL, KernelPlan, Sizes
 from ptoc.matmul.model.machine import Machine
-from ptoc.matmul.model.problem import Problem
 from ptoc.matmul.model.tiling import encode_key
 from ptoc.rewrite.edits import erase, erase_unused
 from ptoc.support.errors import InputError
 from ptoc.target.chips import load_chip
 
-KERNEL, FINISH_KERNEL = "matmul", "matmul_finish"
-_SIZES = "m", "n", "k"
 
-
-def emit(problem: Problem, machine: Machine, plan: KernelPlan, *, dynamic: bool) -> str:
+def emit(sizes: Sizes, machine: Machine, plan: KernelPlan, *, dynamic: bool) -> str:
     _check_buffers(machine)
-    signature = _signature(plan, dynamic)
+    signature = _signature(plan, sizes, dynamic)
 
-    def sizes(given: Mapping[str, Any]) -> tuple[Any, ...]:
-        return tuple(given.get(name, getattr(problem, name)) for name in _SIZES)
+    def build(
+        name: str, kind: Literal["cube", "vector"], body: Callable[[Launch], None]
+    ) -> ModuleOp:
+        def function(*arguments: pto.Value) -> None:
+            given = dict(zip(signature, arguments, strict=True))
+            for parameter, argument in given.items():
+                set_name(argument._ssa, parameter)
+            passed = [given[parameter] for parameter in plan.size_arguments * dynamic]
+            body(Launch(plan, Sizes(*passed, *sizes[len(passed) :]), given))
 
-    def multiply(given: Mapping[str, Any]) -> None:
-        result = given["workspace" if plan.finishes else "c"]
-        CubeKernel(plan, sizes(given), given["a"], given["b"], result).emit()
+        module = pto.build(function, list(signature.values()), kind=kind, name=name)
+        for built in module.ops:
+            _tidy(built, hoists=plan.uses("scalar_elimination"))
+        return module
 
-    def finish(given: Mapping[str, Any]) -> None:
-        emit_finish(plan, sizes(given), given["workspace"], given["c"], given.get("scale"))
-
-    module = _build(KERNEL, "cube", signature, multiply)
-    if plan.finishes:
+    module = build(KERNEL, "cube", lambda launch: CubeKernel(launch).emit())
+    vector = [build(KERNEL, "vector", emit_relays)] if any(plan.tiling.relays) else []
+    # Callers count on a second kernel wherever there is a workspace.
+    if plan.has_workspace:
+        vector.append(build(FINISH_KERNEL, "vector", emit_finish if plan.finishes else _nothing))
+    if vector:
+        for other in vector[1:]:
+            vector[0].body.block.add_ops([other.body.block.detach_op(op) for op in list(other.ops)])
         shared = {name: module.attributes[name] for name in ("pto.backend", "pto.target_arch")}
-        module = ModuleOp([module, _build(FINISH_KERNEL, "vector", signature, finish)], shared)
-    header = "".join(f"// {line}\n" for line in _header(problem, machine, plan, dynamic))
+        module = ModuleOp([module, vector[0]], shared)
+    header = "".join(f"// {line}\n" for line in _header(sizes, machine, plan, dynamic))
     return header + print_module(module).rstrip("\n") + "\n"
+
+
+def _nothing(_: Launch) -> None:
+    pass
 
 
 def _check_buffers(machine: Machine) -> None:
@@ -57,55 +69,33 @@ def _check_buffers(machine: Machine) -> None:
             )
 
 
-def _signature(plan: KernelPlan, dynamic: bool) -> dict[str, Attribute]:
-    operand = pto.ptr(IR_TYPES[plan.form.dtype])
-    signature = {"a": operand, "b": operand, "c": pto.ptr(IR_TYPES[plan.form.out_dtype])}
-    if plan.finishes:
-        signature["workspace"] = pto.ptr(plan.sum_type)
-    if plan.form.dequantizes:
-        signature["scale"] = pto.f32
-    return signature | dict.fromkeys(_SIZES if dynamic else (), pto.i64)
+def _signature(plan: KernelPlan, sizes: Sizes, dynamic: bool) -> Mapping[str, Attribute]:
+    signature = {
+        name: pto.ptr(IR_TYPES[dtype]) if shape else pto.f32
+        for name, dtype, shape in plan.arguments(sizes)
+    }
+    return signature | dict.fromkeys(plan.size_arguments * dynamic, pto.i64)
 
 
-def _build(
-    name: str,
-    kind: Literal["cube", "vector"],
-    signature: Mapping[str, Attribute],
-    body: Callable[[Mapping[str, Any]], None],
-) -> ModuleOp:
-    def function(*arguments: pto.Value) -> None:
-        for parameter, argument in zip(signature, arguments, strict=True):
-            set_name(argument._ssa, parameter)
-        body(dict(zip(signature, arguments, strict=True)))
-
-    module = pto.build(function, list(signature.values()), kind=kind, name=name)
-    for built in module.ops:
-        tidy(built)
-    return module
-
-
-def _header(problem: Problem, machine: Machine, plan: KernelPlan, dynamic: bool) -> list[str]:
-    tiling, form = plan.tiling, plan.form
-    m, n, k = _SIZES if dynamic else (problem.m, problem.n, problem.k)
-    emitted = [name for name in tiling.ordered_optimizations if name not in tiling.modelled_only]
-    a = f"a[{k}, {m}].T" if form.transpose_a else f"a[{m}, {k}]"
-    b = f"b[{n}, {k}].T" if form.transpose_b else f"b[{k}, {n}]"
+def _header(sizes: Sizes, machine: Machine, plan: KernelPlan, dynamic: bool) -> list[str]:
+    tiling, form, names = plan.tiling, plan.form, plan.size_arguments * dynamic
     lines = [
-        f"c[{m}, {n}] = {'scale * ' * form.dequantizes}{a} @ {b}, row-major, "
-        f"{form.dtype} -> {form.out_dtype}. Made by ptoc matmul for A5.",
+        f"c = a @ b: {form}. Made by ptoc matmul for A5.",
         f"Planned for {machine.name}: {tiling.template.name}, tile {tiling.m1}x{tiling.n1}x"
         f"{tiling.k1}, {tiling.splits} share(s) of K, key {encode_key(tiling, form):#018x}.",
-        f"Optimizations: {', '.join(emitted) or 'none'}.",
+        f"Optimizations: {', '.join(tiling.ordered_optimizations) or 'none'}.",
+        "Arguments; arrays are dense and row-major:",
     ]
-    if tiling.modelled_only:
-        lines.append(f"Only modelled, and not emitted: {', '.join(tiling.modelled_only)}.")
-    lines.append(f"Launch @{KERNEL} on {plan.cores} block(s); any other number works too.")
+    for name, dtype, shape in plan.arguments(Sizes(*names, *sizes[len(names) :])):
+        lines.append(f"  {name}: {dtype}" + f"[{', '.join(map(str, shape))}]" * bool(shape))
+    lines += [f"  {', '.join(names)}: int64"] * dynamic
+    others = "any number that the chip runs at once" if plan.padded else "any other number"
+    lines.append(f"Launch @{KERNEL} on {plan.cores} block(s); {others} works too.")
     if plan.finishes:
-        lines.append(
-            f"Then launch @{FINISH_KERNEL} with the same arguments. The workspace holds "
-            f"{tiling.splits} x {m} x {n} {plan.sum_type}, and need not be cleared."
-        )
-    return lines
+        lines.append(f"Then launch @{FINISH_KERNEL} with the same arguments and blocks.")
+    elif plan.has_workspace:
+        lines.append(f"@{FINISH_KERNEL} is empty, and need not be launched.")
+    return lines + ["The workspace need not be cleared."] * plan.has_workspace
 
 
 # The constant that leaves the other operand as it is, and the positions that it may have.
@@ -117,8 +107,12 @@ _NEUTRAL = {
 }
 
 
-def tidy(function: Operation) -> None:
+def _tidy(function: Operation, *, hoists: bool) -> None:
     _simplify(function.regions[0].block, ChainMap())
+    if hoists:
+        erase_unused(walk(function))
+        _hoist(function.regions[0].block)
+        _simplify(function.regions[0].block, ChainMap())
     erase_unused(walk(function))
     for op in walk(function):
         if op.name == "arith.constant" and (value := constant_int(op.results[0])) is not None:
@@ -137,7 +131,25 @@ def _simplify(block: Block, known: ChainMap[Hashable, SSAValue]) -> None:
                 erase(op)
 
 
+def _hoist(block: Block) -> None:
+    """Moves scalar work out of the loops that do not change it. A division may be guarded."""
+    for op in list(block.ops):
+        for inner in (inner for region in op.regions for inner in region.blocks):
+            _hoist(inner)
+        for each in list(op.regions[0].block.ops) if op.name == "scf.for" else ():
+            divides = "div" in each.name and constant_int(each.operands[1]) is None
+            is_scalar = each.name.startswith(("arith.", "pto.castptr", "pto.addptr"))
+            varies = any(op.is_ancestor(operand.owner) for operand in each.operands)
+            if is_scalar and not divides and not varies:
+                each.detach()
+                block.insert_op_before(each, op)
+
+
 def _unchanged_operand(op: Operation) -> SSAValue | None:
+    if op.name == "arith.muli":
+        for operand in op.operands:
+            if constant_int(operand) == 0:
+                return operand
     neutral, positions = _NEUTRAL.get(op.name, (0, ()))
     for position in positions:
         if constant_int(op.operands[position]) == neutral:

@@ -9,17 +9,32 @@ import numpy as np
 
 from ptoc.matmul.model.machine import Machine
 from ptoc.matmul.model.optimizations import OPTIMIZATIONS
-from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, Problem, depth_step
-from ptoc.matmul.model.work import Array, Candidates, Work, fits_l0c, template_work
-from ptoc.semantics.kinds import CELLS
+from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, Problem, Stack, depth_step
+from ptoc.matmul.model.work import (
+    LANES,
+    Array,
+    Candidates,
+    Operand,
+    Work,
+    ceil_div,
+    fits_l0c,
+    row_loss,
+    template_work,
+)
 from ptoc.target.transfers import overlapped
 
 # No published time isolates this, so it is assumed and not fitted.
 _CONFLICT_COST = 0.05
-FINISH_CHUNK = 2048
-"""The most elements of C that a vector core finishes at a time."""
-# What `ptoc cost` gives for the finishing vecscope: its start-up, and each register that it reads.
+BIAS_SLOT_BYTES = 2048
+"""Half of an A5's bias table."""
+PADDING_SLOT_BYTES = 32 << 10
+"""What a vector core pads at a time."""
+_FINISH_CHUNK, _FINISH_SLOT_BYTES = 2048, 64 << 10
+# What `ptoc cost` gives for the emitted code: a finishing vecscope's start-up, each register that
+# it reads, and the scalar work of finding a group's tiles.
 _VECSCOPE_CYCLES, _CYCLES_PER_REGISTER = 60, 2
+_CYCLES_PER_GROUP, _CYCLES_PER_FULL_GROUP = 16, 80
+_COUNTS_PER_LINE = 8
 
 
 @dataclass(frozen=True)
@@ -51,8 +66,17 @@ def optimized_work(problem: Problem, machine: Machine, candidates: Candidates) -
 
 def requirements(work: Work) -> dict[str, Array]:
     """What makes a plan legal, each under the words that say it is broken."""
-    machine, tile = work.machine, work.candidates
+    machine, tile, form = work.machine, work.candidates, work.problem.form
+    bias_columns = min(machine.bias_bytes, BIAS_SLOT_BYTES) // ACCUMULATOR_BYTES
     return {
+        "L1 residency does not go with groups, whose tiles are dealt out one by one": (
+            form.stack is not Stack.GROUPED or np.logical_not(tile.on["l1_residency"])
+        ),
+        f"the bias table holds {bias_columns} columns of a tile": (
+            not form.cube_adds_bias or work.l0_tile[1] <= bias_columns
+        ),
+        "the sums cannot go through UB": work.may_stage | np.logical_not(work.relays.c),
+        "weights in NZ are not padded": not form.nz_weights or np.logical_not(work.relays.b),
         "the tile's sums do not fit L0C, which only SingleCoreSplitK and HybridSplitK allow": (
             tile.flushes | fits_l0c(machine, tile.m1, tile.n1)
         ),
@@ -68,7 +92,10 @@ def requirements(work: Work) -> dict[str, Array]:
 
 def legal_cycles(problem: Problem, machine: Machine, candidates: Candidates) -> Array:
     """Each candidate's time, which is infinite if it is not legal."""
-    work = optimized_work(problem, machine, candidates)
+    return cycles_if_legal(optimized_work(problem, machine, candidates))
+
+
+def cycles_if_legal(work: Work) -> Array:
     legal = np.True_
     for holds in requirements(work).values():
         legal = legal & holds
@@ -79,7 +106,7 @@ def latency(work: Work) -> Latency:
     machine, fitted, tile = work.machine, work.machine.calibration, work.candidates
     mte2, cycles_per_byte = _mte2(work)
     mte1 = (
-        work.mads * machine.mte1_overhead
+        work.l0_loads * machine.mte1_overhead
         + work.l0a_bytes / machine.l0a_rate
         + work.l0b_bytes / machine.l0b_rate
     )
@@ -96,27 +123,39 @@ def latency(work: Work) -> Latency:
     # With one slot, a load waits until MTE1 has drained it: all but the last two L0 tiles.
     drain = np.maximum(mte1 * (1 - edge), consumer * (1 - 2 * work.waves * work.slices / work.mads))
     producer = loads + np.logical_not(work.prefetches) * drain
+    drains = _drains(work)
+    if np.any(work.relays.c):
+        # UB holds one tile, so FixPipe and the vector cores take turns.
+        consumer = np.maximum(consumer, (fixpipe + drains) * (1 - 1 / work.stores))
     waits = work.cold_starts * machine.load_latency + work.refills * cycles_per_byte
 
-    copied = work.prepare_bytes / 2
-    prepare = _vector_pass(machine, copied, copied, 1) if np.any(copied) else copied
-    problem = work.problem
-    sums = problem.m * problem.n * ACCUMULATOR_BYTES * tile.splits
-    finish = work.stores_accumulators * _vector_pass(
-        machine, sums, problem.output_bytes, tile.splits
-    )
-    launches = fitted.launch_us + problem.form.dequantizes * fitted.dequantize_us
-    launches = launches + fitted.vector_pass_us * (1.0 * (copied > 0) + work.stores_accumulators)
+    main_loop = overlapped(producer, consumer, fitted.stall) + waits
+    start = mte2 * edge + machine.load_latency * work.prefetches
+    if work.problem.form.stack is Stack.GROUPED:
+        main_loop = np.maximum(main_loop, _group_scan(work))
+        start = start + machine.hbm_latency
+
+    prepare, finish = _padding_pass(work), _finishing_pass(work)
+    launches = fitted.launch_us
+    if work.problem.form.dequantizes:
+        launches = launches + fitted.dequantize_us + fitted.dequantize_core_us * _busy_cores(work)
+    vector = prepare + drains + finish
+    if tile.finishes_by_tile:
+        finish = finish / work.waves
+    else:
+        launches = launches + fitted.vector_pass_us * work.stores_accumulators
     return Latency(
         mte2=mte2,
         mte1=mte1,
         cube=cube,
         fixpipe=fixpipe,
-        vector=prepare + finish,
+        vector=vector,
         launch=launches * machine.clock_mhz,
-        prologue=prepare + mte2 * edge + machine.load_latency * work.prefetches,
-        main_loop=overlapped(producer, consumer, fitted.stall) + waits,
-        epilogue=compute * edge + last_store + finish,
+        prologue=prepare + start,
+        main_loop=main_loop,
+        epilogue=compute * edge
+        + (last_store + finish + machine.store_latency)
+        + drains / work.stores,
     )
 
 
@@ -124,74 +163,140 @@ def roofline_cycles(problem: Problem, machine: Machine) -> float:
     """The least time that the cube's peak and HBM's allow. L2 may absorb the result."""
     per_cycle = machine.cube_rate(problem.form) * machine.cores
     traffic = problem.input_bytes + problem.output_bytes * _l2_miss_rate(problem, machine)
-    return max(problem.m * problem.n * problem.k / per_cycle, traffic / machine.hbm_rate)
+    return max(problem.rows * problem.n * problem.k / per_cycle, traffic / machine.hbm_rate)
 
 
 def _mte2(work: Work) -> tuple[Array, Array]:
-    """The time of the loads from GM, and that of one byte."""
-    machine, a, b = work.machine, work.a, work.b
-    volume = a.volume + b.volume
-    from_hbm = _hbm_reads(work)
-    cold = np.minimum(from_hbm * work.waves / work.items / volume, 1)
+    """The time of the loads from GM, and that of one byte, as `ptoc cost` prices them."""
+    machine, problem = work.machine, work.problem
     engine = machine.loads(machine.load_overhead, 1 + _CONFLICT_COST * work.conflict)
-    cycles_per_byte = engine.cycles_per_byte(cold)
-    wasted = a.volume * (a.short_rows + a.misalignment) + b.volume * (b.short_rows + b.misalignment)
-    loads = a.loads + b.loads
-    # A load that nothing is queued behind waits out its latency, which covers the wasted bytes.
-    waiting = loads * (machine.load_latency * np.logical_not(work.prefetches))
-    lost = np.maximum(wasted * cycles_per_byte, waiting)
-    alone = engine.cycles(volume, cold, copies=loads) + lost
+    # The cores share the memory. The last wave may have fewer of them, and so more of it each.
+    last_wave = 1 / work.waves
+    busy_last = work.items - (work.waves - 1) * machine.cores
+    per_core = work.waves / work.items
+    rereads = _rereads_from_hbm(work)
+    unqueued = machine.load_latency * np.logical_not(work.prefetches)
 
-    # The cores share HBM. The last wave may have fewer of them, and so more of it each.
-    spilled = work.problem.output_bytes * _l2_miss_rate(work.problem, machine)
-    shared = machine.memory.cycles(from_hbm + spilled, 1)
-    in_full_waves = (work.waves - 1) * machine.cores / work.items
-    last_wave = alone / work.waves
-    time = np.maximum(alone - last_wave, shared * in_full_waves)
-    return time + np.maximum(last_wave, shared * (1 - in_full_waves)), cycles_per_byte
+    def loading(operand: Operand) -> tuple[Array, Array]:
+        cold = np.minimum(operand.needed * per_core * rereads / operand.volume, 1)
+        moved = operand.volume * (1 + operand.loss)
+        alone = engine.cycles(moved, cold, operand.rows, operand.loads)
+        shared = machine.memory.cycles(moved, cold)
+        full = np.maximum(alone, shared * machine.cores)
+        return full + last_wave * (np.maximum(alone, shared * busy_last) - full), cold
+
+    times, colds = zip(*map(loading, (work.a, work.b, *work.scales)), strict=True)
+    # A slice that nothing is queued behind waits out its latency.
+    time = sum(times) + work.waves * work.slices * unqueued
+    if problem.form.cube_adds_bias:
+        time = time + work.waves * machine.load_overhead
+    if spilled := problem.output_bytes * _l2_miss_rate(problem, machine):
+        traffic = problem.input_bytes * rereads + spilled
+        time = np.maximum(time, machine.memory.cycles(traffic, 1))
+    return time, engine.cycles_per_byte(np.minimum(*colds[:2]))
 
 
-def _hbm_reads(work: Work) -> Array:
-    """Bytes that the chip reads from HBM: the operands once, and again when L2 loses them."""
+def _rereads_from_hbm(work: Work) -> Array:
+    """How often the chip reads an operand from HBM: once, and again when L2 loses it."""
     problem, machine, tile = work.problem, work.machine, work.candidates
-    miss_rate = _l2_miss_rate(problem, machine)
+    m, n = problem.rows / problem.products, problem.n
+    # The products follow each other, so L2 has to hold only one.
+    miss_rate = machine.memory.evicted_share(
+        (problem.input_bytes + problem.output_bytes) / problem.products
+    )
     if not miss_rate:
-        return float(problem.input_bytes)
+        return 1.0
     # The tiles of one wave form a block, as square as the result's shape allows.
     tiles = np.maximum(machine.cores / tile.splits, 1)
-    area = np.minimum(tiles * tile.m1 * tile.n1, float(problem.m * problem.n))
-    short_side = np.minimum(np.sqrt(area), min(problem.m, problem.n))
-    blocks = problem.m * problem.n / area
-    per_block = (short_side + area / short_side) * (problem.k * problem.form.element_bytes)
-    return problem.input_bytes + miss_rate * (blocks * per_block - problem.input_bytes)
+    area = np.minimum(tiles * tile.m1 * tile.n1, m * n)
+    short_side = np.minimum(np.sqrt(area), min(m, n))
+    reads = m * n / area * (short_side + area / short_side) / (m + n)
+    return 1 + miss_rate * (reads - 1)
 
 
 def _l2_miss_rate(problem: Problem, machine: Machine) -> float:
     return machine.memory.evicted_share(problem.input_bytes + problem.output_bytes)
 
 
+def _busy_cores(work: Work) -> Array:
+    return np.minimum(work.items, work.machine.cores)
+
+
 def _fixpipe(work: Work) -> Array:
     machine = work.machine
     width = np.where(work.stores_accumulators, ACCUMULATOR_BYTES, work.problem.form.out_bytes)
-    per_element = np.maximum(1 / machine.fixpipe_rate, width / machine.l2_rate)
+    shared = width * work.items / work.waves / machine.shared_l2_rate
+    per_element = np.maximum(1 / machine.fixpipe_rate, shared)
     per_element = per_element * (1 + machine.calibration.ragged_store_cost * work.ragged_stores)
+    if machine.handover_rate:
+        per_element = np.where(work.relays.c, 1 / machine.handover_rate, per_element)
     return work.stores * machine.fixpipe_overhead + work.stored_elements * per_element
 
 
-def _vector_pass(machine: Machine, read: Array, written: Array, shares: Array) -> Array:
-    """All vector cores go through `read` bytes in chunks, of which each has `shares` rows.
+def _drains(work: Work) -> Array:
+    """What the two vector cores take to scale, cast and store the tiles that go through UB."""
+    if not np.any(work.relays.c):
+        return 0.0
+    machine, form, n = work.machine, work.problem.form, work.problem.n
+    loss = row_loss(machine, n * form.out_bytes, work.candidates.n1 * form.out_bytes)
+    each = work.stored_elements / 2
+    moved, rows = each * form.out_bytes * (1 + loss), each / np.minimum(work.candidates.n1, n)
+    alone = machine.stores.cycles(moved, 0, rows, work.stores)
+    time = np.maximum(alone, machine.memory.cycles(2 * moved * work.items / work.waves, 0))
+    if form.dequantizes or form.out_bytes != ACCUMULATOR_BYTES:
+        time = time + work.stores * _VECSCOPE_CYCLES + each / LANES * _CYCLES_PER_REGISTER
+    return work.relays.c * (
+        time + work.stores * (machine.store_latency + 2 * machine.signal_latency)
+    )
 
-    As in the kernel that is emitted for A5, a chunk's write overlaps the next one's read, and no
-    more. The published kernels for the 910B overlap their reads as well.
-    """
-    row = FINISH_CHUNK * ACCUMULATOR_BYTES
-    chunks = np.maximum(np.ceil(read / (shares * row)), 1)
-    cores = np.minimum(chunks, 2 * machine.cores)
-    trips, memory = np.ceil(chunks / cores), machine.memory
-    loads, stores = machine.loads(machine.copy_overhead), machine.stores
-    each_read, each_written = read / chunks, written / chunks
-    load = np.maximum(loads.cycles(each_read, 1), memory.cycles(cores * each_read, 1))
-    store = np.maximum(stores.cycles(each_written, 0), memory.cycles(cores * each_written, 0))
-    compute = _VECSCOPE_CYCLES + each_read / CELLS * _CYCLES_PER_REGISTER
-    waits = trips if machine.architecture == "a5" else 1
-    return trips * load + waits * (loads.latency(1) + compute) + store + stores.latency(0)
+
+def _group_scan(work: Work) -> float:
+    """The scalar unit goes through all groups, ahead of the other units."""
+    each = _CYCLES_PER_GROUP + work.machine.hbm_latency / _COUNTS_PER_LINE
+    return work.problem.count * each + work.problem.products * _CYCLES_PER_FULL_GROUP
+
+
+def _padding_pass(work: Work) -> Array:
+    """The vector cores copy the operands to the workspace, and then meet."""
+    if not np.any(work.padded_bytes):
+        return 0.0
+    machine, memory, size = work.machine, work.machine.memory, work.padded_bytes
+    each = size / (2 * _busy_cores(work))
+    loads = machine.loads(machine.copy_overhead)
+    alone = loads.cycles(each, 1, copies=ceil_div(each, PADDING_SLOT_BYTES))
+    streaming = np.maximum(alone, memory.cycles(size, 1) + memory.cycles(size, 0))
+    last = machine.stores.cycles(np.minimum(each, PADDING_SLOT_BYTES), 0)
+    waits = machine.hbm_latency + machine.store_latency + 2 * machine.signal_latency
+    return (size > 0) * (streaming + last + waits)
+
+
+def finish_chunk(splits: Array) -> Array:
+    """The most elements of C that a vector core finishes at a time."""
+    fitting = _FINISH_SLOT_BYTES // (splits * ACCUMULATOR_BYTES * LANES) * LANES
+    return np.minimum(fitting, _FINISH_CHUNK)
+
+
+def _finishing_pass(work: Work) -> Array:
+    """A second kernel, on as many blocks, goes through the sums in double-buffered chunks."""
+    machine, problem, splits = work.machine, work.problem, work.candidates.splits
+    elements, chunk = problem.rows * problem.n, finish_chunk(splits)
+    by_row = problem.form.finishes_by_row
+    chunks = problem.rows * ceil_div(problem.n, chunk) if by_row else ceil_div(elements, chunk)
+    cores = np.minimum(chunks, _busy_cores(work))
+    trips, memory = ceil_div(chunks, cores), machine.memory
+    first = np.minimum(chunk, problem.n if by_row else elements)
+    taken = first + (trips - 1) * (elements / chunks)
+    read, written = taken * splits * ACCUMULATOR_BYTES, taken * problem.form.out_bytes
+    copies = trips * (1 + by_row * problem.form.bias + len(problem.form.scale_vectors))
+    loading = machine.loads(machine.copy_overhead).cycles(read, 1, copies=copies)
+    loading = np.maximum(loading, memory.cycles(cores * read, 1))
+    storing = np.maximum(
+        machine.stores.cycles(written, 0, copies=trips), memory.cycles(cores * written, 0)
+    )
+    compute = trips * _VECSCOPE_CYCLES + taken * splits / LANES * _CYCLES_PER_REGISTER
+    shared = memory.cycles(cores * read, 1) + memory.cycles(cores * written, 0)
+    # With two slots, a chunk's way from its load to the end of its vecscope takes two trips.
+    round_trips = (loading + compute + trips * machine.hbm_latency) / 2
+    pace = np.maximum(np.maximum(loading, shared), np.maximum(compute, round_trips))
+    one = (loading + compute + storing) / trips + machine.hbm_latency + machine.store_latency
+    return work.stores_accumulators * (one + pace * (1 - 1 / trips))

@@ -1,11 +1,18 @@
 """The figures of a chip that the planner uses. Times are cycles, rates are per core and cycle."""
 
+import os
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
-from ptoc.matmul.model.calibration import SMALLEST_FIGURE, Calibration, load_calibration
-from ptoc.matmul.model.problem import ACCUMULATOR_BYTES, OUTPUT_TYPES, Form, positive_integer
+from ptoc.matmul.model.calibration import Calibration, load_calibration
+from ptoc.matmul.model.problem import (
+    ACCUMULATOR_BYTES,
+    FP8_TYPES,
+    OUTPUT_TYPES,
+    Form,
+    positive_integer,
+)
 from ptoc.support.diagnostics import Location
 from ptoc.support.errors import InputError
 from ptoc.target.chips import ChipLike, load_chip
@@ -14,6 +21,14 @@ from ptoc.target.transfers import Engine, Figure, Memory
 
 _PATHS = ("gm_to_l1", "l2_to_l1", "l1_to_l0a", "l1_to_l0b", "l0c_to_gm")
 _SMALLEST, _LARGEST = 1e-12, 1e15
+_MAY_BE_ZERO = (
+    "overhead",
+    "latency",
+    "row_cycles",
+    "overhead_bytes",
+    "bias_bytes",
+    "handover_rate",
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +60,7 @@ class Machine:
     """In elements."""
     fixpipe_overhead: float
     calibration: Calibration
-    # A launch map of the first release lacks the rest, and gets the figures of A5.
+    # A version-1 launch map lacks the rest.
     hbm_latency: float = 475
     shared_l2_rate: float = 3030
     """For the whole chip."""
@@ -53,18 +68,32 @@ class Machine:
     """Of a vector core's transfers."""
     store_rate: float = 64
     store_latency: float = 188
+    row_cycles: float = 0
+    row_overhead_bytes: float = 0
+    bias_bytes: int = 4096
+    handover_rate: float = 0
+    """From L0C to UB, in elements. Zero where FixPipe has no such path."""
+    signal_latency: float = 100
+    """Between a cube core and its vector cores."""
 
     @classmethod
-    def of(cls, chip: ChipLike, cores: int | None, calibration: Calibration) -> "Machine":
+    def of(
+        cls,
+        chip: ChipLike,
+        cores: int | None = None,
+        calibration: Calibration | str | os.PathLike[str] | None = None,
+    ) -> "Machine":
         table = load_chip(chip)
         if missing := [name for name in _PATHS if name not in table.paths]:
             raise InputError(f"the chip {table.name} lacks the path(s) {', '.join(missing)}")
         from_hbm, from_l2, to_l0a, to_l0b, fixpipe = (table.paths[name] for name in _PATHS)
         if cores is not None:
             cores = positive_integer(f"the cube cores of {table.name}", cores, table.cube_cores)
-        if table.architecture == "a5" and calibration == load_calibration():
-            # Only kernels for the 910B were measured to have this cost.
-            calibration = replace(calibration, dequantize_us=SMALLEST_FIGURE)
+        if not isinstance(calibration, Calibration):
+            calibration = load_calibration(calibration, table.architecture)
+        precisions = {name: "fp8" if name in FP8_TYPES else name for name in OUTPUT_TYPES}
+        depths = {name: table.cube_depth.get(precision) for name, precision in precisions.items()}
+        handover = table.paths.get("l0c_to_ub")
         to_ub, from_ub = table.paths["gm_to_ub"], table.paths["ub_to_gm"]
         return cls(
             name=table.name,
@@ -84,7 +113,7 @@ class Machine:
             l0a_rate=to_l0a.bytes_per_cycle,
             l0b_rate=to_l0b.bytes_per_cycle,
             mte1_overhead=to_l0a.overhead + to_l0b.overhead,
-            cube_depths={name: k for name, k in table.cube_depth.items() if name in OUTPUT_TYPES},
+            cube_depths={name: depth for name, depth in depths.items() if depth},
             cube_overhead=table.cube_overhead,
             fixpipe_rate=fixpipe.bytes_per_cycle / ACCUMULATOR_BYTES,
             fixpipe_overhead=fixpipe.overhead,
@@ -94,6 +123,11 @@ class Machine:
             copy_overhead=to_ub.overhead,
             store_rate=from_ub.bytes_per_cycle,
             store_latency=from_ub.latency,
+            row_cycles=from_hbm.row_cycles,
+            row_overhead_bytes=table.row_overhead_bytes,
+            bias_bytes=table.buffers.get("bias", 0),
+            handover_rate=handover.bytes_per_cycle / ACCUMULATOR_BYTES if handover else 0,
+            signal_latency=table.cross_core_cycles,
         )
 
     @classmethod
@@ -119,6 +153,7 @@ class Machine:
             self.line_bytes,
             fitted.short_row_cost,
             fitted.misaligned_row_cost,
+            self.row_overhead_bytes,
         )
 
     def loads(self, overhead: float, slowdown: Figure = 1) -> Engine:
@@ -126,23 +161,26 @@ class Machine:
         fitted = self.calibration
         from_l2 = self.l2_rate * fitted.l2_efficiency / slowdown
         latencies = self.hbm_latency, self.load_latency
-        return Engine(fitted.cold_bytes_per_cycle, from_l2, overhead, 0, *latencies)
+        return Engine(fitted.cold_bytes_per_cycle, from_l2, overhead, self.row_cycles, *latencies)
 
     @property
     def stores(self) -> Engine:
         """A vector core's writes to GM."""
         rate, latency = self.store_rate, self.store_latency
-        return Engine(rate, rate, self.copy_overhead, 0, latency, latency)
+        return Engine(rate, rate, self.copy_overhead, self.row_cycles, latency, latency)
 
     def cube_rate(self, form: Form) -> int:
         """Multiply-adds."""
         if form.dtype not in self.cube_depths:
-            raise InputError(f"the cube of {self.name} does not multiply {form.dtype}")
+            known = ", ".join(self.cube_depths)
+            raise InputError(
+                f"the cube of {self.name} does not multiply {form.dtype}, only {known}"
+            )
         return CUBE_EDGE * CUBE_EDGE * self.cube_depths[form.dtype]
 
 
 def _is_sound(name: str, kind: object, value: Any) -> bool:
     if kind not in (int, float):
         return kind is not str or isinstance(value, str)
-    least = 0 if name.endswith(("overhead", "latency")) else _SMALLEST
+    least = 0 if name.endswith(_MAY_BE_ZERO) else _SMALLEST
     return type(value) in (int, kind) and bool(least <= value <= _LARGEST)

@@ -10,11 +10,10 @@ from types import MappingProxyType
 import numpy as np
 
 from ptoc.matmul.model.problem import ACCUMULATOR_BYTES
-from ptoc.matmul.model.work import Array, Work, ceil_div
+from ptoc.matmul.model.work import Array, Operand, Relays, Work, ceil_div
 
-# No published time isolates these two, so they are assumed and not fitted.
+# No published time isolates this, so it is assumed and not fitted.
 _SCALAR_WORK_LEFT = 0.25
-_COPIES_PER_PADDING = 2
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,6 @@ class Optimization:
     name: str
     effect: str
     apply: Callable[[Work, Array], None]
-    emitted: bool
-    """Whether the emitter implements it. If not, it is only modelled."""
     free: bool = False
     """It takes no buffer and never costs time, so the fast search does not try it off."""
 
@@ -39,7 +36,7 @@ def _l1_residency(work: Work, on: Array) -> None:
     tile = work.candidates
     for operand, kept, sweep in (
         (work.a, on & np.logical_not(tile.keeps_b), work.tiles_n),
-        (work.b, on & tile.keeps_b, work.tiles_m),
+        (work.b, on & tile.keeps_b, work.tiles_m / work.problem.products),
     ):
         if not np.any(kept):
             continue
@@ -51,18 +48,31 @@ def _l1_residency(work: Work, on: Array) -> None:
         share = np.where(kept, panels / work.waves, 1.0)
         operand.loads = operand.loads * share
         operand.volume = operand.volume * share
+        operand.rows = operand.rows * share
         operand.rereads = operand.rereads * share
         operand.slots = np.where(kept, work.slices / work.passes, operand.slots)
 
 
 def _padding(work: Work, on: Array) -> None:
-    if not np.any(on):
-        return
-    for operand in (work.a, work.b):
-        padded = on & (operand.rereads * operand.misalignment > _COPIES_PER_PADDING)
-        work.prepare_bytes = work.prepare_bytes + padded * float(_COPIES_PER_PADDING * operand.size)
-        operand.misalignment = operand.misalignment * np.logical_not(padded)
-    work.ragged_stores = work.ragged_stores & np.logical_not(on)
+    if work.candidates.relays is None:
+        stages = work.relays.c | (on & work.ragged_stores & work.may_stage)
+        (a_helps, a_pays), (b_helps, b_pays) = _gain(work, work.a, on), _gain(work, work.b, on)
+        # Where nothing clearly pays, whoever asks for padding gets all that helps the loads.
+        insists = np.logical_not(a_pays | b_pays | stages)
+        work.relays = Relays(a_pays | (insists & a_helps), b_pays | (insists & b_helps), stages)
+    for operand, padded in (work.a, work.relays.a), (work.b, work.relays.b):
+        if np.any(padded):
+            work.padded_bytes = work.padded_bytes + padded * float(operand.size)
+            operand.loss = np.where(padded, operand.padded_loss, operand.loss)
+
+
+def _gain(work: Work, operand: Operand, on: Array) -> tuple[Array, Array]:
+    """Whether padding saves the reads anything, and more than a copy from HBM into L2 takes."""
+    if operand.padded_loss is operand.loss or not np.any(on):
+        return np.False_, np.False_
+    copy = 1 + work.machine.shared_l2_rate / work.machine.hbm_rate
+    saved = operand.rereads * (operand.needed / operand.size) * (operand.loss - operand.padded_loss)
+    return on & (saved > 0), on & (saved > copy)
 
 
 def _shuffle_k(work: Work, on: Array) -> None:
@@ -83,39 +93,33 @@ _PIECES = (
         "multi_buffering",
         "overlap: two slots in L1, and in L0C where they fit, so that stages run side by side",
         _multi_buffering,
-        emitted=True,
     ),
     Optimization(
         "l1_residency",
         "volume: one operand stays in L1 while a core sweeps its tiles",
         _l1_residency,
-        emitted=True,
     ),
     Optimization(
         "padding",
         "volume: the vector cores re-lay misaligned rows once, so later transfers are aligned",
         _padding,
-        emitted=False,
     ),
     Optimization(
         "shuffle_k",
         "overlap: cores start at different slices of K, and do not queue for one address",
         _shuffle_k,
-        emitted=True,
         free=True,
     ),
     Optimization(
         "preloading",
         "overlap: the next slice, even of the next tile, is requested before this one is used",
         _preloading,
-        emitted=True,
         free=True,
     ),
     Optimization(
         "scalar_elimination",
-        "instructions: less scalar set-up and address work between cube instructions",
+        "instructions: a tile is placed once and not for each slice, and flags need no branch",
         _scalar_elimination,
-        emitted=False,
         free=True,
     ),
 )

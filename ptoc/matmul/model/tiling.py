@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ptoc.matmul.model.optimizations import OPTIMIZATIONS
-from ptoc.matmul.model.problem import FRACTAL_ROWS, Form
+from ptoc.matmul.model.problem import FRACTAL_ROWS, SCALES, Form, Stack
+from ptoc.matmul.model.work import NO_RELAYS, Relays
 from ptoc.support.errors import InputError
 
 # The most that a key has room for.
@@ -57,6 +58,7 @@ class Tiling:
     flushes: bool = False
     keeps_b: bool = False
     optimizations: frozenset[str] = frozenset()
+    relays: Relays = NO_RELAYS
 
     @property
     def template(self) -> Template:
@@ -70,13 +72,9 @@ class Tiling:
     def ordered_optimizations(self) -> tuple[str, ...]:
         return tuple(name for name in OPTIMIZATIONS if name in self.optimizations)
 
-    @property
-    def modelled_only(self) -> tuple[str, ...]:
-        """The optimizations that the emitter leaves out."""
-        return tuple(name for name in self.ordered_optimizations if not OPTIMIZATIONS[name].emitted)
 
-
-# From the lowest bit up. Stored in launch maps: fields may be added, never moved.
+# From the lowest bit up. Stored in launch maps: fields may be added, never moved. Those after
+# the optimizations are zero in the keys of a version-1 map.
 _KEY_FIELDS = {
     "m1": 8,
     "n1": 8,
@@ -88,10 +86,17 @@ _KEY_FIELDS = {
     "transpose_b": 1,
     "dtype": 4,
     "out_dtype": 4,
-    "optimizations": 17,
+    "optimizations": 7,
+    "relays": 3,
+    "bias": 1,
+    "nz_weights": 1,
+    "stack": 2,
+    "scales": 3,
 }
 # A type's place is its number in a key: add new ones at the end.
-_TYPES = ("f16", "bf16", "f32", "int8", "int32")
+_TYPES = ("f16", "bf16", "f32", "int8", "int32", "f8e4m3", "f8e5m2")
+_SCALES = (None, *SCALES)
+"""None is the default of the types."""
 
 
 def encode_key(tiling: Tiling, form: Form) -> int:
@@ -106,6 +111,11 @@ def encode_key(tiling: Tiling, form: Form) -> int:
         _TYPES.index(form.dtype),
         _TYPES.index(form.out_dtype),
         sum(1 << bit for bit, name in enumerate(OPTIMIZATIONS) if name in tiling.optimizations),
+        sum(on << bit for bit, on in enumerate(tiling.relays)),
+        form.bias,
+        form.nz_weights,
+        form.stack.value,
+        0 if form.has_usual_scales else _SCALES.index(form.scales),
     )
     key = shift = 0
     for value, width in zip(values, _KEY_FIELDS.values(), strict=True):
@@ -123,6 +133,8 @@ def decode_key(key: int) -> tuple[Tiling, Form]:
         or not all(field[name] for name in ("m1", "n1", "k1", "splits"))
         or max(field["dtype"], field["out_dtype"]) >= len(_TYPES)
         or field["optimizations"] >> len(OPTIMIZATIONS)
+        or field["stack"] >= len(Stack)
+        or field["scales"] >= len(_SCALES)
     ):
         raise InputError(f"{key:#018x} is not a tiling key")
     names = [name for bit, name in enumerate(OPTIMIZATIONS) if field["optimizations"] >> bit & 1]
@@ -134,6 +146,16 @@ def decode_key(key: int) -> tuple[Tiling, Form]:
         flushes=bool(field["flushes"]),
         keeps_b=bool(field["keeps_b"]),
         optimizations=frozenset(names),
+        relays=Relays(*(bool(field["relays"] >> bit & 1) for bit in range(len(NO_RELAYS)))),
     )
-    types = _TYPES[field["dtype"]], _TYPES[field["out_dtype"]]
-    return tiling, Form.of(*types, bool(field["transpose_a"]), bool(field["transpose_b"]))
+    form = Form.of(
+        _TYPES[field["dtype"]],
+        _TYPES[field["out_dtype"]],
+        transpose_a=bool(field["transpose_a"]),
+        transpose_b=bool(field["transpose_b"]),
+        bias=bool(field["bias"]),
+        scales=_SCALES[field["scales"]],
+        nz_weights=bool(field["nz_weights"]),
+        stack=Stack(field["stack"]),
+    )
+    return tiling, form

@@ -7,7 +7,7 @@ core.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from ptoc.matmul.model.problem import (
     ACCUMULATOR_BYTES,
     FRACTAL_BYTES,
     FRACTAL_ROWS,
+    MX_DEPTH,
+    MX_GROUP,
     Form,
     Problem,
+    Stack,
     depth_step,
 )
 
@@ -39,6 +42,31 @@ _SUBTILE_ROWS = 128
 _SUBTILE_COLUMN_STEP = 32
 
 
+PADDED_ROW_BYTES = 512
+"""The rows of a padded operand start at multiples of this."""
+SLICES_PER_SCALE_LOAD = 4
+"""A row of one slice's MX scales is a few bytes, so those of several slices are loaded at once."""
+BIAS_BURST_BYTES = 64
+"""The bias table is filled in multiples of this."""
+LANES = 64
+"""The sums in a vector register."""
+STAGING_BYTES = 248 << 10
+"""The UB of an A5's vector core."""
+
+
+class Relays(NamedTuple):
+    """Which matrices the vector cores handle on their way to or from the cube."""
+
+    a: Array
+    """It is copied to the workspace with padded rows."""
+    b: Array
+    c: Array
+    """Each tile's sums go through UB, where they are scaled and cast."""
+
+
+NO_RELAYS = Relays(False, False, False)
+
+
 @dataclass(frozen=True)
 class Candidates:
     """The fields of a Tiling, as arrays that broadcast. `on` has a switch per optimization."""
@@ -50,25 +78,34 @@ class Candidates:
     flushes: Array
     keeps_b: Array
     on: Mapping[str, Array]
+    relays: Relays | None = None
+    """None leaves them to the model."""
+    cuts_last_wave: bool = False
+    """Its tiles are cut up for the idle cores. Some published kernels do so, and ptoc's do not."""
+    finishes_by_tile: bool = False
+    """The vector cores finish a tile from the workspace while the cube makes the next. Likewise."""
 
 
 @dataclass
 class Operand:
-    """The loads of A or of B, from GM to L1."""
+    """The loads of A, of B, or of their scales, from GM to L1."""
 
-    size: int
-    """Bytes of the whole matrix."""
+    size: float
+    """Bytes of the whole tensor."""
+    needed: float
+    """Without the weights of empty groups."""
     rereads: Array
     """How many tiles need each element."""
     slot_bytes: Array
     slots: Array
     """L1 holds this many slices of `slot_bytes`."""
     loads: Array
+    rows: Array
     volume: Array
-    short_rows: Array
-    """Time lost to rows that are shorter than a memory line, as a share of the useful time."""
-    misalignment: Array
-    """The same, for rows that start inside a line."""
+    loss: Array
+    """What short and misaligned rows add, as a share of the volume."""
+    padded_loss: Array
+    """The same, once it is padded."""
 
 
 @dataclass
@@ -96,7 +133,11 @@ class Work:
 
     a: Operand
     b: Operand
+    scales: tuple[Operand, ...]
+    bias_slot_bytes: Array
     mads: Array
+    l0_loads: Array
+    """Pairs of instructions on MTE1."""
     mad_cycles: Array
     l0a_bytes: Array
     l0b_bytes: Array
@@ -105,10 +146,13 @@ class Work:
     stores_accumulators: Array
     """FixPipe writes 4-byte sums, and not the result type. The vector cores then finish C."""
     ragged_stores: Array
-    """The rows of C do not start on 32 bytes."""
+    """The rows that are stored do not start on 32 bytes."""
+    may_stage: Array
+    """The sums can go through UB."""
+    relays: Relays
 
-    prepare_bytes: Array = 0.0
-    """What the vector cores read and write before the cube starts."""
+    padded_bytes: Array = 0.0
+    """What the vector cores copy before the cube starts."""
     prefetches: Array = False
     """MTE2 fills one slot while MTE1 drains another."""
     overlaps_stores: Array = False
@@ -123,11 +167,17 @@ class Work:
 
     @property
     def l1_bytes(self) -> Array:
-        return self.a.slots * self.a.slot_bytes + self.b.slots * self.b.slot_bytes
+        fixed = 2 * self.bias_slot_bytes + sum(each.slots * each.slot_bytes for each in self.scales)
+        return self.a.slots * self.a.slot_bytes + self.b.slots * self.b.slot_bytes + fixed
 
 
 def fits_l0c(machine: Machine, m1: Array, n1: Array) -> Array:
     return m1 * n1 * ACCUMULATOR_BYTES <= machine.l0c_bytes
+
+
+def tiles_down(problem: Problem, m1: Array) -> Array:
+    """The rows of tiles, over the whole batch or all groups."""
+    return sum(ceil_div(rows, m1) * times for rows, times in problem.heights.items())
 
 
 def _l0_tile(machine: Machine, form: Form, tile: Candidates) -> tuple[Array, Array, Array]:
@@ -141,56 +191,87 @@ def _l0_tile(machine: Machine, form: Form, tile: Candidates) -> tuple[Array, Arr
     return m0, n0, np.minimum(tile.k1, np.exp2(np.floor(np.log2(room))))
 
 
+@dataclass(frozen=True)
+class _Share:
+    """How much of M or of N the busiest core's tiles cover."""
+
+    first: Array
+    """Its largest tile."""
+    mean: Array
+    """Each of its others."""
+
+
+def _rows_of_tiles(
+    problem: Problem, cores: int, tile: Candidates, tiles_m: Array, tiles_n: Array, step: int
+) -> _Share:
+    """Rounded up to `step`. The busiest core has one full tile, and others of average size."""
+    total = sum(round_up(rows, step) * times for rows, times in problem.heights.items())
+    first, mean = np.minimum(tile.m1, round_up(max(problem.heights), step)), total / tiles_m
+    if problem.form.stack is not Stack.SINGLE:
+        return _Share(first, mean)
+    # The short tiles on the lower edge come last, so the cores' shares of them are known.
+    tall = ceil_div(np.floor(problem.m / tile.m1) * tiles_n, cores)
+    others = ceil_div(tiles_m * tiles_n, cores) - 1
+    short = others + 1 - np.maximum(tall, 1)
+    exact = first - short / np.maximum(others, 1) * (first - (total - (tiles_m - 1) * tile.m1))
+    return _Share(first, np.where(tile.splits > 1, mean, exact))
+
+
 def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
     form, step = problem.form, depth_step(problem.form)
-    m, n, k = problem.m, problem.n, problem.k
-    tiles_m, tiles_n = ceil_div(m, tile.m1), ceil_div(n, tile.n1)
+    n, k, size = problem.n, problem.k, form.element_bytes
+    tiles_m, tiles_n = tiles_down(problem, tile.m1), ceil_div(n, tile.n1)
     items = tiles_m * tiles_n * tile.splits
     waves = ceil_div(items, machine.cores)
     depth = np.minimum(round_up(k / tile.splits, step), k)
     slices = ceil_div(depth, tile.k1)
     passes = np.where(tile.flushes, slices, 1.0)
 
-    # The busiest core has one full tile. Its others are of average size, edges included.
     others = waves - 1
-    full_m, full_n = np.minimum(tile.m1, m), np.minimum(tile.n1, n)
-    rows, columns = full_m + others * (m / tiles_m), full_n + others * (n / tiles_n)
-    padded_m, padded_n = round_up(m, FRACTAL_ROWS), round_up(n, FRACTAL_ROWS)
-    first_m, first_n = np.minimum(tile.m1, padded_m), np.minimum(tile.n1, padded_n)
-    mean_m, mean_n = padded_m / tiles_m, padded_n / tiles_n
-    area = first_m * first_n + others * mean_m * mean_n
+    if tile.cuts_last_wave:
+        # A part is bound by its loads, which shrink with its sides.
+        parts = np.floor(machine.cores / (items - others * machine.cores))
+        others = np.maximum(others - 1 + parts**-0.5, 0)
+    true_m, cube_m = (
+        _rows_of_tiles(problem, machine.cores, tile, tiles_m, tiles_n, each)
+        for each in (1, FRACTAL_ROWS)
+    )
+    true_n, cube_n = (
+        _Share(np.minimum(tile.n1, each), each / tiles_n) for each in (n, round_up(n, FRACTAL_ROWS))
+    )
 
+    def covered(side: _Share) -> Array:
+        return side.first + others * side.mean
+
+    area = cube_m.first * cube_n.first + others * cube_m.mean * cube_n.mean
     m0, n0, k0 = _l0_tile(machine, form, tile)
-    parts_m, parts_n = ceil_div(first_m, m0), ceil_div(first_n, n0)
+    parts_m, parts_n = ceil_div(cube_m.first, m0), ceil_div(cube_n.first, n0)
     subtiles = waves * parts_m * parts_n
     last_slice = depth - (slices - 1) * tile.k1
-    k_steps = (slices - 1) * ceil_div(tile.k1, k0) + ceil_div(last_slice, k0)
-    padded_depth = round_up(depth, FRACTAL_BYTES // form.element_bytes)
+    mads = subtiles * ((slices - 1) * ceil_div(tile.k1, k0) + ceil_div(last_slice, k0))
+    padded_depth = round_up(depth, MX_DEPTH if form.microscaled else FRACTAL_BYTES // size)
+    l0_depth = padded_depth * (size + form.microscaled / MX_GROUP)
 
-    loads, depth_bytes = waves * slices, depth * form.element_bytes
+    loads = _Loads(problem, machine, tile, waves, depth, slices)
+    sides = (
+        _Side(problem.m, problem.rows, problem.rows, tile.m1, covered(true_m), tiles_n),
+        _Side(
+            *(n, n * problem.count, n * problem.products),
+            *(tile.n1, covered(true_n), tiles_m / problem.products),
+        ),
+    )
+    along_k = not form.transpose_a, form.transpose_b
 
-    def operand(
-        extent: int, side: Array, loaded: Array, rereads: Array, losses: tuple[Array, Array]
-    ) -> Operand:
-        """`extent` is M or N. A tile covers `side` of it, and the busiest core `loaded`."""
-        return Operand(
-            size=extent * k * form.element_bytes,
-            rereads=rereads,
-            slot_bytes=side * (tile.k1 * form.element_bytes),
-            slots=1.0,
-            loads=loads,
-            volume=loaded * depth_bytes,
-            short_rows=losses[0],
-            misalignment=losses[1],
-        )
-
-    a_row = (m, tile.m1) if form.transpose_a else (k, tile.k1)
-    b_row = (k, tile.k1) if form.transpose_b else (n, tile.n1)
-    a_losses = _row_losses(machine, form, *a_row)
-    b_losses = (0.0, 0.0) if problem.fractal_b else _row_losses(machine, form, *b_row)
     casts = tile.flushes & (form.out_bytes != ACCUMULATOR_BYTES)
-    finishes = (tile.splits > 1) | casts | form.dequantizes
-    sharers = np.minimum(np.maximum(tiles_m, tiles_n), machine.cores)
+    whole = (tile.splits == 1) & np.logical_not(tile.flushes)
+    may_stage = whole & (_staging_bytes(form, tile) <= STAGING_BYTES) & (machine.handover_rate > 0)
+    # The launch of int8 with one scale keeps its workspace, which callers of that form count on.
+    keeps_workspace = form.dtype == "int8" and form.scales == "tensor"
+    may_stage = may_stage & (not keeps_workspace)
+    relays = tile.relays or Relays(np.False_, np.False_, may_stage & form.dequantizes)
+    finishes = (tile.splits > 1) | casts | (form.dequantizes & np.logical_not(relays.c))
+    stored_row = n * np.where(finishes, ACCUMULATOR_BYTES, form.out_bytes)
+    sharers = np.minimum(np.maximum(tiles_m / problem.products, tiles_n), machine.cores)
     return Work(
         problem=problem,
         machine=machine,
@@ -199,36 +280,120 @@ def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
         tiles_n=tiles_n,
         items=items,
         waves=waves,
-        tile_loads=area / (first_m * first_n),
+        tile_loads=area / (cube_m.first * cube_n.first),
         depth=depth,
         slices=slices,
         passes=passes,
         l0_tile=(m0, n0, k0),
-        a=operand(m, tile.m1, rows, tiles_n, a_losses),
-        b=operand(n, tile.n1, columns, tiles_m, b_losses),
-        mads=subtiles * k_steps,
+        a=loads.of_operand(sides[0], along_k[0], is_nz=False),
+        b=loads.of_operand(sides[1], along_k[1], is_nz=form.nz_weights),
+        scales=tuple(map(loads.of_scales, sides, along_k)) if form.microscaled else (),
+        bias_slot_bytes=form.cube_adds_bias * round_up(tile.n1 * form.out_bytes, BIAS_BURST_BYTES),
+        mads=mads,
+        l0_loads=2 * mads if form.microscaled else mads,
         mad_cycles=area * padded_depth / machine.cube_rate(form),
-        l0a_bytes=(first_m + others * mean_m) * parts_n * padded_depth * form.element_bytes,
-        l0b_bytes=(first_n + others * mean_n) * parts_m * padded_depth * form.element_bytes,
+        l0a_bytes=covered(cube_m) * parts_n * l0_depth,
+        l0b_bytes=covered(cube_n) * parts_m * l0_depth,
         stores=subtiles * passes,
-        stored_elements=(full_m * full_n + others * (m / tiles_m) * (n / tiles_n)) * passes,
+        stored_elements=(true_m.first * true_n.first + others * true_m.mean * true_n.mean) * passes,
         stores_accumulators=finishes,
-        ragged_stores=np.logical_not(finishes) & (n * form.out_bytes % FRACTAL_BYTES != 0),
+        ragged_stores=stored_row % FRACTAL_BYTES != 0,
+        may_stage=may_stage,
+        relays=relays,
         cold_starts=waves - 1,
         conflict=1 - 1 / sharers,
     )
 
 
-def _row_losses(machine: Machine, form: Form, stride: int, length: Array) -> tuple[Array, Array]:
-    """What it costs to read rows of `length` elements that lie `stride` apart.
+def _staging_bytes(form: Form, tile: Candidates) -> Array:
+    """Half a tile's sums, their cast, and the scales and bias of its rows and columns."""
+    pitch, cast = round_up(tile.n1, LANES), form.out_bytes % ACCUMULATOR_BYTES
+    vectors = (2 * pitch + tile.m1 + 2 * LANES) * ACCUMULATOR_BYTES
+    return tile.m1 / 2 * pitch * (ACCUMULATOR_BYTES + cast) + vectors
 
-    The two losses are those of an Operand: `short_rows` and `misalignment`.
-    """
-    stride_bytes = stride * form.element_bytes
-    row = np.minimum(length * form.element_bytes, stride_bytes)
-    # Whole rows follow each other in memory, and make one long burst.
-    broken = row < stride_bytes
+
+class _Side(NamedTuple):
+    """M for A, or N for B."""
+
+    extent: int
+    total: int
+    """Over the whole batch, or all groups."""
+    needed: int
+    tile: Array
+    loaded: Array
+    """By the busiest core."""
+    rereads: Array
+
+
+class _Loads(NamedTuple):
+    problem: Problem
+    machine: Machine
+    tile: Candidates
+    waves: Array
+    depth: Array
+    slices: Array
+
+    def of_operand(self, side: _Side, along_k: bool, *, is_nz: bool) -> Operand:
+        size, k, k1 = self.problem.form.element_bytes, self.problem.k, self.tile.k1
+        if not is_nz:
+            stride, length = (k, k1) if along_k else (side.extent, side.tile)
+            rows = side.loaded * self.slices if along_k else self.waves * self.depth
+            return self._operand(side, size, k1, 1, rows, stride * size, length * size)
+        # A column of fractals is one run of bytes.
+        height, taken = (side.extent, side.tile) if along_k else (k, k1)
+        runs = (self.waves * self.depth if along_k else side.loaded * self.slices) * size
+        stride = int(round_up(height, FRACTAL_ROWS)) * FRACTAL_BYTES
+        operand = self._operand(
+            side, size, k1, 1, runs / FRACTAL_BYTES, stride, taken * FRACTAL_BYTES
+        )
+        operand.padded_loss = operand.loss
+        return operand
+
+    def of_scales(self, side: _Side, along_k: bool) -> Operand:
+        together = np.where(self.tile.flushes, 1, SLICES_PER_SCALE_LOAD)
+        depth, pairs = self.tile.k1 * together, -(-self.problem.k // MX_DEPTH)
+        stride, length = (pairs, depth / MX_DEPTH) if along_k else (side.extent, side.tile)
+        if along_k:
+            rows = side.loaded * ceil_div(self.slices, together)
+        else:
+            rows = self.waves * ceil_div(self.depth, MX_DEPTH)
+        scales = self._operand(side, 1 / MX_GROUP, depth, together, rows, 2 * stride, 2 * length)
+        scales.slots = 2.0
+        return scales
+
+    def _operand(
+        self,
+        side: _Side,
+        size: float,
+        depth: Array,
+        slices: Array,
+        rows: Array,
+        stride: int,
+        length: Array,
+    ) -> Operand:
+        """A load brings `slices` slices, `depth` in all, in rows of `length` bytes."""
+        loss = row_loss(self.machine, stride, length)
+        is_aligned = stride % self.machine.line_bytes == 0
+        pitch = int(round_up(stride, PADDED_ROW_BYTES))
+        return Operand(
+            size=side.total * self.problem.k * size,
+            needed=side.needed * self.problem.k * size,
+            rereads=side.rereads,
+            slot_bytes=side.tile * (depth * size),
+            slots=1.0,
+            loads=self.waves * ceil_div(self.slices, slices),
+            rows=rows,
+            volume=side.loaded * (self.depth * size),
+            loss=loss,
+            padded_loss=loss if is_aligned else row_loss(self.machine, pitch, length),
+        )
+
+
+def row_loss(machine: Machine, stride: int, length: Array) -> Array:
+    """What it adds to move rows of `length` bytes that lie `stride` apart, as a share of them."""
+    row = np.minimum(length, stride)
     # A tile's rows start at multiples of both their length and their stride.
-    grain = np.gcd(row.astype(np.int64), math.gcd(stride_bytes, machine.line_bytes))
+    grain = np.gcd(row.astype(np.int64), math.gcd(stride, machine.line_bytes))
     short, misaligned = machine.memory.row_losses(row, grain)
-    return broken * short, broken * misaligned
+    # Whole rows follow each other in memory, and make one long burst.
+    return (row < stride) * (short + misaligned)

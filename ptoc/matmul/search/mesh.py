@@ -5,19 +5,29 @@ of m1, n1, the split and the template. What depends on few axes is computed on s
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ptoc.matmul.model.latency import legal_cycles
+from ptoc.matmul.model.latency import cycles_if_legal, optimized_work
 from ptoc.matmul.model.machine import Machine
 from ptoc.matmul.model.optimizations import OPTIMIZATIONS
-from ptoc.matmul.model.problem import Problem, depth_step, side_steps
+from ptoc.matmul.model.problem import Problem, Stack, depth_step, side_steps
 from ptoc.matmul.model.tiling import MAX_SPLITS, Template, Tiling
-from ptoc.matmul.model.work import Array, Candidates, ceil_div, fits_l0c
+from ptoc.matmul.model.work import (
+    NO_RELAYS,
+    Array,
+    Candidates,
+    Relays,
+    ceil_div,
+    fits_l0c,
+    tiles_down,
+)
 
 _SIDES = np.array([16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512], float)
 _DEPTH_BYTES = np.array([64, 128, 256, 512, 1024, 2048, 4096], float)
+# Their scales share L1 with MX operands, so powers of two would often leave half of it unused.
+_MX_DEPTHS = np.array([64, 128, 256, 384, 512, 768, 1024, 1536, 2048, 4096], float)
 _FINALISTS = 32
 _BALANCING_SPLITS = 4
 _BALANCING_WAVES = 4
@@ -70,6 +80,7 @@ class Ranking:
             flushes=bool(pick(mesh.flushes)),
             keeps_b=bool(pick(mesh.keeps_b)),
             optimizations=frozenset(name for name, on in mesh.on.items() if pick(on)),
+            relays=Relays(*(bool(pick(each)) for each in mesh.relays or NO_RELAYS)),
         )
 
 
@@ -100,6 +111,7 @@ def as_candidates(tilings: Iterable[Tiling]) -> Candidates:
         flushes=np.array([row.flushes for row in rows]),
         keeps_b=np.array([row.keeps_b for row in rows]),
         on={name: np.array([name in row.optimizations for row in rows]) for name in OPTIMIZATIONS},
+        relays=Relays(*np.array([row.relays for row in rows]).T),
     )
 
 
@@ -128,7 +140,7 @@ def _tiles(problem: Problem, pins: Pins) -> tuple[Array, Array]:
     if pins.tile:
         return np.array([pins.tile[0]], float), np.array([pins.tile[1]], float)
     step_m, step_n = side_steps(problem.form)
-    rows, columns = _up_to(_SIDES, problem.m, step_m), _up_to(_SIDES, problem.n, step_n)
+    rows, columns = _up_to(_SIDES, max(problem.heights), step_m), _up_to(_SIDES, problem.n, step_n)
     return np.repeat(rows, len(columns)), np.tile(columns, len(rows))
 
 
@@ -141,7 +153,7 @@ def _up_to(sizes: Array, extent: int, step: int) -> Array:
 def _layouts(
     problem: Problem, machine: Machine, pins: Pins, m1: Array, n1: Array, coarse: bool = False
 ) -> _Layouts:
-    tiles = ceil_div(problem.m, m1) * ceil_div(problem.n, n1)
+    tiles = tiles_down(problem, m1) * ceil_div(problem.n, n1)
     splits, allowed = _splits(problem, machine, pins, tiles, coarse)
     if pins.template:
         flushes = np.array([pins.template.flushes])
@@ -186,7 +198,10 @@ def _rank(
     if pins.tile:
         depths = np.array([pins.tile[2]], float)
     else:
-        depths = _up_to(_DEPTH_BYTES / form.element_bytes, problem.k, depth_step(form))
+        sizes = _MX_DEPTHS if form.microscaled else _DEPTH_BYTES / form.element_bytes
+        depths = _up_to(sizes, problem.k, depth_step(form))
+    if form.stack is Stack.GROUPED:
+        fixed = {**fixed, "l1_residency": False}
     on: dict[str, Array] = {}
     shape = [len(depths), len(layouts.tile)]
     keeps_b: Array = np.False_
@@ -204,4 +219,5 @@ def _rank(
     mesh = Candidates(
         layouts.m1, layouts.n1, depths[:, None], layouts.splits, layouts.flushes, keeps_b, on
     )
-    return Ranking(mesh, np.broadcast_to(legal_cycles(problem, machine, mesh), shape))
+    work = optimized_work(problem, machine, mesh)
+    return Ranking(replace(mesh, relays=work.relays), np.broadcast_to(cycles_if_legal(work), shape))

@@ -109,6 +109,15 @@ def _fits(name: str, match: Sequence[str]) -> bool:
     return not match or any(part.lower() in name.lower() for part in match)
 
 
+def identify_chip(captures: Sequence[Capture]) -> str | None:
+    timeline, _ = _worst_timeline([capture for capture in captures if not kernels_lack(capture)])
+    if timeline is None:
+        return None
+    calls = read_calls(timeline, heaviest(timeline, _WITNESSES))
+    hardware = hardware_of(timeline, [call for each in calls.values() for call in each], None)
+    return hardware.chip.name if hardware.chip and hardware.is_identified else None
+
+
 def _from_totals(captures: Sequence[Capture], match: Sequence[str], limit: int) -> Answer:
     """op_statistic tells only which operators are heavy, and which run on the AI CPU."""
     totals: dict[tuple[str, str], tuple[int, int]] = defaultdict(lambda: (0, 0))

@@ -1,28 +1,37 @@
 """The matrix products in a profile, for the matmul planner."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from ptoc.profile.answer import Row
 from ptoc.profile.capture import Capture, info, kernels_lack, recorded_or, text_of
 from ptoc.profile.shapes import (
     TENSOR_FIELDS,
     MatmulShape,
+    Tensor,
     inputs_and_outputs,
     is_matmul,
     matmul_of,
 )
 
+S = TypeVar("S", bound=MatmulShape)
+
 
 def matmuls(captures: Sequence[Capture]) -> tuple[MatmulShape, ...]:
-    calls: Counter[MatmulShape] = Counter()
-    times: Counter[MatmulShape] = Counter()
+    return totals(captures, lambda name, *tensors: matmul_of(*tensors) if is_matmul(name) else None)
+
+
+def totals(
+    captures: Sequence[Capture], shape_of: Callable[[str, list[Tensor], list[Tensor]], S | None]
+) -> tuple[S, ...]:
+    """Each shape with its calls and their time, the heaviest first."""
+    calls: Counter[S] = Counter()
+    times: Counter[S] = Counter()
     for capture in captures:
         for op_type, *tensors, count, total_ns in _kernels_by_shape(capture):
-            if not is_matmul(op_type or ""):
-                continue
-            if shape := matmul_of(*inputs_and_outputs(tensors)):
+            if shape := shape_of(op_type or "", *inputs_and_outputs(tensors)):
                 calls[shape] += count
                 times[shape] += int(total_ns or 0)
     return tuple(
