@@ -140,7 +140,7 @@ def _plan_many(arguments: argparse.Namespace) -> None:
         arguments.refuse("say where to write the map, with -o")
     if arguments.profile is None:
         shapes = read_shapes(arguments.shapes, **_given(arguments, _FORM))
-        summary = _build_map(arguments, shapes) | {"left_out": []}
+        summary: dict[str, Any] = {**_build_map(arguments, shapes), "left_out": []}
     else:
         _forbid(arguments, ("shapes", *_FORM), "does not go with --profile")
         summary = _from_profile(arguments)
@@ -152,7 +152,7 @@ def _from_profile(arguments: argparse.Namespace) -> dict[str, Any]:
 
     found = read_profile(arguments.profile)
     summary: dict[str, Any] = {"left_out": [shape[:4] for shape in found.left_out]}
-    machine = {"chip": found.chip, "cores": None} | _given(arguments, _MACHINE)
+    machine: dict[str, Any] = {"chip": found.chip, **_given(arguments, _MACHINE)}
     if machine["chip"] is not None:
         switches = _given(arguments, tuple(OPTIMIZATIONS))
         summary["compared_on"] = Machine.of(**machine).name

@@ -51,7 +51,8 @@ def compare(measured: Sequence[tuple[Shape, MatmulForm]], **machine: Any) -> lis
     rows = []
     for shape, form in measured[:MOST_COMPARED]:
         problem = Problem.of(shape)
-        row = shape._asdict() | {"form": str(problem.form), "sizes": str(problem)}
+        row: dict[str, Any] = shape._asdict()
+        row |= {"form": str(problem.form), "sizes": str(problem)}
         row |= {"calls": form.calls, "measured_us": form.total_ns / form.calls / 1000}
         try:
             best = plan(**shape._asdict(), **machine)

@@ -15,6 +15,7 @@ from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.registers.control import Ctrl
 from ptoc.analysis.scalars.induction import most_trips
 from ptoc.analysis.structure import trip_count
+from ptoc.cost_model.vector.forecast import Forecast
 from ptoc.dialects.interfaces import commutes, is_associative, reads_ctrl, traits_of
 from ptoc.dialects.loops import Carried, Loop
 from ptoc.dialects.pto.types import VRegType
@@ -57,6 +58,7 @@ def _forms(cx: PassContext, loop: Loop) -> list[Form] | str:
             f"gave its reductions {n * max(links.values())} accumulators",
             n + (n > 1 if trips is None else trips % n),
             partial(_split, n, list(chains)),
+            Forecast.without_latency,
         )
         for n in factors
     ]

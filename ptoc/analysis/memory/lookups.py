@@ -27,8 +27,8 @@ LOOKUPS = (*GATHERS, "pto.vsldb")
 
 class Lookup(NamedTuple):
     start: Affine
-    """The address of the pointer, plus `index` elements."""
-    index: SSAValue | None
+    """The address of the pointer, plus `shift` elements."""
+    shift: SSAValue | None
     """A scalar that is added to every lane's index."""
     places: Ids
     """Each result byte's distance from `start`; NOWHERE unless it is surely loaded."""

@@ -11,7 +11,7 @@ from itertools import count
 
 from xdsl.ir import Operation
 
-from ptoc.cost_model.vector.limits import floor
+from ptoc.cost_model.vector.limits import floor, highest, throughput_limits
 from ptoc.cost_model.vector.loop_limit import attainable
 from ptoc.cost_model.vector.lowering import Lowered
 from ptoc.cost_model.vector.program import (
@@ -47,6 +47,10 @@ class Forecast:
             idle = self._timed.rates[loop.origin] - attainable(loop, self._core).cycles
             saved += max(0.0, idle) * loop.trips * times
         return max(self.cycles - saved, self.floor)
+
+    def without_latency(self) -> float:
+        """If only the ports and UB set the pace."""
+        return highest(throughput_limits(self._body, self._core)).cycles
 
     def unrolled(self, factor: int) -> float:
         """With `factor` iterations at a time, taking turns instruction by instruction."""

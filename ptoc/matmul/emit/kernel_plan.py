@@ -24,7 +24,7 @@ class Sizes(NamedTuple):
     m: Integer
     n: Integer
     k: Integer
-    count: Integer  # type: ignore[assignment]
+    count: Integer
     """Of the batch, or of the groups."""
 
 

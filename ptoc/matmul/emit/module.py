@@ -141,8 +141,7 @@ def _hoist(block: Block) -> None:
             is_scalar = each.name.startswith(("arith.", "pto.castptr", "pto.addptr"))
             varies = any(op.is_ancestor(operand.owner) for operand in each.operands)
             if is_scalar and not divides and not varies:
-                each.detach()
-                block.insert_op_before(each, op)
+                block.insert_op_before(op.regions[0].block.detach_op(each), op)
 
 
 def _unchanged_operand(op: Operation) -> SSAValue | None:

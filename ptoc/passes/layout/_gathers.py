@@ -46,7 +46,7 @@ def _as_load(gather: Operation, known: Knowledge, inserter: Inserter) -> SSAValu
             continue
         is_aligned = access.size == width or (lookup.start + first).is_multiple_of(access.alignment)
         if is_aligned and np.isin(first + taken, lookup.places).all():
-            offset = inserter.offset(lookup.index, first // width)
+            offset = inserter.offset(lookup.shift, first // width)
             properties = {"dist": None if dist == "NORM" else dist}
             return inserter.pto("pto.vlds", [pointer, offset], [result.type], **properties)[0]
     return None

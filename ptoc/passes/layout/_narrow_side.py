@@ -109,6 +109,7 @@ def _same_reduction(
         terms, is_unsigned = {Term(without_views(leaf.source), True) for leaf in leaves}, True
     # As integers, floats with no sign keep their order, with NaN on top.
     as_integers = is_unsigned and (combiner == "pto.vmax" or element.integer is not None)
+    op: Operation
     for op in root.parent.ops:
         its = vector_element(op.operands[0]) if op.name == root.name else None
         if (

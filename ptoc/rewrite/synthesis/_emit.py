@@ -118,7 +118,7 @@ class Emitter:
 
 def address_operands(address: Address, inserter: Inserter) -> list[SSAValue]:
     """The pointer and the offset. The inserter must stand at `address.beside`, or after it."""
-    operands, offset = address.beside.operands, address.index
+    operands, offset = address.beside.operands, address.shift
     if isinstance(access := describe(address.beside), Access):
         pointer, offset = operands[access.pointer], operands[access.offset]
     else:

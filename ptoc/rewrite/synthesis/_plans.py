@@ -23,7 +23,7 @@ class Address(NamedTuple):
     beside: Operation
     distance: int
     element: Attribute
-    index: SSAValue | None = None
+    shift: SSAValue | None = None
     """If `beside` is a gather, the scalar that it adds to all of its indices."""
 
 

@@ -59,7 +59,7 @@ class _Read(NamedTuple):
     spans: Sequence[tuple[int, int]]
     """From where up to where, in rising order."""
     alignment: int
-    index: SSAValue | None = None
+    shift: SSAValue | None = None
 
     @staticmethod
     def of(access: Access) -> "_Read":
@@ -171,7 +171,7 @@ class LoadedMemory:
             return None
         runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
         spans = [(run.item(0), run.item(-1) + 1) for run in runs]
-        return lookup.start, _Read([lookup.places], spans, lookup.alignment, lookup.index)
+        return lookup.start, _Read([lookup.places], spans, lookup.alignment, lookup.shift)
 
     def _add_load(
         self,
@@ -252,7 +252,7 @@ def _address(image: _Image, start: int, access: Access, width: int) -> Address |
             if width not in (0, element_bytes(element)):
                 element = unsigned_vector(width).element
             if (start - first) % element_bytes(element) == 0:
-                return Address(load, start - first, element, its.index)
+                return Address(load, start - first, element, its.shift)
     return None
 
 
