@@ -63,7 +63,7 @@ class _Emitter:
     def nodes(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             if isinstance(node, Nest):
-                self._nest(node)
+                (self._branch if node.is_branch else self._nest)(node)
             elif isinstance(node, Assignment):
                 pairs = zip(node.operands, node.targets, strict=True)
                 self._values.update({new: self._operand(old, new.type) for old, new in pairs})
@@ -99,6 +99,22 @@ class _Emitter:
         loop = self._append(scf.ForOp(*bounds, initial, body))
         loop.location, self.origins[loop] = nest.origin.location, nest.origin
         self._values.update(zip((each.result for each in nest.carried), loop.results, strict=True))
+
+    def _branch(self, nest: Nest) -> None:
+        ((name, sign),) = nest.trips.span.terms.items()
+        condition, side = self._unknown(name), Block()
+        self._levels.append(_Level(side))
+        self.nodes(nest.body)
+        self._append(scf.YieldOp())
+        self._levels.pop()
+        last = self._levels[-1].block.last_op
+        is_first_side = isinstance(last, scf.IfOp) and last.cond is condition
+        if sign > 0 and last and is_first_side and not last.regions[1].blocks:
+            last.regions[1].add_block(side)
+            return
+        sides = ([side], []) if sign < 0 else ([Block([scf.YieldOp()])], [side])
+        branch = self._append(scf.IfOp(condition, [], *map(Region, sides)))
+        branch.location, self.origins[branch] = nest.origin.location, nest.origin
 
     def _trips(self, trips: Trips, type_: Attribute) -> SSAValue:
         if trips.constant is not None:

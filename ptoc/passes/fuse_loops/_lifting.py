@@ -9,7 +9,7 @@ from ptoc.analysis.memory.dependence import Dependences
 from ptoc.analysis.purity import VECTOR_LOADS, VECTOR_STORES, is_expression, is_opaque
 from ptoc.analysis.scalars.affine import Affine, Unknown
 from ptoc.analysis.scalars.integers import TAIL_OPS
-from ptoc.analysis.structure import ancestors, constant_int, definition, walk
+from ptoc.analysis.structure import ancestors, blocks_of, constant_int, definition, walk
 from ptoc.dialects.loops import Loop, is_loop
 from ptoc.interpreter.hazards.memory import UB_BYTES
 from ptoc.passes.fuse_loops._nests import (
@@ -53,6 +53,8 @@ class _Lifter:
                 nest = self._nest(loop, trips, needed)
                 is_trivial = trips.constant is not None and trips.constant < 2
                 nodes += reversed(unrolled(nest, self._counters) if is_trivial else [nest])
+            elif op.name == "scf.if" and not op.results and not op.attributes:
+                nodes += reversed(self._sides(op, needed))
             elif not is_expression(op) or not needed.isdisjoint(op.results):
                 nodes.append(statement := self._statement(op, needed))
                 needed |= statement.uses
@@ -106,6 +108,16 @@ class _Lifter:
         del self._loops[loop.op]
         needed |= names_in((trips.span, *(each.initial for each in carried)))
         return Nest(loop.op, counter, trips, tuple(body), carried)
+
+    def _sides(self, branch: Operation, needed: set[Unknown]) -> list[Node]:
+        condition, sides = branch.operands[0], []
+        needed.add(condition)
+        for block, span in zip(
+            blocks_of(branch), (term(condition, -1), term(condition) + 1), strict=False
+        ):
+            if body := tuple(self.block(block, needed)):
+                sides.append(Nest(branch, self._counters.new(Trips(span)), Trips(span), body))
+        return list(sides)
 
     def _statement(self, op: Operation, needed: set[Unknown]) -> Statement:
         inner = walk(op)

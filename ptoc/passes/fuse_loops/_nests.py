@@ -3,6 +3,7 @@
     scf.for %j = %c0 to %c512 step %c64     # a Nest of 8 trips, whose counter k runs from 0 by 1
       pto.vlds %p[%row + %j]                # a Statement with the operands (%p, %row + 64*k)
 
+Each side of a branch is a Nest of 0 or 1 trips.
 The tree is immutable, and leaves the IR alone. A value's name may be assigned more than once, as
 it is by each copy of an unrolled body.
 """
@@ -107,6 +108,11 @@ class Nest:
     trips: Trips
     body: tuple["Node", ...]
     carried: tuple[Carried, ...] = ()
+
+    @property
+    def is_branch(self) -> bool:
+        """Its trips are -c for the first side and 1 + c for the second: a true i1 c is -1."""
+        return self.origin.name == "scf.if"
 
     @cached_property
     def inner(self) -> list["Nest"]:

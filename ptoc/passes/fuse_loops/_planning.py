@@ -110,7 +110,7 @@ class Planner:
             return index + len(around[0])
         if refusals:
             self.refusals[second.origin] = refusals[0]
-        elif earlier:
+        elif earlier and not second.is_branch:
             self.refusals.setdefault(second.origin, Refusal("no loop near it has the same data"))
         return None
 
@@ -395,7 +395,7 @@ def _can_unroll(nest: Nest) -> bool:
 
 def _perfect(nest: Nest) -> tuple[list[Node], Nest] | None:
     """If all but one inner loop can go in front of `nest`: those statements, and that loop."""
-    if len(nest.inner) != 1 or nest.carried or nest.inner[0].carried:
+    if len(nest.inner) != 1 or nest.carried or nest.inner[0].carried or nest.is_branch:
         return None
     others = [node for node in nest.body if node is not nest.inner[0]]
     if any(statement.is_opaque for statement in nest.statements) or nest.body[-1] in others:
