@@ -20,7 +20,14 @@ from ptoc.analysis.memory.barriers import EVERY_ORDER
 from ptoc.analysis.memory.footprints import Footprints
 from ptoc.analysis.memory.liveness import Liveness
 from ptoc.analysis.purity import is_expression, is_movable, is_opaque
-from ptoc.analysis.structure import ancestors, blocks_of, ops_between, vector_scopes, walk
+from ptoc.analysis.structure import (
+    ancestors,
+    blocks_of,
+    likely_block,
+    ops_between,
+    vector_scopes,
+    walk,
+)
 from ptoc.dialects.build import create
 from ptoc.dialects.interfaces import effects_of, pipe_of
 from ptoc.dialects.loops import Loop, is_loop, is_scope
@@ -45,7 +52,7 @@ class FuseScopes(KernelPass):
     orders_accesses = True
 
     def run_on(self, kernel: Operation, cx: PassContext) -> None:
-        if vector_scopes(kernel):
+        if vector_scopes(kernel) and len(blocks_of(kernel)) == 1:
             _Joiner(kernel, cx).run()
 
 
@@ -67,19 +74,20 @@ class _Joiner:
     def __init__(self, kernel: Operation, cx: PassContext) -> None:
         self._kernel, self._cx = kernel, cx
         liveness = Liveness(kernel, scratch_ub=cx.options.scratch_ub)
-        scopes = [scope for scope in vector_scopes(kernel) if _is_plain(scope)]
+        self._body = likely_block(kernel)
+        self._scopes = [scope for scope in vector_scopes(kernel) if self._body.is_ancestor(scope)]
+        scopes = list(filter(_is_plain, self._scopes))
         loops = {op for scope in scopes for op in ancestors(scope) if is_loop(op)}
-        self._live = {op: liveness.live_after(op) for op in (*vector_scopes(kernel), *loops)}
+        self._live = {op: liveness.live_after(op) for op in (*self._scopes, *loops)}
         self._sources = {scope: _Source(scope.clone(), self._live[scope]) for scope in scopes}
 
     def run(self) -> None:
         try:
-            for scope in vector_scopes(self._kernel):
+            for scope in self._scopes:
                 fused = fuse_within(scope, self._live[scope], self._cx)
                 if scope in self._sources:
                     self._sources[fused] = self._sources.pop(scope)
-            for block in blocks_of(self._kernel):
-                self._visit(block)
+            self._visit(self._body)
         finally:
             for source in self._sources.values():
                 discard(source.scope)

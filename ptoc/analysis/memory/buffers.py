@@ -101,7 +101,9 @@ class Buffer:
 
 
 def is_bounded(access: Footprint) -> bool:
-    return access.extent[1] < UB_SPAN
+    """Rows that go on for ever need not touch the last byte, so the start is asked too."""
+    starts_inside = access.shape and access.scalars.bounds(access.shape.start)[1] < UB_SPAN
+    return bool(starts_inside) and access.extent[1] < UB_SPAN
 
 
 def buffers_of(tasks: Tasks) -> list[Buffer]:
