@@ -13,7 +13,6 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import lane_width
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.purity import is_movable
 from ptoc.analysis.scalars.induction import slope
 from ptoc.analysis.scalars.integers import TAIL_OPS, Scalars
 from ptoc.analysis.structure import constant_int, definition, ops_between
@@ -31,6 +30,7 @@ from ptoc.rewrite.loops import (
     counter_at,
     finish_loop,
     hardware_loop,
+    slice_of,
     why_not_countable,
 )
 from ptoc.rewrite.passes import ScopePass
@@ -107,7 +107,7 @@ def _tail_of(plt: Operation, loop: Loop, known: Knowledge) -> _Tail | None:
     change = slope(count, loop, known.addresses) if bits_of(count.type) == 32 else None
     if op is plt and _hands_on_its_count(plt, loop):
         change = -full
-    if change is None or change >= 0 or _slice(count, loop) is None:
+    if change is None or change >= 0 or slice_of(count, loop) is None:
         return None
     return _Tail(op, count, full, -change)
 
@@ -123,18 +123,6 @@ def _before_casts(value: SSAValue) -> SSAValue:
     while (cast := definition(value, "arith.index_cast")) and bits_of(cast.operands[0].type) >= 32:
         value = cast.operands[0]
     return value
-
-
-def _slice(value: SSAValue, loop: Loop) -> list[Operation] | None:
-    """The ops of the body that give `value`, in order. None if they could not run before it."""
-    needed, ops = {value}, []
-    for op in reversed(loop.work):
-        if not needed.isdisjoint(op.results):
-            if not is_movable(op):
-                return None
-            needed.update(op.operands)
-            ops.append(op)
-    return ops[::-1]
 
 
 def _split(loop: Loop, tails: list[_Tail], cx: PassContext) -> None:
@@ -176,7 +164,7 @@ def _full_trips(tail: _Tail, loop: Loop, before: Inserter) -> SSAValue:
     values: dict[SSAValue, SSAValue] = dict(
         zip(loop.body.args, [loop.lower, *loop.initial], strict=True)
     )
-    for op in _slice(tail.lanes, loop) or ():
+    for op in slice_of(tail.lanes, loop) or ():
         before.copy(op, values)
     first = before.cast(values.get(tail.lanes, tail.lanes), IndexType())
     room = before.binary(arith.MaxSIOp, before.plus(first, tail.fall - tail.full), 0)

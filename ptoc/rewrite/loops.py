@@ -10,6 +10,7 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType, i16
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from ptoc.analysis.purity import is_movable
 from ptoc.analysis.scalars.induction import most_trips
 from ptoc.analysis.scalars.integers import Scalars
 from ptoc.analysis.structure import constant_int, definitions, ops_between, trip_count
@@ -53,6 +54,18 @@ def copy_body(loop: Loop, arguments: Sequence[SSAValue], inserter: Inserter) -> 
     for op in loop.work:
         inserter.copy(op, values)
     return [values.get(value, value) for value in loop.terminator.operands]
+
+
+def slice_of(value: SSAValue, loop: Loop) -> list[Operation] | None:
+    """The ops of the body that give `value`, in order. None if they could not run before it."""
+    needed, ops = {value}, []
+    for op in reversed(loop.work):
+        if not needed.isdisjoint(op.results):
+            if not is_movable(op):
+                return None
+            needed.update(op.operands)
+            ops.append(op)
+    return ops[::-1]
 
 
 def carry_more(loop: Loop, initial: Sequence[SSAValue], editor: Editor) -> Loop:

@@ -31,6 +31,8 @@ _QUICK = ("scope-cse", "dead-part-elim")
 """All that `-O1` runs between the repairs and the finish."""
 _FUSING = ("fuse-scopes",)
 """Once, while the loops are still as the tile ops left them."""
+_VECTORIZING = ("vectorize-scalar",)
+"""Before fusion, which can then join the vecscopes that a scalar loop kept apart."""
 _PREPARING = ("bound-shapes", "plan-ub")
 """Once before the rounds of `-O3`: they part the tiles, and bring vecscopes together."""
 _RESTRUCTURING = ("dead-ub", "insert-barriers", "merge-scopes")
@@ -77,6 +79,7 @@ class Pipeline:
             for step in extra:
                 if not isinstance(step, ScopePass):
                     manager.apply(step)
+            self._restructure(() if manager.settings.keeps_pipes else _VECTORIZING)
             self._restructure(_PREPARING if level == 3 else ())
             self._go_round([step for step in extra if isinstance(step, ScopePass)])
             self._apply([DropIdleVersion()] if level == 3 else ())

@@ -26,6 +26,7 @@ _HOMES = {
     "fuse-loops": "fuse_loops.FuseLoops",
     "fuse-scopes": "fuse_scopes.FuseScopes",
     "dead-ub": "dead_ub.DeadUb",
+    "vectorize-scalar": "vectorize_scalar.VectorizeScalar",
     "merge-scopes": "merge_scopes.MergeScopes",
     "split-tails": "split_tails.SplitTails",
     "split-reductions": "split_reductions.SplitReductions",
