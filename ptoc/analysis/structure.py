@@ -154,3 +154,11 @@ def as_value(value: SSAValue) -> SSAValue:
     if type(value) is OpResult or isinstance(value, SSAValue):
         return value
     raise InputError(f"expected a value, such as op.results[0], not a {type(value).__name__}")
+
+
+def likely_scopes(function: Operation) -> list[Operation]:
+    """Its vecscopes, without those of a version that few launches take."""
+    scopes = vector_scopes(function)
+    if len(blocks_of(function)) != 1 or (block := likely_block(function)) is blocks_of(function)[0]:
+        return scopes
+    return [scope for scope in scopes if block.is_ancestor(scope)]

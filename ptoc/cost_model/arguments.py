@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from ptoc.analysis.structure import walk
+from ptoc.analysis.memory.tile_limits import tile_limits
+from ptoc.analysis.structure import enclosing_scope, walk
 from ptoc.cost_model.notes import Note
 from ptoc.cost_model.scalars import (
     ASSUMED_TRIPS,
@@ -52,7 +53,9 @@ class Bound:
             function = parameter.block.parent_op()
             if function is not None and function in functions:
                 value = f"{name_of(parameter)} = {self.known[parameter]}"
-                yield Note.at(function, f"assumed {value}, for loops of {ASSUMED_TRIPS} trips")
+                yield Note.at(
+                    function, f"assumed {value}, for loops of up to {ASSUMED_TRIPS} trips"
+                )
 
 
 def check_blocks(blocks: object) -> None:
@@ -124,7 +127,7 @@ def assume_rest(function: Operation, bound: Bound, blocks: int) -> None:
 
     It is the least power of two at which those loops make the most trips, counting up to
     `ASSUMED_TRIPS` of each. One value, and not a count for each loop, keeps the sizes of
-    transfers in step with the work on them.
+    transfers in step with the work on them. No value is larger than its tiles have room for.
     """
     free = [p for p in _parameters(function) if is_integer(p) and p not in bound.known]
     if not free:
@@ -147,7 +150,10 @@ def assume_rest(function: Operation, bound: Bound, blocks: int) -> None:
                 if (count := trips(steered)) > most:
                     best, most = 1 << bits, count
         guesses[parameter] = best
-    for parameter in free:
-        if trips([loop for loop, inputs in loops.items() if parameter in inputs]):
-            bound.known[parameter] = guesses[parameter]
-            bound.assumed.append(parameter)
+    steering = [p for p in free if trips([loop for loop, its in loops.items() if p in its])]
+    in_vecscopes = (inputs for loop, inputs in loops.items() if enclosing_scope(loop))
+    limits = tile_limits(function) if any(map(set(steering).intersection, in_vecscopes)) else {}
+    for parameter in steering:
+        guess = guesses[parameter] or 1
+        bound.known[parameter] = min(guess, limits.get(parameter, guess))
+        bound.assumed.append(parameter)

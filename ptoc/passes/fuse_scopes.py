@@ -24,6 +24,7 @@ from ptoc.analysis.structure import (
     ancestors,
     blocks_of,
     likely_block,
+    likely_scopes,
     ops_between,
     vector_scopes,
     walk,
@@ -75,7 +76,7 @@ class _Joiner:
         self._kernel, self._cx = kernel, cx
         liveness = Liveness(kernel, scratch_ub=cx.options.scratch_ub)
         self._body = likely_block(kernel)
-        self._scopes = [scope for scope in vector_scopes(kernel) if self._body.is_ancestor(scope)]
+        self._scopes = likely_scopes(kernel)
         scopes = list(filter(_is_plain, self._scopes))
         loops = {op for scope in scopes for op in ancestors(scope) if is_loop(op)}
         self._live = {op: liveness.live_after(op) for op in (*self._scopes, *loops)}

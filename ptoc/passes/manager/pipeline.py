@@ -12,8 +12,8 @@ from ptoc.analysis.cells import is_register
 from ptoc.analysis.structure import (
     blocks_of,
     has_loose_vector_code,
+    likely_scopes,
     trip_count,
-    vector_scopes,
 )
 from ptoc.cost_model.scalars import ASSUMED_TRIPS
 from ptoc.dialects.loops import is_loop
@@ -35,6 +35,8 @@ _VECTORIZING = ("vectorize-scalar",)
 """Before fusion, which can then join the vecscopes that a scalar loop kept apart."""
 _PREPARING = ("bound-shapes", "plan-ub")
 """Once before the rounds of `-O3`: they part the tiles, and bring vecscopes together."""
+_ROTATING = ("dead-ub", "multi-buffer")
+"""Once after fusion, while the addresses are still plain."""
 _RESTRUCTURING = ("dead-ub", "insert-barriers", "merge-scopes")
 """At the start of each round, and kept. The kernel passes ask the model themselves."""
 _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
@@ -47,7 +49,7 @@ _TUNING = (
     *("scope-cse", "hoist-invariants", "rematerialize", "strength-reduce", "scope-cse"),
     *("split-reductions", "unroll", "software-pipeline", "scope-cse", "schedule"),
 )
-_OVERLAPPING = ("multi-buffer", "plan-ub", "scalar-opt")
+_OVERLAPPING = ("plan-ub", "scalar-opt")
 """Kernel passes for when the vecscopes have settled. They ask the model themselves."""
 _FINISH = ("insert-barriers",)
 """Last, at every level, whatever they cost."""
@@ -92,6 +94,7 @@ class Pipeline:
         everything = [*_passes(_REMOVING), *extra, *_passes(_TUNING)]
         overlapping = () if self._manager.settings.keeps_pipes else _OVERLAPPING
         self._restructure(_FUSING)
+        self._restructure(_ROTATING if overlapping else ())
         for _ in range(_MOST_ROUNDS):
             if not self._improve(everything) and not self._restructure(overlapping):
                 break
@@ -108,7 +111,7 @@ class Pipeline:
         if loose := list(filter(has_loose_vector_code, functions)):
             simplifying = [s for s in everything if isinstance(s, ScopePass) and s.takes_loose_code]
             changed |= self._apply(simplifying, loose)
-        scopes = {scope: function for function in functions for scope in vector_scopes(function)}
+        scopes = {scope: function for function in functions for scope in likely_scopes(function)}
         won, lost = self._trial("everything", everything, scopes)
         won_at_last, _ = self._trial("simplifying", _passes(_SIMPLIFYING), lost)
         return changed or won or won_at_last
