@@ -65,7 +65,13 @@ class Inequalities(Scalars):
         lower, upper, step = map(self.exact, loop.operands[:3])
         if step.terms or step.constant <= 0 or self.trips(loop)[1] >> _width(loop):
             return None
-        return upper - lower, step.constant
+        span = upper - lower
+        # A negative span means no trips, just as zero does.
+        if isinstance(count := next(iter(span.terms), None), SSAValue):
+            op = definition(count, "arith.maxsi")
+            if op and span == Affine(0, {count: 1}) and constant_int(op.operands[1]) == 0:
+                span = self.exact(op.operands[0])
+        return span, step.constant
 
     def _least(self, sum_: Affine, steps: list[int]) -> int:
         best = super().bounds(sum_)[0]
