@@ -7,6 +7,9 @@ from collections.abc import Hashable
 
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
+from ptoc.analysis.structure import trip_count, walk
+from ptoc.dialects.loops import is_loop
+
 
 class Content:
     """It includes all that the vecscope is computed from, and the loops around it."""
@@ -57,3 +60,18 @@ class Content:
         for value in values:
             self.numbers.setdefault(value, len(self.numbers))
             self._parts.append(value.type)
+
+
+def shape_of(nest: Operation, loop: Operation) -> Hashable:
+    """Equal for nests that differ only in their addresses and constants, with `loop` alike."""
+    numbers: dict[SSAValue, int] = {}
+    return tuple(
+        (
+            op.name,
+            *(numbers.setdefault(value, len(numbers)) for value in (*op.operands, *op.results)),
+            *op.result_types,
+            *(() if op.name == "arith.constant" else op.properties.values()),
+            *((trip_count(op), op is loop) if is_loop(op) else ()),
+        )
+        for op in (nest, *walk(nest))
+    )

@@ -1,12 +1,14 @@
 """`--layout`."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass
 from functools import partial
 
 from xdsl.ir import Operation
 
+from ptoc.analysis.cells import is_mask
+from ptoc.analysis.content import shape_of
 from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.manager import AnalysisManager
 from ptoc.analysis.structure import walk
@@ -92,8 +94,8 @@ def _is_compute_bound(loops: list[Operation]) -> bool:
     return ports["compute"] > ports["store"] + max(ports["store"], ports["load"])
 
 
-def _change_modes(prices: Prices, cx: PassContext) -> None:
-    sweeper = Sweeper(cx.get(_facts), Policy(prices), cx.editor)
+def _change_modes(prices: Prices, cx: PassContext, settled: Container[Operation] = ()) -> None:
+    sweeper = Sweeper(cx.get(_facts), Policy(prices), cx.editor, settled)
     if not sweeper.by_readers():
         sweeper.by_ops(lambda op: op.name != "pto.vor" and rearranges(op))
 
@@ -126,14 +128,29 @@ def _attempt(step: _Step, gain: float, cx: PassContext) -> bool:
 
 def _fill_registers(cx: PassContext) -> bool:
     """Unrolls a loop, if its copies then share their loads, stores or histograms."""
-    for loop, factor in half_empty_loops(cx.get(Knowledge)):
+    known, failed = cx.get(Knowledge), cx.analyses.by_content
+    keys = [(loop, n, ("filled", n, _likeness(loop, known))) for loop, n in half_empty_loops(known)]
+    for loop, factor, key in keys:
+        if key in failed:
+            continue
         with cx.attempt() as attempt:
+            others = set(walk(cx.root))
             unroll_loop(Loop(loop), cx.editor, factor=factor)
             unrolled = cx.editor.mark()
-            cx.guarded(partial(_change_modes, by_count, cx))
+            cx.guarded(partial(_change_modes, by_count, cx, others))
             if cx.editor.mark() == unrolled:
                 attempt.abandon()
             cx.editor.remark(loop, f"unrolled, so that {factor} iterations share a register")
         if attempt.kept:
             return True
+        failed[key] = None
     return False
+
+
+def _likeness(loop: Operation, known: Knowledge) -> Hashable:
+    """Loops that are equal in this are one problem, wherever their tiles lie."""
+    ops = walk(loop)
+    footprints = filter(None, map(known.addresses.footprint, ops))
+    masks = (known.masks.of(value) for op in ops for value in op.operands if is_mask(value))
+    steps = ((each.size, each.start.terms.get(loop)) for each in footprints)
+    return shape_of(loop, loop), *steps, *masks

@@ -12,7 +12,7 @@ from ptoc.cost_model.vector.timing import op_timing
 from ptoc.dialects.interfaces import is_view
 from ptoc.target.tables import OpTiming
 
-_LONGEST_RUN = 400
+_LONGEST_RUN = 1024
 """In instructions. Longer runs are ordered piece by piece, which keeps the work linear."""
 _BARRIER = OpTiming("store", latency=10)
 

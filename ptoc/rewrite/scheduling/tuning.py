@@ -5,14 +5,15 @@ forecast is good, a loop's nest is timed alone, equal nests are decided once, an
 held against the whole vecscope.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects import scf
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, Region
 
+from ptoc.analysis.content import shape_of
 from ptoc.analysis.purity import is_opaque
 from ptoc.analysis.structure import ancestors, trip_count, walk
 from ptoc.cost_model.scalars import ASSUMED_TRIPS
@@ -121,7 +122,7 @@ def _choose(
             f"the code may grow to {MOST_PER_LOOP} instructions a loop, {MOST_PER_SCOPE} a vecscope"
         )
     nest, answers = _nest(loop, cx.root), cx.analyses.by_content
-    key = (question, tuple(form.label for form in forms), _shape(nest, loop))
+    key = (question, tuple(form.label for form in forms), shape_of(nest, loop.op))
     if (outlook := answers.get(key)) is None:
         forecast = Forecast(program_of(cx), nest, loop.op)
         outlook = answers[key] = _Outlook.of(forecast, forms)
@@ -203,18 +204,3 @@ def _alone(op: Operation, cx: PassContext) -> Iterator[PassContext]:
     for inner in list(wrapper.regions[0].block.ops)[:-1]:
         editor.move(inner, wrapper)
     editor.remove(wrapper)
-
-
-def _shape(nest: Operation, loop: Loop) -> Hashable:
-    """Equal for nests that differ only in their addresses and constants."""
-    numbers: dict[SSAValue, int] = {}
-    return tuple(
-        (
-            op.name,
-            *(numbers.setdefault(value, len(numbers)) for value in (*op.operands, *op.results)),
-            *op.result_types,
-            *(() if op.name == "arith.constant" else op.properties.values()),
-            *((trip_count(op), op is loop.op) if is_loop(op) else ()),
-        )
-        for op in (nest, *walk(nest))
-    )

@@ -4,7 +4,7 @@ Demand is computed once, and stays good through a sweep. A sweep over readers ch
 only uses. A sweep over ops goes forwards, so that a value is final before anything reuses it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
@@ -43,9 +43,12 @@ def ends_a_rearrangement(op: Operation) -> bool:
 
 
 class Sweeper:
-    """Good for one sweep over the code that `facts` describe."""
+    """Good for one sweep over the code that `facts` describe. It passes over `settled` ops."""
 
-    def __init__(self, facts: Facts, policy: Policy, editor: Editor) -> None:
+    def __init__(
+        self, facts: Facts, policy: Policy, editor: Editor, settled: Container[Operation] = ()
+    ) -> None:
+        self._settled = settled
         # Ranks do not survive an undo.
         facts.dominance = Dominance()
         self._facts, self._root = facts, facts.known.root
@@ -70,7 +73,8 @@ class Sweeper:
                 continue
             if not stale.isdisjoint(op.operands) and self._terms.update(op):
                 stale.update(op.results)
-            reader = self._users_of(op) if self._terms.is_transparent(op) else None
+            is_open = op not in self._settled and self._terms.is_transparent(op)
+            reader = self._users_of(op) if is_open else None
             if reader is not None and (is_worth_a_search(op) or self._exists_already(op)):
                 doomed = self._resynthesis.doomed([reader])
                 if op in doomed and self._resynthesis.improve([reader], doomed):
@@ -118,7 +122,8 @@ class Sweeper:
 
     def _readers_by_block(self) -> list[list[Reader]]:
         """Inner blocks come first, so that the masks that they hoist serve the code after them."""
-        ops = walk(self._root)
+        ranks = {op: rank for rank, op in enumerate(walk(self._root))}
+        ops = [op for op in ranks if op not in self._settled]
         readers: list[Reader] = []
         if self._facts.memory:
             for block in dict.fromkeys(op.parent for op in ops):
@@ -134,7 +139,6 @@ class Sweeper:
                 if is_open and (anchor := self._anchor(op, value)):
                     goal = demanded(self._terms.of(value), demand)
                     readers.append(Operands(anchor, [(goal, [(op, position)])]))
-        ranks = {op: rank for rank, op in enumerate(ops)}
         by_block: dict[Block | None, list[Reader]] = {}
         for reader in sorted(readers, key=lambda reader: ranks[reader.anchor]):
             by_block.setdefault(reader.anchor.parent, []).append(reader)
