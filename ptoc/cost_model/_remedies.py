@@ -1,4 +1,7 @@
-"""Points a diagnosis's remedies at the lines that call for them, and fits them to the kernel."""
+"""Points a diagnosis's remedies at the lines that call for them, and fits them to the kernel.
+
+Each ends with the pass that applies it, or with why none can.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,15 +27,15 @@ from ptoc.semantics.flags import Barrier, sync_of
 
 # By a limit's own words, or else by its kind.
 _FOR_LIMIT = {
-    CONFLICTS: "pad the rows by one block, or use a stride that is odd",
-    SOFTWARE_LOOP: "move the branch out of the loop, or mask the work instead",
-    ADDRESSES: "make the pointer once, and give each access an offset",
-    "port": "use fewer or cheaper ops there, or narrower types",
-    "memory": "keep values in registers, and move whole registers",
-    "front end": "merge short loops, or unroll them",
-    "dependence": "unroll and interleave independent iterations, or split the loop",
-    "barrier": "move the mem_bar out of the loop, or keep the value in a register",
-    "spills": "keep fewer vectors and masks live at once",
+    CONFLICTS: "pad the rows by one block, or use a stride that is odd (no pass changes a layout)",
+    SOFTWARE_LOOP: "move the branch out of the loop, or mask the work instead (no pass does that)",
+    ADDRESSES: "make the pointer once, and give each access an offset (--strength-reduce)",
+    "port": "use fewer or cheaper ops there (--layout, --peephole), or narrower types",
+    "memory": "keep values in registers, and move whole registers (--fuse-scopes, --layout)",
+    "front end": "merge short loops, or unroll them (--fuse-loops, --unroll)",
+    "dependence": "unroll and interleave independent iterations, or split the loop (--unroll)",
+    "barrier": "move the mem_bar out of the loop, or keep the value in a register (--memory-opt)",
+    "spills": "keep fewer vectors and masks live at once (--schedule, --rematerialize)",
 }
 # To earn a remedy, a wait takes this share of the kernel's time, and a loop of the vecscopes'.
 _LONG_WAIT = 0.1
@@ -78,19 +81,21 @@ def _for_wait(op: Operation, total: OpTotal, tally: Tally) -> str:
     pipes = [pipe for pipe in (total.waited_for, total.component) if pipe in TRANSFER]
     if total.component == SCALAR:
         if op.name == "pto.dsb" or isinstance(sync_of(op), Barrier):
-            return "wait on a flag instead, or drop the barrier if nothing needs it"
-        return "give the scalar unit its data earlier, or do its work in a vecscope"
+            return (
+                "wait on a flag instead, or drop the barrier if nothing needs it (--optimize-sync)"
+            )
+        return "give the scalar unit its data earlier, or do its work in a vecscope (--vectorize-scalar)"
     if total.waited_for == SCALAR:
-        return "do the scalar unit's work in a vecscope, or start it earlier"
+        return "do the scalar unit's work in a vecscope, or start it earlier (--vectorize-scalar)"
     if pipes and all(tally.overlaps(pipe, COMPUTE[1:]) for pipe in pipes):
-        return "transfers overlap compute already, so use larger tiles or one more buffer"
+        return "transfers overlap already, so use larger tiles or more buffers (--multi-buffer)"
     if pipes and all(_is_buffered(pipe, tally) for pipe in pipes):
-        return "the buffers rotate already, so wait only for the one that is about to be reused"
+        return "the buffers rotate already, so wait only for the next one (--optimize-sync)"
     if any(is_loop(parent) for parent in ancestors(op)):
-        return "double-buffer, with separate buffers for input and output"
+        return "double-buffer, with separate buffers for input and output (--multi-buffer)"
     if tally.waves > 1:
-        return "launch one block for each core, and let it loop over tiles"
-    return "split the data into tiles, so that transfers overlap compute"
+        return "launch one block a core, and let it loop over tiles (no pass changes a launch)"
+    return "split the data into tiles, so that transfers overlap compute (--cut-tiles)"
 
 
 def _is_buffered(pipe: str, tally: Tally) -> bool:
@@ -113,9 +118,11 @@ def _vector(tally: Tally, scopes: Sequence[ScopeCost]) -> Iterator[Note]:
         yield Note(f"the hottest loop is limited by {without_chain}; {remedy}", hottest.line)
     elif scopes:
         scope = max(scopes, key=lambda scope: scope.cycles)
-        remedy = "give each vecscope more work, so that its start-up and latencies matter less"
+        remedy = "give each vecscope more work, so that its start-up matters less (--fuse-scopes)"
         if sum(map(time, scope.loops)) >= scope.cycles / 2:
-            remedy = "no one loop dominates, so fuse loops and keep their values in registers"
+            remedy = (
+                "no one loop dominates, so fuse loops to keep values in registers (--fuse-scopes)"
+            )
         yield Note(f"a run takes {scope.cycles / scope.runs:,.0f} cycles; {remedy}", scope.line)
 
 
@@ -130,17 +137,19 @@ def _heaviest(diagnosis: Diagnosis, totals: Sequence[tuple[Operation, OpTotal]])
         traffic = total.traffic
         if traffic and traffic.layout and traffic.rows > 1 and traffic.loss > _WASTE:
             rows = f"{traffic.rows:,} rows of {traffic.layout.length:,} bytes"
-            return Note.at(op, f"{op.name} moves {rows}; use longer rows that start on a line")
-        remedy = "use larger transfers, or keep more of them in flight"
+            remedy = "use longer rows that start on a line (no pass changes a tensor's layout)"
+            return Note.at(op, f"{op.name} moves {rows}; {remedy}")
+        remedy = "use larger transfers, or keep more of them in flight (--optimize-copies)"
         if bound:
-            remedy = ", or ".join(REMEDIES[Cause.MTE_BOUND][:2])
+            remedy = ", or ".join(REMEDIES[Cause.MTE_BOUND][:2]) + " (--optimize-copies)"
         return Note.at(op, f"{op.name} moves {each:,.0f} bytes at a time; {remedy}")
     if total.component == CUBE:
         remedy = "use a lower precision" if bound else "use larger tiles, in multiples of 16"
+        remedy += " (no pass changes cube code)"
         return Note.at(op, f"{op.name} does {each:,.0f} operations at a time; {remedy}")
-    remedy = "hoist scalar work from loops"
+    remedy = "hoist scalar work from loops (--scalar-opt)"
     if op.name.endswith("_scalar"):
-        remedy = "move this data with a copy or a vector op"
+        remedy = "move this data with a copy or a vector op (--vectorize-scalar, for UB)"
     return Note.at(op, f"{op.name} runs {total.executions:,.0f} times; {remedy}")
 
 
@@ -153,6 +162,6 @@ def _bypass(tally: Tally) -> Iterator[Note]:
     ]
     if reads and tally.write_back_cycles > _WASTE * tally.memory_cycles:
         op, _ = max(reads, key=lambda read: read[1].amount)
-        yield Note.at(
-            op, "this data is read once; bypass L2 with l2_cache_ctl 4 to keep results there"
-        )
+        remedy = "bypass L2 with l2_cache_ctl 4 to keep results there"
+        why = "no pass knows whether a later kernel reads it"
+        yield Note.at(op, f"this data is read once; {remedy} ({why})")

@@ -1,5 +1,6 @@
 """Flags from dependences, judged by the interpreter's own checker."""
 
+import os
 from random import Random
 
 import numpy as np
@@ -141,3 +142,49 @@ def test_insert_sync_refuses_what_it_cannot_order():
     text = kernel(load("%x", 0), '"other.op"() : () -> ()', store(0, "%y"))
     with pytest.raises(ptoc.InputError, match=r"cannot order this .*not known"):
         optimized(text, "insert-sync")
+
+
+def random_copies(rng, depth=0):
+    """Few tensors, offsets and buffers, so that copies repeat and follow each other."""
+    steps = []
+    for _ in range(rng.randint(3, 6)):
+        a, b, at = (rng.randrange(4) for _ in range(3))
+        at = (
+            f"%t{depth - 1}at" if depth and rng.random() < 0.3 else f"%c{256 * rng.choice([a, at])}"
+        )
+        kind = rng.choice(["load"] * 4 + ["compute", "store", "store"] + ["loop"] * (depth < 2))
+        if kind == "loop":
+            steps.append(loop(random_copies(rng, depth + 1), name=f"%t{depth}"))
+        elif kind == "compute":
+            steps.append(compute(1024 * a, 1024 * b))
+        elif kind == "load":
+            steps.append(load(rng.choice(["%x", "%x", "%y"]), 1024 * a, at=at))
+        else:
+            steps.append(store(1024 * a, rng.choice(["%y", "%z"]), at=at))
+        steps.append(BARRIER)
+    return "\n".join(steps)
+
+
+@pytest.mark.parametrize("no_alias", [False, True])
+def test_changes_to_copies_are_right_whatever_the_model_says(no_alias, monkeypatch):
+    monkeypatch.setattr("ptoc.rewrite.context._unless_it_pays", lambda *_: None)
+    monkeypatch.setattr("ptoc.passes.optimize_copies.OptimizeCopies.changes_ub", no_alias)
+    said = ""
+    for seed in range(int(os.environ.get("PTOC_SEEDS", 14))):
+        start = [load("%z", 1024 * n, at=f"%c{512 * n + 4096}") + f"\n{BARRIER}" for n in range(4)]
+        before = kernel(*start, random_copies(Random(seed)), store(0, "%z", size=4096))
+        result = ptoc.optimize(before, ["optimize-copies"], no_alias=no_alias)
+        assert_same_and_ordered(before, result.text, (False,) if no_alias else (False, True))
+        said += " ".join(map(str, result.remarks))
+    assert all(word in said for word in ("dropped this load", "hoisted this load", "joined"))
+
+
+@pytest.mark.parametrize("rows", [1, 8])
+def test_a_tile_in_pieces_gives_the_same(rows):
+    size = 32768 // rows
+    steps = [load("%x", 0, size, rows=rows), load("%y", 32768, size, rows=rows), BARRIER]
+    steps += [compute(0, 0, 32768, 8192, "vdiv"), BARRIER, store(0, "%z", size, rows=rows)]
+    before = kernel(*steps)
+    after = optimized(before, "cut-tiles")
+    assert after.count("pto.vecscope") > 1
+    assert_same_and_ordered(before, after)

@@ -29,14 +29,17 @@ _REPAIRS = ("inline", "align-broadcasts")
 """First, at every level, whatever they cost."""
 _QUICK = ("scope-cse", "dead-part-elim")
 """All that `-O1` runs between the repairs and the finish."""
-_FUSING = ("fuse-scopes",)
-"""Once, while the loops are still as the tile ops left them."""
-_VECTORIZING = ("vectorize-scalar",)
-"""Before fusion, which can then join the vecscopes that a scalar loop kept apart."""
-_PREPARING = ("bound-shapes", "plan-ub")
-"""Once before the rounds of `-O3`: they part the tiles, and bring vecscopes together."""
-_ROTATING = ("dead-ub", "multi-buffer")
-"""Once after fusion, while the addresses are still plain."""
+_ONCE = {
+    2: ("vectorize-scalar", "fuse-scopes"),
+    3: (
+        *("vectorize-scalar", "bound-shapes", "plan-ub", "fuse-scopes", "dead-ub"),
+        *("optimize-copies", "multi-buffer", "cut-tiles"),
+    ),
+}
+"""By level, before the rounds: while the loops and addresses are as the tile ops left them."""
+_MOVING_FLAGS = frozenset(
+    ("vectorize-scalar", "plan-ub", "optimize-copies", "multi-buffer", "cut-tiles", "scalar-opt")
+)
 _RESTRUCTURING = ("dead-ub", "insert-barriers", "merge-scopes")
 """At the start of each round, and kept. The kernel passes ask the model themselves."""
 _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
@@ -49,7 +52,7 @@ _TUNING = (
     *("scope-cse", "hoist-invariants", "rematerialize", "strength-reduce", "scope-cse"),
     *("split-reductions", "unroll", "software-pipeline", "scope-cse", "schedule"),
 )
-_OVERLAPPING = ("plan-ub", "scalar-opt")
+_SETTLING = ("plan-ub", "scalar-opt")
 """Kernel passes for when the vecscopes have settled. They ask the model themselves."""
 _FINISH = ("insert-barriers",)
 """Last, at every level, whatever they cost."""
@@ -81,8 +84,7 @@ class Pipeline:
             for step in extra:
                 if not isinstance(step, ScopePass):
                     manager.apply(step)
-            self._restructure(() if manager.settings.keeps_pipes else _VECTORIZING)
-            self._restructure(_PREPARING if level == 3 else ())
+            self._restructure(_ONCE[level])
             self._go_round([step for step in extra if isinstance(step, ScopePass)])
             self._apply([DropIdleVersion()] if level == 3 else ())
         self._apply(_passes(_FINISH))
@@ -92,11 +94,8 @@ class Pipeline:
 
     def _go_round(self, extra: list[ScopePass]) -> None:
         everything = [*_passes(_REMOVING), *extra, *_passes(_TUNING)]
-        overlapping = () if self._manager.settings.keeps_pipes else _OVERLAPPING
-        self._restructure(_FUSING)
-        self._restructure(_ROTATING if overlapping else ())
         for _ in range(_MOST_ROUNDS):
-            if not self._improve(everything) and not self._restructure(overlapping):
+            if not self._improve(everything) and not self._restructure(_SETTLING):
                 break
         else:
             self._manager.warn(self._manager.module, f"-O stopped after {_MOST_ROUNDS} rounds")
@@ -118,7 +117,8 @@ class Pipeline:
 
     def _restructure(self, names: Iterable[str]) -> bool:
         changed = False
-        for step in _passes(names):
+        left_out = _MOVING_FLAGS if self._manager.settings.keeps_pipes else ()
+        for step in _passes(name for name in names if name not in left_out):
             changed |= not self._is_out_of_time() and self._apply([step])
         return changed
 

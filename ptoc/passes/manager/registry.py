@@ -38,6 +38,8 @@ _HOMES = {
     "optimize-sync": "optimize_sync.OptimizeSync",
     "bound-shapes": "bound_shapes.BoundShapes",
     "plan-ub": "plan_ub.PlanUb",
+    "optimize-copies": "optimize_copies.OptimizeCopies",
+    "cut-tiles": "cut_tiles.CutTiles",
     "multi-buffer": "multi_buffer.MultiBuffer",
 }
 

@@ -69,14 +69,18 @@ class Overlap:
         return self.last.kept
 
     def attempt_best(
-        self, choices: Iterable[T], edit: Callable[[T], Apart | None], step: float
+        self,
+        choices: Iterable[T],
+        edit: Callable[[T], Apart | None],
+        step: float,
+        gain: float = LEAST_GAIN,
     ) -> T | None:
         """Goes on to the next choice while the last gained the share `step`. Keeps the best."""
         best: T | None = None
         cycles, mark, tasks = float("inf"), self.editor.mark(), self.tasks
         for choice in choices:
             self._back_to(mark, tasks)
-            is_kept = self.attempt(partial(edit, choice))
+            is_kept = self.attempt(partial(edit, choice), gain)
             gained = is_kept and self.last.after < min(cycles, self.last.before) * (1 - step)
             if is_kept and self.last.after < cycles * (1 - LEAST_GAIN):
                 best, cycles = choice, self.last.after
