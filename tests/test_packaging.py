@@ -22,6 +22,7 @@ USES = {
     f"ptoc-opt --rules own.rules {SINGLE}": (0, "pto.vexp"),
     f"ptoc run {SINGLE} random:4096 zeros:4096 1 --counts": (0, "vexp"),
     f"ptoc verify {SINGLE} {SINGLE} --arg tiles=1 --trials 2": (0, "no difference"),
+    f"ptoc prove {SINGLE} {SINGLE}": (0, "proved"),
     f"ptoc cost {SINGLE} --chip 910B2 --html report.html": (0, "modelled cycles"),
     "ptoc profile diagnose examples/profile": (0, "expert_token_hist"),
     "ptoc matmul 3 256 87087 --chip 910B2": (0, "MultiCoreSplitK"),
@@ -95,7 +96,10 @@ def test_what_is_required_is_what_is_imported(installed):
                 imported.add(node.module.partition(".")[0])
     optional = {"z3"}
     third_party = imported - sys.stdlib_module_names - {"ptoc"}
-    assert third_party - optional == required_by(installed.distribution)
+    names = {"bs4": "beautifulsoup4"}
+    assert {names.get(each, each) for each in third_party - optional} == required_by(
+        installed.distribution
+    )
 
 
 def test_the_readme_example_runs(installed):

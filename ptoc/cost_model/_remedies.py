@@ -84,7 +84,7 @@ def _for_wait(op: Operation, total: OpTotal, tally: Tally) -> str:
             return (
                 "wait on a flag instead, or drop the barrier if nothing needs it (--optimize-sync)"
             )
-        return "give the scalar unit its data earlier, or do its work in a vecscope (--vectorize-scalar)"
+        return "give the scalar unit its data earlier, or use a vecscope (--vectorize-scalar)"
     if total.waited_for == SCALAR:
         return "do the scalar unit's work in a vecscope, or start it earlier (--vectorize-scalar)"
     if pipes and all(tally.overlaps(pipe, COMPUTE[1:]) for pipe in pipes):

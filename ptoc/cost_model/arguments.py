@@ -1,7 +1,9 @@
 """A launch's arguments: those that the user gives, and those that are assumed for the rest."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from ptoc.analysis.knowledge import Knowledge
 from ptoc.analysis.memory.tile_limits import tile_limits
+from ptoc.analysis.purity import VECTOR_LOADS
 from ptoc.analysis.structure import enclosing_scope, walk
 from ptoc.cost_model.notes import Note
 from ptoc.cost_model.scalars import (
@@ -26,6 +30,7 @@ from ptoc.dialects.loops import Loop, is_loop
 from ptoc.dialects.names import name_of
 from ptoc.dialects.pto.types import PtrType, element_bits
 from ptoc.semantics.evaluate import wrap
+from ptoc.semantics.kinds import CELLS
 from ptoc.support.errors import InputError
 
 Arguments = Mapping[Any, object] | Sequence[object]
@@ -136,10 +141,13 @@ def assume_rest(function: Operation, bound: Bound, blocks: int) -> None:
     queries = block_queries(blocks, 0, 0, pairs=False)
     guesses: dict[SSAValue, int | None] = {**bound.known, **dict.fromkeys(free, 1)}
 
+    widths = cache(_registers_a_trip)
+
     def trips(steered: list[Operation]) -> int:
         sample = Sample(guesses, queries)
-        found = (Trips.of(loop, sample.known(Loop(loop).bounds)) for loop in steered)
-        return sum(min(each.count, ASSUMED_TRIPS) for each in found if not each.assumed)
+        found = {loop: Trips.of(loop, sample.known(Loop(loop).bounds)) for loop in steered}
+        counts = (each.count * widths(loop) for loop, each in found.items() if not each.assumed)
+        return sum(min(count, ASSUMED_TRIPS) for count in counts)
 
     for parameter in free:
         steered = [loop for loop, inputs in loops.items() if parameter in inputs]
@@ -157,3 +165,17 @@ def assume_rest(function: Operation, bound: Bound, blocks: int) -> None:
         guess = guesses[parameter] or 1
         bound.known[parameter] = min(guess, limits.get(parameter, guess))
         bound.assumed.append(parameter)
+
+
+def _registers_a_trip(loop: Operation) -> int:
+    """An unrolled loop counts for so many trips, so that it gets the shape that it had before."""
+    scope, body = enclosing_scope(loop), walk(loop)
+    loads = [op for op in body if op.name in VECTOR_LOADS]
+    if scope is None or not loads or any(op.regions for op in body):
+        return 1
+    sizes: Counter[tuple[SSAValue, int]] = Counter()
+    addresses = Knowledge(scope).addresses
+    for op in loads:
+        if footprint := addresses.footprint(op):
+            sizes[op.operands[0], abs(footprint.start.terms.get(loop, 0))] += footprint.size
+    return max([1, *(min(size, stride) // CELLS for (_, stride), size in sizes.items())])

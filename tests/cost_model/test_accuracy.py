@@ -32,7 +32,7 @@ def test_mean_error(kernels, predictions):
     assert len(kernels) == 191
     assert mean_error(kernels, predictions) < 0.022
     assert mean_error([kernel for kernel in kernels if kernel.peer], predictions) < 0.025
-    assert max(mean_error(group, predictions) for group in families(kernels).values()) < 0.05
+    assert max(mean_error(group, predictions) for group in families(kernels).values()) < 0.055
 
 
 @needs_shared

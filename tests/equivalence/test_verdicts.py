@@ -378,9 +378,11 @@ def counting(trips):
     }}"""
 
 
-@pytest.mark.parametrize(("trials", "limit"), [(None, "3,000,000"), (1, "20,000,000")])
-def test_a_run_past_the_limit_is_refused_before_it_starts(trials, limit):
-    with pytest.raises(ptoc.Error, match=f"about 26,000,000,0.. steps, and the limit is {limit}"):
+@pytest.mark.parametrize("trials", [None, 1])
+def test_a_run_past_the_limit_is_refused_before_it_starts(trials):
+    with pytest.raises(
+        ptoc.Error, match=r"about 26,000,000,0.. steps, and the limit is 20,000,000"
+    ):
         ptoc.verify(counting(10**9), counting(10**9), trials=trials)
 
 

@@ -80,10 +80,12 @@ def test_a_reshaped_loop_computes_the_same_and_can_be_put_back(reshape, upper):
 def test_every_form_is_right_whatever_the_model_says(name, monkeypatch):
     random, changed = Random(name), 0
 
-    def take_any(loop, forms, cx):
+    def take_any(loop, forms, outlook, cx):
         return tuning._Verdict(random.randrange(len(forms)), 0, 0, 0)
 
     monkeypatch.setattr(tuning, "_search", take_any)
+    monkeypatch.setattr(tuning, "_DOUBT", 1)
+    monkeypatch.setattr(tuning, "_LEAST_SHARE", -1)
     monkeypatch.setattr(context, "_unless_it_pays", lambda *_: None)
     for upper in ("%n", "%c832_i32", "%c1000_i32") * 3:
         text = random_loop(random, upper)

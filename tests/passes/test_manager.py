@@ -97,7 +97,8 @@ def test_a_kernels_attempt_sees_a_wait_that_no_vecscope_does():
 
     attempts = []
     result = ptoc.optimize(HISTOGRAM, [with_body(KernelPass, body)])
-    assert attempts[0].after > attempts[0].before == ptoc.cost(HISTOGRAM).cycles
+    assert attempts[0].after > attempts[0].before
+    assert attempts[0].before == pytest.approx(ptoc.cost(HISTOGRAM).cycles, abs=0.1)
     assert result.text == print_module(ptoc.parse(HISTOGRAM))
 
 

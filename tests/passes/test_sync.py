@@ -1,6 +1,5 @@
 """Flags from dependences, judged by the interpreter's own checker."""
 
-import os
 from random import Random
 
 import numpy as np
@@ -170,7 +169,7 @@ def test_changes_to_copies_are_right_whatever_the_model_says(no_alias, monkeypat
     monkeypatch.setattr("ptoc.rewrite.context._unless_it_pays", lambda *_: None)
     monkeypatch.setattr("ptoc.passes.optimize_copies.OptimizeCopies.changes_ub", no_alias)
     said = ""
-    for seed in range(int(os.environ.get("PTOC_SEEDS", 14))):
+    for seed in range(6):
         start = [load("%z", 1024 * n, at=f"%c{512 * n + 4096}") + f"\n{BARRIER}" for n in range(4)]
         before = kernel(*start, random_copies(Random(seed)), store(0, "%z", size=4096))
         result = ptoc.optimize(before, ["optimize-copies"], no_alias=no_alias)

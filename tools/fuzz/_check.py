@@ -101,7 +101,8 @@ def _check(
         if mismatch:
             return Outcome(True, Finding(f"miscompile ({mismatch.cause})", mismatch.detail))
         stage = "crash on a second run"
-        if pipeline in _SETTLED_AFTER_ONE_RUN:
+        # Fusion runs once, so a second run may join what tuning has made of a tile program.
+        if pipeline in _SETTLED_AFTER_ONE_RUN and not launches:
             again = optimize(after)
             if not again.module.is_structurally_equivalent(after):
                 detail = f"one run gives\n{optimized.text}\nand a second\n{again.text}"
