@@ -380,9 +380,7 @@ def counting(trips):
 
 @pytest.mark.parametrize("trials", [None, 1])
 def test_a_run_past_the_limit_is_refused_before_it_starts(trials):
-    with pytest.raises(
-        ptoc.Error, match=r"about 26,000,000,0.. steps, and the limit is 20,000,000"
-    ):
+    with pytest.raises(ptoc.Error, match=r"26,000,000,0.. steps, and the limit is 20,000,000"):
         ptoc.verify(counting(10**9), counting(10**9), trials=trials)
 
 

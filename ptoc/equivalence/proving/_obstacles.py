@@ -31,6 +31,10 @@ class FaultError(NoProofError):
     """A kernel faults or hangs. Where BEFORE does, there is nothing to prove."""
 
 
+class OversizeError(NoProofError):
+    """These scalars lead far beyond any tile. Others may still be proved."""
+
+
 class MismatchError(NoProofError):
     """Both kernels ran, and something that AFTER does has no equal in BEFORE."""
 

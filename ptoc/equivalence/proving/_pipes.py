@@ -12,7 +12,12 @@ from ptoc.dialects.build import text_of
 from ptoc.dialects.pto.types import PtrType
 from ptoc.equivalence.proving._accesses import Action, Handler, addressing, pointee_width
 from ptoc.equivalence.proving._core import Core
-from ptoc.equivalence.proving._obstacles import FaultError, NoProofError, UnsupportedError
+from ptoc.equivalence.proving._obstacles import (
+    FaultError,
+    NoProofError,
+    OversizeError,
+    UnsupportedError,
+)
 from ptoc.equivalence.proving._scalars import Integer, Sum
 from ptoc.equivalence.proving._scope import Fence, fenced_roles
 from ptoc.equivalence.proving._trace import Edge, drained, issued
@@ -170,7 +175,7 @@ def _amount(core: Core, amount: Amount, values: dict[SSAValue, Any], what: str) 
 
 def _row_offsets(length: int, levels: Sequence[tuple[int, int, int]], side: int) -> Array:
     if length * prod(level[0] for level in levels) > _MOST_BYTES:
-        raise NoProofError("it copies far more than UB holds")
+        raise OversizeError("it copies far more than UB holds")
     rows = _ONE_ROW
     for level in (level for level in levels if level[0] > 1):
         if abs(stride := sign_extend(level[side], 64)) >= _LONGEST_STRIDE:

@@ -112,8 +112,8 @@ class _Emitter:
         if sign > 0 and last and is_first_side and not last.regions[1].blocks:
             last.regions[1].add_block(side)
             return
-        sides = ([side], []) if sign < 0 else ([Block([scf.YieldOp()])], [side])
-        branch = self._append(scf.IfOp(condition, [], *map(Region, sides)))
+        then, otherwise = ([side], []) if sign < 0 else ([Block([scf.YieldOp()])], [side])
+        branch = self._append(scf.IfOp(condition, [], Region(then), Region(otherwise)))
         branch.location, self.origins[branch] = nest.origin.location, nest.origin
 
     def _trips(self, trips: Trips, type_: Attribute) -> SSAValue:

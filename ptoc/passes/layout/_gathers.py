@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.cells import lane_width, to_flags
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.memory.lookups import lookup_of
+from ptoc.analysis.lookups import lookup_of
 from ptoc.analysis.purity import GATHERS
 from ptoc.analysis.structure import walk
 from ptoc.rewrite.editor import Editor

@@ -4,7 +4,7 @@ from xdsl.ir import Operation
 
 from ptoc.analysis.cells import lane_width
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.memory.lookups import lookup_of
+from ptoc.analysis.lookups import lookup_of
 from ptoc.analysis.purity import GATHERS, is_opaque
 from ptoc.analysis.structure import trip_count, walk
 from ptoc.dialects.loops import Loop, is_loop

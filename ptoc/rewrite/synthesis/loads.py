@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ptoc.analysis.cells import Ids
 from ptoc.analysis.knowledge import Knowledge
-from ptoc.analysis.memory.lookups import LOOKUPS, lookup_of
+from ptoc.analysis.lookups import LOOKUPS, lookup_of
 from ptoc.analysis.purity import is_expression
 from ptoc.analysis.registers.origins import Origins, Page, origin_numbers
 from ptoc.analysis.scalars.affine import Affine

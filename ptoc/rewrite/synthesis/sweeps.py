@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ptoc.analysis.cells import Ids, is_mask, is_register
 from ptoc.analysis.dominance import Dominance
-from ptoc.analysis.memory.lookups import LOOKUPS
+from ptoc.analysis.lookups import LOOKUPS
 from ptoc.analysis.registers.origins import are_constants
 from ptoc.analysis.structure import ancestors, walk
 from ptoc.dialects.interfaces import is_view
