@@ -31,8 +31,8 @@ class FaultError(NoProofError):
     """A kernel faults or hangs. Where BEFORE does, there is nothing to prove."""
 
 
-class OversizeError(NoProofError):
-    """These scalars lead far beyond any tile. Others may still be proved."""
+class UnfitShapeError(NoProofError):
+    """These scalars overrun the tiles, or make BEFORE race. Others may still be proved."""
 
 
 class MismatchError(NoProofError):

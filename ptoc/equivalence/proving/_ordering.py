@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from ptoc.equivalence.proving._global_memory import Knowledge, may_alias, overlap
-from ptoc.equivalence.proving._obstacles import Budget, MismatchError
+from ptoc.equivalence.proving._obstacles import Budget, MismatchError, UnfitShapeError
 from ptoc.equivalence.proving._trace import (
     Branch,
     Edge,
@@ -39,11 +39,13 @@ def check_order(old: Trace, new: Trace, no_alias: bool, same_ub: bool, budget: B
     pairs = list(zip(stretches(old), stretches(new), strict=True))
     ours = _LocalOrder(budget)
     _flow(new, ours.start, ours.through)
-    if ours.race:
-        raise MismatchError(f"AFTER may have a race: {ours.race.reason}", ours.race.op)
-    if ours.anywhere.hazards or any(stretch.hazards for _, stretch in pairs):
+    if ours.race or ours.anywhere.hazards or any(stretch.hazards for _, stretch in pairs):
         theirs = _LocalOrder(budget)
         _flow(old, theirs.start, theirs.through)
+        if ours.race and theirs.race:
+            raise UnfitShapeError(f"BEFORE may have a race: {theirs.race.reason}", theirs.race.op)
+        if ours.race:
+            raise MismatchError(f"AFTER may have a race: {ours.race.reason}", ours.race.op)
         _require_known(ours.anywhere, theirs.anywhere, same_ub)
         for before, after in pairs:
             _require_known(after, before, True)

@@ -15,7 +15,7 @@ from ptoc.equivalence.proving._core import Core
 from ptoc.equivalence.proving._obstacles import (
     FaultError,
     NoProofError,
-    OversizeError,
+    UnfitShapeError,
     UnsupportedError,
 )
 from ptoc.equivalence.proving._scalars import Integer, Sum
@@ -175,7 +175,7 @@ def _amount(core: Core, amount: Amount, values: dict[SSAValue, Any], what: str) 
 
 def _row_offsets(length: int, levels: Sequence[tuple[int, int, int]], side: int) -> Array:
     if length * prod(level[0] for level in levels) > _MOST_BYTES:
-        raise OversizeError("it copies far more than UB holds")
+        raise UnfitShapeError("it copies far more than UB holds")
     rows = _ONE_ROW
     for level in (level for level in levels if level[0] > 1):
         if abs(stride := sign_extend(level[side], 64)) >= _LONGEST_STRIDE:

@@ -20,7 +20,7 @@ from ptoc.equivalence.proving._obstacles import (
     LimitError,
     MismatchError,
     NoProofError,
-    OversizeError,
+    UnfitShapeError,
     UnsupportedError,
 )
 from ptoc.equivalence.proving._proof import KernelProof, Proof, Shape
@@ -186,7 +186,7 @@ class _Pair:
             try:
                 self._search.prove(launches)
                 proved.append(launches)
-            except (FaultError, OversizeError) as fault:
+            except (FaultError, UnfitShapeError) as fault:
                 last = fault
             except NoProofError as error:
                 if isinstance(error, LimitError) and (proved or launches in suspects):
