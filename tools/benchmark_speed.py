@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import mean, median
 
 import ptoc
+from tests.tile_code import BARRIER, compute, kernel, load, loop, store
 from tools.startup import SCRIPTS, SHARED, compare
 
 HISTOGRAM = SHARED / "dead-parts/expert-token-hist-256/lowered.mlir"
@@ -84,6 +85,27 @@ def synthetic_module(functions: int, ops: int) -> str:
     return heading + " {\n" + "\n".join(kernels) + "\n}\n"
 
 
+def _chain(count: int) -> str:
+    """Tile ops that each read the two results before them."""
+    steps = (compute(*(1024 * ((n + k) % 8) for k in (2, 1, 0))) for n in range(count))
+    return kernel(load("%x", 0, 2048), BARRIER, *steps, BARRIER, store(0, "%y", 8192))
+
+
+def _tiles(count: int) -> str:
+    def tile(at: str) -> str:
+        steps = load("%x", 0, at=at), compute(1024, 0), store(1024, "%y", at=at)
+        return "".join(f"{step}\n{BARRIER}\n" for step in steps)
+
+    return kernel(*(tile(f"%c{256 * n}") for n in range(count)))
+
+
+def _nest(depth: int) -> str:
+    body = ""
+    for level in range(depth):
+        body = loop(compute(1024 * (level % 8), 0), body, trips="%c2", name=f"%t{level}")
+    return kernel(load("%x", 0), BARRIER, body, BARRIER, store(0, "%y", 8192))
+
+
 def _seconds(action: Callable[[], object]) -> tuple[float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
     action()
@@ -110,12 +132,15 @@ def warm(options: argparse.Namespace) -> bool:
 def scaling(options: argparse.Namespace) -> bool:
     is_linear = True
     for title, small, large in (
-        ("1,000 to 10,000 ops", (1, 1_000), (1, 10_000)),
-        ("5 to 50 functions", (5, 100), (50, 100)),
+        ("1,000 to 10,000 ops", synthetic_module(1, 1_000), synthetic_module(1, 10_000)),
+        ("5 to 50 functions", synthetic_module(5, 100), synthetic_module(50, 100)),
+        ("10 to 100 vecscopes", _chain(10), _chain(100)),
+        ("10 to 100, between copies", _tiles(10), _tiles(100)),
+        ("3 to 30 loops deep", _nest(3), _nest(30)),
     ):
         # A short run feels a busy moment more, so it is made on both sides of the long one.
-        runs = [_cost_of_O(*size) for size in (small, small, large, small, small)]
-        time_10, memory_10 = runs.pop(2)
+        runs = [_cost_of_O(text) for text in (small, large, small)]
+        time_10, memory_10 = runs.pop(1)
         time_1, memory_1 = map(mean, zip(*runs, strict=True))
         print(
             f"{title:28} {time_1:.1f} to {time_10:.1f} s CPU ({time_10 / time_1:.1f}x), "
@@ -125,10 +150,10 @@ def scaling(options: argparse.Namespace) -> bool:
     return is_linear
 
 
-def _cost_of_O(functions: int, ops: int) -> tuple[float, float]:
+def _cost_of_O(text: str) -> tuple[float, float]:
     """The CPU seconds of a warm run, and the peak memory in MB of a process that does only that."""
     with get_context("spawn").Pool(1) as pool:
-        return pool.apply(_run_alone, (synthetic_module(functions, ops),))
+        return pool.apply(_run_alone, (text,))
 
 
 def _run_alone(text: str) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IndexType
@@ -165,6 +166,7 @@ class Counters:
     scalars: Scalars
     _ranges: dict[Unknown, Bounds] = field(default_factory=dict)
     _names: Block = field(default_factory=Block)
+    _extents: dict[Statement, tuple[float, float]] = field(default_factory=dict)
 
     def new(self, trips: Trips) -> SSAValue:
         counter = self._names.insert_arg(IndexType(), len(self._names.args))
@@ -177,6 +179,21 @@ class Counters:
     def bounds(self, sum_: Affine) -> Bounds:
         ends = [sorted(c * end for end in self.range_of(u)) for u, c in sum_.terms.items()]
         return sum(e[0] for e in ends) + sum_.constant, sum(e[1] for e in ends) + sum_.constant
+
+    def are_apart(self, one: Statement, other: Statement) -> bool:
+        """A quick test that most pairs pass: whether they are in different tiles."""
+        (low, high), (other_low, other_high) = self._extent(one), self._extent(other)
+        return high <= other_low or other_high <= low
+
+    def _extent(self, access: Statement) -> tuple[float, float]:
+        if access not in self._extents:
+            self._extents[access] = -inf, inf
+            if access.footprint is not None:
+                low, high = self.bounds(access.footprint.start)
+                # Addresses wrap, so only small ones compare as they stand.
+                if low >= 0 and not high >> 32:
+                    self._extents[access] = low, high + access.footprint.size
+        return self._extents[access]
 
     def most(self, trips: Trips) -> int:
         return max(0, -(-self.bounds(trips.span)[1] // trips.step))

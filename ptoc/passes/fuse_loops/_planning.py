@@ -123,12 +123,16 @@ class Planner:
         )
 
     def _overlap(self, one: Statement, other: Statement) -> bool:
+        if self.counters.are_apart(one, other):
+            return False
         return overlap(one.footprint, other.footprint, self.counters.range_of)
 
     def _overlap_later(
         self, one: Statement, other: Statement, nest: Nest, window: Bounds | None = None
     ) -> bool:
         """Within the iterations of `window`, if there is one."""
+        if self.counters.are_apart(one, other):
+            return False
 
         def range_of(unknown: Unknown) -> Bounds:
             return window if window and unknown is nest.counter else self.counters.range_of(unknown)

@@ -1,0 +1,103 @@
+"""The benchmark kernels stay as fast as `ceilings.csv` says, and compute what they did.
+
+After a gain, `python -m tools.benchmark_models --write-ceilings` lowers the figures.
+PTOC_ALL_CASES=1 leaves no case out.
+"""
+
+import csv
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ptoc
+from ptoc.semantics.flags import Flag, sync_of
+from tests.launches import launches, timed
+from tests.shared_data import SHARED, needs_shared, shared_paths
+
+ALL = os.environ.get("PTOC_ALL_CASES") == "1"
+SLACK = 1.03
+LEVELS = {"O": (["O"], False), "O3": (["O3"], False), "O3-no-alias": (["O3"], True)}
+with Path(__file__).with_name("ceilings.csv").open(newline="") as file:
+    CEILINGS = {(row["kernel"], row["level"]): int(row["cycles"]) for row in csv.DictReader(file)}
+KERNELS = sorted({kernel for kernel, _ in CEILINGS})
+# The last level runs every pass, so it is the one that each kernel is held to.
+CASES = [
+    (kernel, level)
+    for at, kernel in enumerate(KERNELS)
+    for level in LEVELS
+    if ALL or level == "O3-no-alias" or (level == "O" and at % 12 == 0)
+]
+SMALL = [kernel for kernel in KERNELS if CEILINGS[kernel, "O3-no-alias"] < 2000]
+
+
+@cache
+def optimized(kernel, level):
+    passes, no_alias = LEVELS[level]
+    return ptoc.optimize(SHARED / kernel / "lowered.mlir", passes, no_alias=no_alias).text
+
+
+def kinds(result):
+    return {hazard.kind for hazard in result.hazards}
+
+
+@pytest.mark.parametrize(
+    "path", shared_paths("dynamic/*/launch.json") + shared_paths("models/*/launch.json")
+)
+def test_each_kernel_has_its_ceilings(path):
+    kernel = path.parent.relative_to(SHARED).as_posix()
+    if not all((kernel, level) in CEILINGS for level in LEVELS):
+        pytest.xfail("this kernel is new: write its ceilings")
+    lowered = ptoc.cost(path.with_name("lowered.mlir"), **timed(path.parent)).cycles
+    assert max(CEILINGS[kernel, level] for level in LEVELS) <= lowered * 1.001 + 1
+
+
+@needs_shared
+@pytest.mark.parametrize(("kernel", "level"), CASES)
+def test_a_kernel_keeps_its_gain_and_its_results(kernel, level):
+    folder, after = SHARED / kernel, ptoc.parse(optimized(kernel, level))
+    assert ptoc.cost(after, **timed(folder)).cycles <= CEILINGS[kernel, level] * SLACK
+    for launch in launches(folder)[: None if ALL else 1]:
+        (expected, old), (found, new) = launch.run(folder / "lowered.mlir"), launch.run(after)
+        assert all(map(np.array_equal, expected, found))
+        assert kinds(new) <= kinds(old) - {"mem-bar", "misaligned"}
+
+
+@pytest.mark.parametrize("better", shared_paths("wanted/*/better.mlir"))
+def test_a_wanted_form_is_reached(better):
+    folder, name = better.parent, better.parent.name
+    with (SHARED / "wanted/index.csv").open(newline="") as file:
+        (row,) = (row for row in csv.DictReader(file) if row["name"] == name)
+    args = {key: int(value) for key, value in (each.split("=") for each in row["args"].split())}
+    found = ptoc.cost(ptoc.optimize(folder / "input.mlir").module, args=args)
+    assert found.cycles <= 1.05 * ptoc.cost(better, args=args).cycles
+
+
+def flags_of(module):
+    """The ops of each flag with a constant id."""
+    found = {}
+    for op in module.walk():
+        if isinstance(flag := sync_of(op), Flag) and isinstance(flag.event, int):
+            found.setdefault((flag.source, flag.target, flag.event), []).append(op)
+    return found
+
+
+def needless_flags(kernel):
+    """Those whose deletion the checker does not notice on the kernel's launches, and how many in all."""
+    text, runs = optimized(kernel, "O3-no-alias"), launches(SHARED / kernel)
+
+    def hazards(module):
+        results = (launch.run(module, strict_flags=True)[1] for launch in runs)
+        return sum(each.kind in ("race", "flag") for result in results for each in result.hazards)
+
+    module = ptoc.parse(text)
+    known, flags, needless = hazards(module), flags_of(module), []
+    for flag in flags:
+        module = ptoc.parse(text)
+        for op in flags_of(module)[flag]:
+            op.parent.erase_op(op)
+        if hazards(module) <= known:
+            needless.append(flag)
+    return needless, len(flags)
