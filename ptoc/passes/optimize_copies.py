@@ -1,11 +1,10 @@
 """Makes fewer copies between GM and UB, and starts loads sooner."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from xdsl.dialects import arith, scf
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ptoc.analysis.memory.buffers import Buffer, buffers_of
 from ptoc.analysis.memory.footprints import GM
@@ -44,7 +43,7 @@ class OptimizeCopies(KernelPass):
                 if (tasks := overlap.tasks) is None:
                     overlap.explain(kernel)
                     return
-                if not _try(list(find(_Finder(tasks, cx, overlap.ub_bytes))), overlap):
+                if not _try(list(find(_Finder(tasks, cx, overlap))), overlap):
                     break
         moved: list[Operation] = []
         if overlap.attempt(lambda: moved.extend(overlap.start_loads_early())):
@@ -72,8 +71,8 @@ def _try(changes: Sequence[_Change], overlap: Overlap) -> bool:
 class _Finder:
     """Each method gives changes that can all be made together."""
 
-    def __init__(self, tasks: Tasks, cx: PassContext, ub_bytes: int) -> None:
-        self._tasks, self._cx, self._ub_bytes = tasks, cx, ub_bytes
+    def __init__(self, tasks: Tasks, cx: PassContext, overlap: Overlap) -> None:
+        self._tasks, self._cx, self._overlap = tasks, cx, overlap
         self._footprints, self._editor = tasks.footprints, cx.editor
         self._transfers = transfers_of(tasks)
         self._gone: set[Node] = set()
@@ -106,7 +105,7 @@ class _Finder:
             return None
         if sum(each.writes for each in buffer.accesses) > 1 or body not in buffer.home.chain:
             return None
-        if buffer.extent[0] + shift < 0 or buffer.extent[1] + shift > self._ub_bytes:
+        if buffer.extent[0] + shift < 0 or buffer.extent[1] + shift > self._overlap.ub_bytes:
             return None
         if not self._keeps_target(first, _tasks_up_to(first.task, buffer.tasks, but=second.task)):
             return None
@@ -124,35 +123,40 @@ class _Finder:
         return {task: buffer for buffer, access, task in pairs if access.writes}
 
     def invariants(self) -> Iterator[_Change]:
-        for load in (each for each in self._transfers if each.loads and each.task.parent.is_loop):
-            body, owner = load.task.parent, load.task.parent.owner
-            assert owner is not None
-            if (inputs := _invariant_inputs(load.op, Loop(owner.op))) is None:
-                continue
-            others = [task for task in owner.tasks if task is not load.task]
-            # The first iteration would show the new bytes to whatever comes before the load.
-            is_read_first = any(
-                self._footprints.may_read(node.op) & load.target.bytes
-                for node in body.nodes[: load.task.index]
-            )
-            if not self._keeps_source(load, others):
-                self._cx.remarks.add(load.op, "not hoisted: the loop may write what this reads")
-            elif is_read_first or not self._keeps_target(load, others):
-                self._cx.remarks.add(load.op, "not hoisted: the loop has other uses for its bytes")
-            else:
-                edit = partial(self._hoist, load.op, inputs, Loop(owner.op))
-                yield load.op, "hoisted this load from its loop", edit
+        for body in (each for each in self._tasks.bodies if each.is_loop):
+            assert body.owner is not None
+            loop, found = Loop(body.owner.op), {}
+            for load in (each for each in self._transfers if each.task.parent is body):
+                inputs = _invariant_inputs(load.op, loop) if load.loads else None
+                if inputs is not None and self._can_hoist(load, body.owner):
+                    found[load.op] = inputs
+            if found:
+                loads = "this load" if len(found) == 1 else f"{len(found)} loads"
+                edit = partial(self._hoist, found, loop)
+                yield next(iter(found)), f"hoisted {loads} from its loop", edit
 
-    def _hoist(self, op: Operation, inputs: Sequence[Operation], loop: Loop) -> None:
-        before, values = self._editor.before(loop.op, op), dict[SSAValue, SSAValue]()
+    def _can_hoist(self, load: Transfer, loop: Node) -> bool:
+        others = [task for task in loop.tasks if task is not load.task]
+        # The first iteration would show the new bytes to whatever comes before the load.
+        earlier = load.task.parent.nodes[: load.task.index]
+        is_read_first = any(self._footprints.may_read(n.op) & load.target.bytes for n in earlier)
+        if not self._keeps_source(load, others):
+            self._cx.remarks.add(load.op, "not hoisted: the loop may write what this reads")
+        elif is_read_first or not self._keeps_target(load, others):
+            self._cx.remarks.add(load.op, "not hoisted: the loop has other uses for its bytes")
+        else:
+            return True
+        return False
+
+    def _hoist(self, loads: Mapping[Operation, Sequence[Operation]], loop: Loop) -> None:
         if not self._footprints.scalars.trips(loop.op)[0]:
-            runs = arith.CmpiOp(loop.lower, loop.upper, "ult" if loop.is_unsigned else "slt")
-            end = scf.YieldOp()
-            before.insert(scf.IfOp(before.insert(runs), [], Region(Block([end])), Region()))
-            before = self._editor.before(end, op)
-        for each in (*inputs, op):
-            before.copy(each, values)
-        self._editor.remove_with_inputs(op)
+            self._overlap.guard(loop)
+        for op, inputs in loads.items():
+            before, values = self._editor.before(loop.op, op), dict[SSAValue, SSAValue]()
+            for each in (*inputs, op):
+                before.copy(each, values)
+        for op in loads:
+            self._editor.remove_with_inputs(op)
 
     def neighbours(self) -> Iterator[_Change]:
         by_body: dict[Body, list[Transfer]] = {}

@@ -85,7 +85,7 @@ def flags_of(module):
 
 
 def needless_flags(kernel):
-    """Those whose deletion the checker does not notice on the kernel's launches, and how many in all."""
+    """Those whose deletion the checker does not notice, and how many there are in all."""
     text, runs = optimized(kernel, "O3-no-alias"), launches(SHARED / kernel)
 
     def hazards(module):

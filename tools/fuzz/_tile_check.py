@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
+from ptoc.analysis.structure import ancestors, enclosing_scope, trip_count
+from ptoc.dialects.loops import is_loop
 from ptoc.dialects.names import name_of
 from ptoc.interpreter.arguments import is_buffer
 from ptoc.interpreter.hazards.findings import Fault, Hazard
@@ -127,8 +129,15 @@ def _mismatches(expected: Run, actual: Run, contract: Contract) -> Iterator[Mism
     for hazard in actual.result.hazards:
         if _is_new(hazard, expected.result.hazards, contract):
             yield Mismatch(f"hazard {hazard.kind}", str(hazard))
-        elif hazard.kind in contract.repairs:
+        elif hazard.kind in contract.repairs and not _depends_on_trips(hazard):
             yield Mismatch(f"{hazard.kind} left", str(hazard))
+
+
+def _depends_on_trips(hazard: Hazard) -> bool:
+    """A loop that runs past its tile meets accesses which it only might alias."""
+    scope = enclosing_scope(hazard.op)
+    loops = (op for op in ancestors(hazard.op) if is_loop(op) and scope and scope.is_ancestor(op))
+    return hazard.kind == "mem-bar" and any(trip_count(op) is None for op in loops)
 
 
 def _wrong_bytes(old: Array, new: Array) -> Array:

@@ -73,14 +73,19 @@ class GivenOrder:
             and op not in self._flow.answered
         ]
         """The waits that come before any set of their flag."""
+        self.guards: set[Operation] = set()
+        """The branches that a pass has since put around loops. They add no depth."""
 
     def nearest(self, first: Node, second: Node, body: Body, least: int) -> int | None:
         """The least distance from `least` on, in runs of `body`, at which they may be ordered."""
         one, other = self._tasks.get(first.op), self._tasks.get(second.op)
-        if one is None or other is None or len(body.chain) > len(one.parent.chain):
+        is_new = [each.owner is not None and each.owner.op in self.guards for each in body.chain]
+        if one is None or other is None or (depth := is_new.count(False)) > len(one.parent.chain):
             return least
-        ages = self._facts.ages(self._flow.at[other], one, one.parent.chain[-len(body.chain)])
-        return next((age for age in ages if age >= least), None)
+        ages = self._facts.ages(self._flow.at[other], one, one.parent.chain[-depth])
+        age = next((age for age in ages if age >= least), None)
+        # A guard skips runs, so its last one may lie any number of runs back.
+        return least if is_new[0] and age is not None else age
 
     def signal_pairs(self) -> set[tuple[Operation, Operation, bool]]:
         """The cross-core signals that may be ordered, and whether within one run of their block."""

@@ -8,7 +8,9 @@ from xdsl.ir import Operation
 
 from ptoc.analysis.memory.ordering import Apart, GivenOrder, checked_order
 from ptoc.analysis.memory.tasks import BlockedError, Tasks
+from ptoc.dialects.loops import Loop
 from ptoc.rewrite.context import Attempt, PassContext
+from ptoc.rewrite.loops import guard_loop
 from ptoc.rewrite.sync.early import start_loads_early
 from ptoc.rewrite.sync.emit import Synchronized, synchronize, tasks_of
 from ptoc.target.chips import DEFAULT_CHIP, load_chip
@@ -98,6 +100,11 @@ class Overlap:
         if moved := start_loads_early(tasks, cx.editor, no_alias=self.no_alias):
             cx.analyses.put(tasks_of, cx.root, Tasks(footprints))
         return moved
+
+    def guard(self, loop: Loop) -> None:
+        """For use inside an edit: puts `loop` in a branch that is taken if it runs at all."""
+        assert self._order is not None
+        self._order[1].guards.add(guard_loop(loop, self.editor))
 
     def remark(self, op: Operation, message: str) -> None:
         """On the attempt that was just kept."""
