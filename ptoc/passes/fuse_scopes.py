@@ -35,9 +35,10 @@ from ptoc.dialects.loops import Loop, is_loop, is_scope
 from ptoc.dialects.pto.types import PtrType
 from ptoc.passes.fuse_loops import can_fuse_in, fuse_within
 from ptoc.passes.fuse_loops.forms import MOST_OPS, discard, fastest_form
-from ptoc.rewrite.context import PassContext
+from ptoc.rewrite.context import Attempt, PassContext
 from ptoc.rewrite.loops import why_not_countable
 from ptoc.rewrite.passes import KernelPass
+from ptoc.rewrite.sync.attempts import Overlap
 from ptoc.semantics.flags import ALL_PIPES, SCALAR, VECTOR, Barrier, Flag, Signal, sync_of
 
 _MOST_DEPTH = 4
@@ -51,10 +52,15 @@ class FuseScopes(KernelPass):
 
     name = "fuse-scopes"
     orders_accesses = True
+    new_flags: bool = False
+    """Derives the flags anew for each join, and only joins. That is for after `multi-buffer`."""
 
     def run_on(self, kernel: Operation, cx: PassContext) -> None:
-        if vector_scopes(kernel) and len(blocks_of(kernel)) == 1:
-            _Joiner(kernel, cx).run()
+        if len(vector_scopes(kernel)) <= self.new_flags or len(blocks_of(kernel)) != 1:
+            return
+        overlap = Overlap(cx, "not joined") if self.new_flags else None
+        if overlap is None or overlap.tasks is not None:
+            _Joiner(kernel, cx, overlap).run()
 
 
 class _Source(NamedTuple):
@@ -72,8 +78,8 @@ class _Obstacle(NamedTuple):
 
 
 class _Joiner:
-    def __init__(self, kernel: Operation, cx: PassContext) -> None:
-        self._kernel, self._cx = kernel, cx
+    def __init__(self, kernel: Operation, cx: PassContext, overlap: Overlap | None) -> None:
+        self._kernel, self._cx, self._overlap = kernel, cx, overlap
         liveness = Liveness(kernel, scratch_ub=cx.options.scratch_ub)
         self._body = likely_block(kernel)
         self._scopes = likely_scopes(kernel)
@@ -84,6 +90,10 @@ class _Joiner:
 
     def run(self) -> None:
         try:
+            if self._overlap:
+                # New flags may rebuild the loops, so no block is held on to.
+                self._join_in_turn(list(self._sources))
+                return
             for scope in self._scopes:
                 fused = fuse_within(scope, self._live[scope], self._cx)
                 if scope in self._sources:
@@ -110,9 +120,13 @@ class _Joiner:
         for run in runs:
             if len(run) > 2:
                 self._join(run)
+        self._join_in_turn([op for op in block.ops if op in self._sources])
+
+    def _join_in_turn(self, scopes: Sequence[Operation]) -> None:
         current = None
-        for scope in [op for op in block.ops if op in self._sources]:
-            current = (self._join([current, scope]) if current else None) or scope
+        for scope in scopes:
+            pair = [current, scope] if current and current.parent is scope.parent else None
+            current = (self._join(pair) if pair else None) or scope
 
     def _join(self, scopes: Sequence[Operation]) -> Operation | None:
         """Gives the vecscope that they became."""
@@ -130,18 +144,26 @@ class _Joiner:
         live = sources[-1].live
         for op in later:
             live |= footprints.may_read(op)
-        with cx.attempt() as attempt:
+        source, joined = _Source(_concatenated([each.scope for each in sources]), live), None
+
+        def join(attempt: Attempt) -> None:
+            nonlocal joined
             for op in between:
                 if op not in later:
                     cx.editor.move(op, first)
             for scope in scopes[1:]:
                 cx.editor.remove(scope)
-            source = _Source(_concatenated([each.scope for each in sources]), live)
-            joined = self._replace(first, source)
-            if joined is None:
+            if (joined := self._replace(first, source)) is None:
                 attempt.abandon("no fused form fits the limits of the back end")
             for scope in scopes[1:]:
                 cx.editor.remark(scope, "joined to the vecscope before it")
+
+        if overlap := self._overlap:
+            overlap.attempt(lambda: join(overlap.last), gain=0.0)
+            attempt = overlap.last
+        else:
+            with cx.attempt() as attempt:
+                join(attempt)
         if not attempt.kept:
             cx.remarks.add(last, f"not joined to the vecscope before it: {attempt.refusal}")
         return self._settle(scopes, joined if attempt.kept else None, source)
@@ -210,7 +232,8 @@ class _Joiner:
         flags: set[tuple[str, str, object]] = set()
         for op in between:
             sync, pipe = sync_of(op), pipe_of(op)
-            if is_expression(op) or sync == Barrier(VECTOR):
+            is_replaced = self._overlap and sync and not isinstance(sync, Signal)
+            if is_expression(op) or sync == Barrier(VECTOR) or is_replaced:
                 continue
             if not _can_move(op):
                 return _Obstacle(op, f"this '{op.name}' has to stay between them")

@@ -1,12 +1,14 @@
 """`-O1`, `-O` and `-O3`: which passes run, and how their results are judged."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from time import monotonic
 from typing import NamedTuple
 
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
+from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
 
 from ptoc.analysis.cells import is_register
 from ptoc.analysis.structure import (
@@ -19,7 +21,7 @@ from ptoc.cost_model.scalars import ASSUMED_TRIPS
 from ptoc.dialects.loops import is_loop
 from ptoc.passes.bound_shapes import DropIdleVersion
 from ptoc.passes.manager.registry import PASSES
-from ptoc.passes.manager.runner import PassManager
+from ptoc.passes.manager.runner import PassManager, is_built_in
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.passes import KernelPass, ScopePass, UnitPass
 from ptoc.rewrite.prices import by_count
@@ -29,18 +31,21 @@ _REPAIRS = ("inline", "align-broadcasts")
 """First, at every level, whatever they cost."""
 _QUICK = ("scope-cse", "dead-part-elim")
 """All that `-O1` runs between the repairs and the finish."""
+_JOINING_AGAIN = "fuse-scopes{new-flags=true}"
+"""Once buffers rotate, a join that delays a flag may cost nothing."""
 _ONCE = {
     2: ("vectorize-scalar", "fuse-scopes"),
     3: (
         *("vectorize-scalar", "bound-shapes", "plan-ub", "fuse-scopes", "dead-ub"),
-        *("optimize-copies", "multi-buffer", "cut-tiles"),
+        *("optimize-copies", "multi-buffer", "plan-ub", _JOINING_AGAIN, "cut-tiles"),
     ),
 }
 """By level, before the rounds: while the loops and addresses are as the tile ops left them."""
-_MOVING_FLAGS = frozenset(
-    ("vectorize-scalar", "plan-ub", "optimize-copies", "multi-buffer", "cut-tiles", "scalar-opt")
+_MOVING_FLAGS = (
+    *("vectorize-scalar", "plan-ub", "optimize-copies", "multi-buffer", "cut-tiles"),
+    *("scalar-opt", _JOINING_AGAIN),
 )
-_RESTRUCTURING = ("dead-ub", "insert-barriers", "merge-scopes")
+_RESTRUCTURING = ("insert-barriers", "merge-scopes")
 """At the start of each round, and kept. The kernel passes ask the model themselves."""
 _SIMPLIFYING = ("dead-part-elim", "fold-constants", "scope-cse", "memory-opt", "schedule")
 """Tried where everything together was no gain, so that one bad choice does not cost them all."""
@@ -52,10 +57,16 @@ _TUNING = (
     *("scope-cse", "hoist-invariants", "rematerialize", "strength-reduce", "scope-cse"),
     *("split-reductions", "unroll", "software-pipeline", "scope-cse", "schedule"),
 )
-_SETTLING = ("plan-ub", "scalar-opt")
+_SETTLING = ("dead-ub", "scalar-opt")
 """Kernel passes for when the vecscopes have settled. They ask the model themselves."""
 _FINISH = ("insert-barriers",)
 """Last, at every level, whatever they cost."""
+
+_SEARCHING = frozenset(
+    ("layout", "split-tails", "split-reductions", "unroll", "software-pipeline", "schedule")
+)
+"""These take long. Once one is done with a vecscope, it waits until that is reshaped."""
+_RESHAPING = frozenset(("vectorize", "memory-opt", "layout", "split-tails", "peephole"))
 
 _MOST_ROUNDS = 64
 _JUDGE = "keep-better"
@@ -73,6 +84,8 @@ class Pipeline:
         """For a unit and a pass or a trial, the code in which it last found nothing."""
         self._refusals: dict[tuple[Operation, str], list[int]] = {}
         """The remarks that it last made there, other than on its edits."""
+        self._searched: defaultdict[Operation, set[str]] = defaultdict(set)
+        """For a vecscope, those of `_SEARCHING` that are done with it."""
 
     def run(self, level: int) -> None:
         manager = self._manager
@@ -131,7 +144,11 @@ class Pipeline:
                 for function in units or manager.functions()
                 for unit in ([function] if units else step.units(function))
             ]
+            states = {scope: self._analyses.get(snapshot, scope) for scope in self._searched}
             if edited := [cx for cx in contexts if self._run(step, cx)]:
+                for scope, state in states.items():
+                    if step.name != "scalar-opt" and self._analyses.get(snapshot, scope) != state:
+                        del self._searched[scope]
                 for cx in edited:
                     cx.commit()
                 manager.report_change(step)
@@ -165,6 +182,8 @@ class Pipeline:
         lost = {cx.root: scopes[cx.root] for cx in edited if cx not in won}
         for cx in contexts:
             if cx not in won:
+                if cx.editor.mark():
+                    self._searched.pop(cx.root, None)
                 cx.editor.undo()
                 self._idle[cx.root, name] = cx.get(snapshot)
         # Only now, as an undo may need the scalars outside that a commit removes.
@@ -181,6 +200,8 @@ class Pipeline:
     def _run(self, step: UnitPass, cx: PassContext) -> bool:
         if (step.changes_ub and not cx.options.scratch_ub) or self._is_idle(cx.root, step.name):
             return False
+        if step.name in self._searched.get(cx.root, ()):
+            return False
         remarks, key = self._manager.remarks, (cx.root, step.name)
         remarks.retract(self._refusals.get(key, ()))
         said = remarks.count
@@ -190,6 +211,10 @@ class Pipeline:
         ]
         if not changed:
             self._idle[key] = cx.get(snapshot)
+        if changed and (step.name in _RESHAPING or not is_built_in(step)):
+            self._searched.pop(cx.root, None)
+        elif step.name in _SEARCHING:
+            self._searched[cx.root].add(step.name)
         return changed
 
     def _is_idle(self, unit: Operation, name: str) -> bool:
@@ -202,7 +227,16 @@ class Pipeline:
 
 
 def _passes(names: Iterable[str]) -> list[UnitPass]:
-    return [PASSES[name].for_pipeline() for name in names]
+    return [
+        PASSES[spec.name].from_spec(spec) if spec.parameters else PASSES[spec.name].for_pipeline()
+        for name in names
+        for spec in _specs(name)
+    ]
+
+
+@cache
+def _specs(name: str) -> tuple[ArgSpec, ...]:
+    return tuple(parse_pipeline(name))
 
 
 class _Cost(NamedTuple):
