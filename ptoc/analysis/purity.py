@@ -50,4 +50,4 @@ def expression_key(op: Operation, operands: Sequence[SSAValue] | None = None) ->
     values = tuple(op.operands if operands is None else operands)
     inputs = (frozenset(values[:2]), values[2:]) if commutes(op) else values
     settings = (*op.properties.items(), *op.attributes.items())
-    return op.name, inputs, op.result_types, frozenset(settings)
+    return op.name, inputs, *[result.type for result in op.results], frozenset(settings)

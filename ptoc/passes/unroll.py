@@ -7,9 +7,9 @@ from xdsl.ir import Operation
 
 from ptoc.analysis.scalars.induction import most_trips
 from ptoc.analysis.scalars.integers import Scalars
-from ptoc.analysis.structure import trip_count
+from ptoc.analysis.structure import trip_count, walk
 from ptoc.cost_model.vector.forecast import Forecast
-from ptoc.dialects.loops import Loop
+from ptoc.dialects.loops import Loop, is_loop
 from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.loops import unroll_loop, why_not_countable
 from ptoc.rewrite.passes import ScopePass
@@ -41,12 +41,13 @@ class Unroll(ScopePass):
             _unroll_all(self.factor, cx)
             return
         # A loop that is gone leaves the one around it innermost.
-        mark = -1
-        while mark != cx.editor.mark():
-            mark, said = cx.editor.mark(), cx.remarks.count
+        while True:
+            loops, said = set(filter(is_loop, walk(scope))), cx.remarks.count
+            outer = loops - {loop.op for loop in inner_loops(scope)}
             tune_loops(cx, _forms, "not unrolled")
-            if mark != cx.editor.mark():
-                cx.remarks.retract(set(range(said, cx.remarks.count)) - cx.editor.explained)
+            if outer.isdisjoint(loop.op for loop in inner_loops(scope)):
+                return
+            cx.remarks.retract(set(range(said, cx.remarks.count)) - cx.editor.explained)
 
 
 def _forms(loop: Loop) -> list[Form] | str:

@@ -86,6 +86,7 @@ def test_every_form_is_right_whatever_the_model_says(name, monkeypatch):
     monkeypatch.setattr(tuning, "_search", take_any)
     monkeypatch.setattr(tuning, "_DOUBT", 1)
     monkeypatch.setattr(tuning, "_LEAST_SHARE", -1)
+    monkeypatch.setattr(tuning, "_LEAST_IN_SCOPE", -1)
     monkeypatch.setattr(context, "_unless_it_pays", lambda *_: None)
     for upper in ("%n", "%c832_i32", "%c1000_i32") * 3:
         text = random_loop(random, upper)

@@ -67,6 +67,8 @@ class _Layout:
     def place(self, block: Block, level: _Level) -> None:
         self._step(level, [], block.args)
         for op in block.ops:
+            if not self._settle and _is_scalar(op):
+                continue
             operands = [self._same.get(value, value) for value in op.operands]
             if is_view(op):
                 self._same[op.results[0]] = operands[0]
@@ -98,12 +100,19 @@ class _Layout:
                 return
             outer = outer.parent
         level.expressions[key] = op
-        self._step(level, operands, op.results)
+        if _is_scalar(op):
+            self._level_of.update(dict.fromkeys(op.results, level))
+        else:
+            self._step(level, operands, op.results)
 
     def _step(self, level: _Level, reads: list[SSAValue], defines: Iterable[SSAValue]) -> None:
         results = list(defines)
         self._level_of.update(dict.fromkeys(results, level))
         level.steps.append((reads, results))
+
+
+def _is_scalar(op: Operation) -> bool:
+    return op.name.startswith("arith.") and not isinstance(op.results[0].type, VRegType | MaskType)
 
 
 class _Ranges:

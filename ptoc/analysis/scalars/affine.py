@@ -15,9 +15,12 @@ Bounds = tuple[int, int]
 _SEARCH_STEPS = 64
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Affine:
-    """constant + the sum of coefficient * unknown. No coefficient is zero."""
+    """constant + the sum of coefficient * unknown. No coefficient is zero.
+
+    It is never changed. It is not frozen, as that would double the time to make one.
+    """
 
     constant: int = 0
     terms: Mapping[Unknown, int] = field(default_factory=dict)
@@ -25,6 +28,8 @@ class Affine:
     def __add__(self, other: "Affine | int") -> "Affine":
         if isinstance(other, int):
             return Affine(self.constant + other, self.terms)
+        if not (self.terms and other.terms):
+            return Affine(self.constant + other.constant, self.terms or other.terms)
         terms = dict(self.terms)
         for unknown, coefficient in other.terms.items():
             terms[unknown] = terms.get(unknown, 0) + coefficient
@@ -35,6 +40,8 @@ class Affine:
         return Affine(self.constant * factor, terms)
 
     def __sub__(self, other: "Affine") -> "Affine":
+        if self.terms == other.terms:
+            return Affine(self.constant - other.constant)
         return self + other * -1
 
     def __hash__(self) -> int:

@@ -22,6 +22,7 @@ def scope_cycles(
     scope: Operation,
     *,
     as_written: bool = False,
+    is_ordered: bool = False,
     args: Arguments | None = None,
     blocks: int = 1,
     chip: ChipLike = DEFAULT_CHIP,
@@ -29,8 +30,11 @@ def scope_cycles(
     """The modelled cycles of one execution, with start-up and drain.
 
     With `args`, its loops have the trips of that launch, half-way through the loops around it.
+    `is_ordered` says that it lacks no barrier.
     """
     survey = Survey(scope, core_of(load_chip(chip)))
+    if is_ordered:
+        survey.vouch_for_order()
     return surveyed_cycles(survey, _inputs(scope, survey.inputs, args, blocks), tidy=not as_written)
 
 

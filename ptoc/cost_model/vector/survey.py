@@ -65,6 +65,10 @@ class Survey:
         self.cycles = self._findings.cycles
         """The times that were found for this content, by what else they depend on."""
 
+    def vouch_for_order(self) -> None:
+        """The caller has just placed every barrier that is needed, so none is looked for."""
+        self._findings.missing_barriers = {}
+
     @cached_property
     def control(self) -> set[SSAValue]:
         """The integers, from inside the scope or just outside, that steer loops and branches."""

@@ -15,6 +15,7 @@ from ptoc.analysis.memory.barriers import Barrier, Race, Unordered, plan_barrier
 from ptoc.analysis.memory.dead_stores import dead_stores
 from ptoc.analysis.memory.dependence import Dependences, EvidentDependences
 from ptoc.analysis.structure import definitions, walk
+from ptoc.cost_model.vector.scope import scope_cycles
 from ptoc.dialects.loops import Loop
 from ptoc.passes.fuse_loops._emitting import emit
 from ptoc.passes.fuse_loops._lifting import lift
@@ -208,5 +209,6 @@ class _Search:
     def _judge(self, form: Form) -> None:
         place_barriers(form.barriers, Editor())
         fits = resource_use(form.scope).fits(self._allowed)
-        form.cycles = self._cx.options.cycles(form.scope) if fits else float("inf")
+        launch = self._cx.options.launch(form.scope)
+        form.cycles = scope_cycles(form.scope, is_ordered=True, **launch) if fits else float("inf")
         self.forms.append(form)

@@ -21,11 +21,13 @@ from ptoc.rewrite.context import PassContext
 from ptoc.rewrite.loops import unroll_loop
 from ptoc.rewrite.passes import ScopePass
 from ptoc.rewrite.prices import LEAST_GAIN, Prices, by_compute_time, by_count, by_port_time
+from ptoc.rewrite.scheduling.tuning import executed, inner_loops
 from ptoc.rewrite.synthesis.facts import Facts
 from ptoc.rewrite.synthesis.resynthesis import Policy
 from ptoc.rewrite.synthesis.sweeps import Sweeper, rearranges
 
 _MOST_ROUNDS = 8
+_LEAST_SHARE = 0.2
 _NOISE = 0.02
 """Modelled cycles move this much with which port an op happens to get."""
 _OPS_TO_MODEL = 2_000
@@ -129,7 +131,12 @@ def _attempt(step: _Step, gain: float, cx: PassContext) -> bool:
 def _fill_registers(cx: PassContext) -> bool:
     """Unrolls a loop, if its copies then share their loads, stores or histograms."""
     known, failed = cx.get(Knowledge), cx.analyses.by_content
-    keys = [(loop, n, ("filled", n, _likeness(loop, known))) for loop, n in half_empty_loops(known)]
+    loops = half_empty_loops(known)
+    least = _LEAST_SHARE * sum(map(executed, inner_loops(cx.root))) if loops else 0
+    hot = [(loop, n) for loop, n in loops if executed(Loop(loop)) >= least]
+    for loop, _ in (each for each in loops if each not in hot):
+        cx.remarks.add(loop, f"registers not filled: it has under {_LEAST_SHARE:.0%} of the work")
+    keys = [(loop, n, ("filled", n, _likeness(loop, known))) for loop, n in hot]
     for loop, factor, key in keys:
         if key in failed:
             continue

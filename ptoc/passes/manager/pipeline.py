@@ -66,6 +66,8 @@ _SEARCHING = frozenset(
     ("layout", "split-tails", "split-reductions", "unroll", "software-pipeline", "schedule")
 )
 """These take long. Once one is done with a vecscope, it waits until that is reshaped."""
+_CLEANING = frozenset(("dead-part-elim", "fold-constants", "memory-opt", "peephole"))
+"""These also run again after a change by one of `_SEARCHING`, or of themselves."""
 _RESHAPING = frozenset(("vectorize", "memory-opt", "layout", "split-tails", "peephole"))
 
 _MOST_ROUNDS = 64
@@ -85,7 +87,7 @@ class Pipeline:
         self._refusals: dict[tuple[Operation, str], list[int]] = {}
         """The remarks that it last made there, other than on its edits."""
         self._searched: defaultdict[Operation, set[str]] = defaultdict(set)
-        """For a vecscope, those of `_SEARCHING` that are done with it."""
+        """For a vecscope, those of `_SEARCHING` and `_CLEANING` that are done with it."""
 
     def run(self, level: int) -> None:
         manager = self._manager
@@ -213,8 +215,9 @@ class Pipeline:
             self._idle[key] = cx.get(snapshot)
         if changed and (step.name in _RESHAPING or not is_built_in(step)):
             self._searched.pop(cx.root, None)
-        elif step.name in _SEARCHING:
+        elif step.name in _SEARCHING or step.name in _CLEANING:
             self._searched[cx.root].add(step.name)
+            self._searched[cx.root] -= _CLEANING if changed else set()
         return changed
 
     def _is_idle(self, unit: Operation, name: str) -> bool:

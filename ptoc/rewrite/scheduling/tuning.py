@@ -30,7 +30,8 @@ MOST_PER_LOOP = 256
 MOST_PER_SCOPE = 768
 _DOUBT = 0.005
 """A forecast may fall short of the least gain by this much, and still be tried."""
-_LEAST_SHARE = 0.005
+_LEAST_SHARE, _LEAST_IN_SCOPE = 0.0075, LEAST_GAIN / 2
+"""Of a vecscope's time: what the form of one loop must save, and those of all together."""
 
 
 class Form(NamedTuple):
@@ -89,20 +90,31 @@ def tune_loops(cx: PassContext, forms_of: Forms, refused: str) -> None:
     """`refused` starts the remark on each loop that stays, as "not unrolled"."""
     chosen: dict[Loop, tuple[Form, _Verdict]] = {}
     room = MOST_PER_SCOPE - size_of(cx.root)
-    for loop in sorted(inner_loops(cx.root), key=_executed, reverse=True):
+    for loop in sorted(inner_loops(cx.root), key=executed, reverse=True):
         choice = _choose(loop, forms_of, room, refused, cx)
         if isinstance(choice, str):
             cx.remarks.add(loop.op, f"{refused}: {choice}")
         elif choice is not None:
             chosen[loop] = choice
             room -= (choice[0].copies - 1) * size_of(loop.op)
-    refusal = _apply(chosen, cx) if chosen else None
+    shares = {loop: _share_saved(loop, verdict, cx) for loop, (_, verdict) in chosen.items()}
+    too_little = f"it would save less than {_LEAST_IN_SCOPE:.1%}"
+    refusal = _apply(chosen, cx) if sum(shares.values()) >= _LEAST_IN_SCOPE else too_little
     for loop, choice in chosen.items() if refusal else ():
-        if reason := _apply({loop: choice}, cx) if len(chosen) > 1 else refusal:
+        reason = refusal if len(chosen) == 1 else too_little
+        if len(chosen) > 1 and shares[loop] >= _LEAST_IN_SCOPE:
+            reason = _apply({loop: choice}, cx)
+        if reason:
             cx.remarks.add(loop.op, f"{refused}: in the whole vecscope, {reason}")
 
 
-def _executed(loop: Loop) -> int:
+def _share_saved(loop: Loop, verdict: _Verdict, cx: PassContext) -> float:
+    runs = runs_of(program_of(cx), _nest(loop, cx.root))
+    return (verdict.before - verdict.after) * runs / cx.cycles()
+
+
+def executed(loop: Loop) -> int:
+    """Roughly how many instructions an inner loop runs, in all."""
     trips = (trip_count(op) for op in (loop.op, *ancestors(loop.op)) if is_loop(op))
     return size_of(loop.op) * prod(ASSUMED_TRIPS if each is None else each for each in trips)
 
@@ -130,7 +142,7 @@ def _choose(
     if min(outlook.forecasts) <= outlook.cycles * (1 - LEAST_GAIN + _DOUBT):
         saved = (outlook.cycles - min(outlook.forecasts)) * runs_of(program_of(cx), nest)
         if saved < cx.cycles() * _LEAST_SHARE:
-            return f"it would save less than {_LEAST_SHARE:.1%} of its vecscope's time"
+            return f"it would save less than {_LEAST_SHARE:.2%} of its vecscope's time"
         if (verdict := answers.get((key, "tried"))) is None:
             verdict = answers[key, "tried"] = _search(loop, forms, outlook, cx)
         if verdict.form is not None:
@@ -171,7 +183,7 @@ def _search(loop: Loop, forms: Sequence[Form], outlook: _Outlook, cx: PassContex
 
 def _apply(chosen: Mapping[Loop, tuple[Form, _Verdict]], cx: PassContext) -> str | None:
     """Gives the reason, if the vecscope as a whole refuses them."""
-    with cx.attempt(LEAST_GAIN / 2) as attempt:
+    with cx.attempt(_LEAST_IN_SCOPE) as attempt:
         for loop, (form, verdict) in chosen.items():
             with _alone(_nest(loop, cx.root), cx) as nest:
                 form.rewrite(loop, nest)
