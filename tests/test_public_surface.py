@@ -60,7 +60,7 @@ FLAGS = {
         --layout --peephole --memory-opt --scope-cse --hoist-invariants --strength-reduce --unroll
         --dead-ub --fuse-loops --fuse-scopes
         --align-broadcasts --insert-barriers --insert-sync --optimize-sync --bound-shapes
-        --plan-ub --multi-buffer --inline
+        --plan-ub --multi-buffer --inline --vectorize-scalar --optimize-copies --cut-tiles
         --rematerialize --schedule --vectorize --merge-scopes --split-input-file -split-input-file
         --verify-diagnostics -verify-diagnostics --mlir-print-op-generic -mlir-print-op-generic
         --mlir-print-ir-after-all -mlir-print-ir-after-all -O1 -O2 -O3

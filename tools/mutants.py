@@ -20,10 +20,12 @@ import ptoc
 from ptoc.analysis.structure import walk
 from ptoc.dialects.api import verify_module
 from ptoc.dialects.build import create, text_of
+from ptoc.dialects.interfaces import is_pure
 from ptoc.dialects.location import location_of
 from ptoc.dialects.pto.types import MaskType
 from ptoc.interpreter.hazards.findings import Fault, UnsupportedError
 from ptoc.semantics.elements import signed, wrap
+from ptoc.semantics.flags import Barrier, Flag, sync_of
 from tests.cases import check_case
 from tests.shared_data import SHARED
 
@@ -92,6 +94,15 @@ def _mask_by(index: int, pattern: str) -> Callable[[Operation], None]:
     return apply
 
 
+def _move_down(op: Operation) -> None:
+    later = op.next_op
+    while later is not None and later.next_op is not None and is_pure(later):
+        later = later.next_op
+    if later is not None and later.next_op is not None:
+        op.detach()
+        Rewriter.insert_op(op, InsertPoint.after(later))
+
+
 def _nearby(value: Attribute) -> list[Attribute]:
     if isinstance(value, FloatAttr):
         number = value.value.data
@@ -116,6 +127,9 @@ def _changes(op: Operation) -> Iterator[tuple[str, str, Callable[[Operation], No
     if op.name == "arith.constant":
         for value in _nearby(op.properties["value"]):
             yield "constant", str(value), _set_property("value", value)
+    if isinstance(sync_of(op), Flag | Barrier) or op.name == "pto.mem_bar":
+        yield "order", "deleted", Rewriter.erase_op
+        yield "order", "moved past the next access", _move_down
     for index, operand in enumerate(op.operands):
         if isinstance(operand.type, MaskType) and op.name.startswith("pto."):
             for pattern in ("PAT_ALL", "PAT_H", "PAT_M4", "PAT_VL1"):
@@ -153,7 +167,7 @@ def _is_exposed(folder: Path, mutant: ModuleOp) -> bool:
     return False
 
 
-def _sample(module: ModuleOp, per_kind: int, random: Random) -> Iterator[Mutation]:
+def sample(module: ModuleOp, per_kind: int, random: Random) -> Iterator[Mutation]:
     by_kind: dict[str, list[Mutation]] = {}
     for mutation in mutations(module):
         by_kind.setdefault(mutation.kind, []).append(mutation)
@@ -166,7 +180,9 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("cases", nargs="*", type=Path, help="default: dead-parts and vmi--* cases")
     parser.add_argument("--per-kind", type=int, default=3, help="mutants of each kind in a case")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--prove", action="store_true", help="ask ptoc.prove, which must catch all")
     options = parser.parse_args(argv)
+    check, least = (ptoc.prove, 1) if options.prove else (ptoc.verify, _LEAST_SHARE_CAUGHT)
     patterns = ("dead-parts/*/", "corpus/vmi--*/")
     folders = options.cases or sorted(path for each in patterns for path in SHARED.glob(each))
     if not folders:
@@ -177,13 +193,13 @@ def main(argv: list[str] | None = None) -> int:
     for folder in folders:
         module = ptoc.parse(folder / "lowered.mlir")
         check_case(folder, module)
-        for mutation in _sample(module, options.per_kind, Random(f"{options.seed} {folder.name}")):
+        for mutation in sample(module, options.per_kind, Random(f"{options.seed} {folder.name}")):
             mutant = mutate(module, mutation)
             tried += mutant is not None
             if mutant is None or not _is_exposed(folder, mutant):
                 continue
             exposed[mutation.kind] += 1
-            if ptoc.verify(module, mutant):
+            if check(module, mutant):
                 place = location_of(walk(module)[mutation.position])
                 print(f"missed: {place}: {mutation.change}", flush=True)
             else:
@@ -194,7 +210,7 @@ def main(argv: list[str] | None = None) -> int:
         f"caught {caught.total()} of {exposed.total()} exposed mutants, of {tried} in "
         f"{len(folders)} cases; {time.process_time() - started:.0f} CPU seconds"
     )
-    return 0 if exposed and caught.total() >= _LEAST_SHARE_CAUGHT * exposed.total() else 1
+    return 0 if exposed and caught.total() >= least * exposed.total() else 1
 
 
 if __name__ == "__main__":

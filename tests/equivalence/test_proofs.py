@@ -8,6 +8,7 @@ from ptoc.equivalence.proving._lemmas import Lemmas
 from ptoc.equivalence.proving._samples import Samples
 from tests.equivalence.kernels import COPY, kernel, with_scalar
 from tests.shared_data import ROOT, SHARED, needs_shared, shared_paths
+from tools import fuzz_prove
 
 HISTOGRAM = ROOT / "examples/histogram.mlir"
 
@@ -187,3 +188,12 @@ def test_the_reference_rewrites(path):
 def test_the_pairs_that_the_first_release_called_equal(name):
     pair = (SHARED / f"faults/unequal/{name}-{side}.mlir" for side in "ab")
     assert ptoc.prove(*pair).status == "differs"
+
+
+def test_no_fuzzed_mutant_that_differs_is_proved(capsys, monkeypatch):
+    histogram = ptoc.parse(ROOT / "examples/histogram.mlir")
+    assert fuzz_prove.proves(histogram, ptoc.optimize(histogram).module)
+    assert fuzz_prove.main(["--count", "3"]) == 0
+    assert "differs, not proved" in capsys.readouterr().out
+    monkeypatch.setattr(fuzz_prove, "proves", lambda *_: True)
+    assert fuzz_prove.main(["--count", "1"]) == 1
