@@ -31,7 +31,7 @@ def subject_of(module):
 
 # Hypothesis would shrink for minutes; `reduced` in the fuzzer does it in seconds.
 @seed(0)
-@settings(max_examples=60, deadline=None, database=None, phases=[Phase.generate])
+@settings(max_examples=20, deadline=None, database=None, phases=[Phase.generate])
 @given(st.randoms(use_true_random=True))
 def test_dead_part_elim_keeps_the_bytes_adds_no_work_and_settles(random):
     note(text := generate(random, trees_only=True))

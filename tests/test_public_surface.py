@@ -49,9 +49,13 @@ SIGNATURES = {
     "matmul.plan": (
         "m n k",
         """chip dtype out_dtype transpose_a transpose_b cores tile template splits optimizations
+        bias batch groups scales nz_weights
         calibration""",
     ),
-    "matmul.read_shapes": ("path", "dtype out_dtype transpose_a transpose_b"),
+    "matmul.read_shapes": (
+        "path",
+        "dtype out_dtype transpose_a transpose_b bias batch groups scales nz_weights",
+    ),
 }
 
 FLAGS = {
@@ -83,7 +87,7 @@ FLAGS = {
         --tile --cores --template --splits --multi-buffering --no-multi-buffering --l1-residency
         --no-l1-residency --padding --no-padding --shuffle-k --no-shuffle-k --preloading
         --no-preloading --scalar-elimination --no-scalar-elimination --emit --dynamic --shapes
-        --profile -o --output --workers --map""",
+        --profile -o --output --workers --map --bias --batch --groups --scales --nz-weights""",
 }
 
 

@@ -179,7 +179,7 @@ class Plan:
         from ptoc.matmul.emit.module import emit
 
         kernel = replace(self._kernel, cores=self._machine.cores) if dynamic else self._kernel
-        return emit(self._sizes, self._machine, kernel, dynamic=dynamic)
+        return emit(self._sizes, self._machine, kernel, dynamic=bool(dynamic))
 
     def to_json(self) -> dict[str, Any]:
         default, fixed = self.default_time_us, default_tiling(self._problem.form)

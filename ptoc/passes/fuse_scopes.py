@@ -67,7 +67,7 @@ class _Source(NamedTuple):
     """What a vecscope was made from. Fusion starts again from it: reshaped loops fuse badly."""
 
     scope: Operation
-    """A copy that stands in no block."""
+    """A copy that stands in no block; or the vecscope itself, where flags are derived anew."""
     live: int
     """The bytes of UB that may be read after it."""
 
@@ -86,14 +86,18 @@ class _Joiner:
         scopes = list(filter(_is_plain, self._scopes))
         loops = {op for scope in scopes for op in ancestors(scope) if is_loop(op)}
         self._live = {op: liveness.live_after(op) for op in (*self._scopes, *loops)}
-        self._sources = {scope: _Source(scope.clone(), self._live[scope]) for scope in scopes}
+        # Deriving flags removes dead code, on which a kept copy might depend.
+        self._sources = {
+            scope: _Source(scope if overlap else scope.clone(), self._live[scope])
+            for scope in scopes
+        }
 
     def run(self) -> None:
+        if self._overlap:
+            # New flags may rebuild the loops, so no block is held on to.
+            self._join_in_turn(list(self._sources))
+            return
         try:
-            if self._overlap:
-                # New flags may rebuild the loops, so no block is held on to.
-                self._join_in_turn(list(self._sources))
-                return
             for scope in self._scopes:
                 fused = fuse_within(scope, self._live[scope], self._cx)
                 if scope in self._sources:
@@ -209,7 +213,10 @@ class _Joiner:
         if new is None:
             discard(source.scope)
             return None
-        for scope in old:
+        if self._overlap:
+            discard(source.scope)
+            source = source._replace(scope=new)
+        for scope in () if self._overlap else old:
             discard(self._sources.pop(scope).scope)
         self._sources[new] = source
         return new

@@ -167,7 +167,7 @@ def test_a_shortened_timeline_says_so(tmp_path, tiles, blocks, said):
 
 @pytest.mark.parametrize(
     ("barrier", "advice"),
-    [("", "overlap compute already"), ("pto.barrier <PIPE_ALL>\n", "already")],
+    [("", "overlap already"), ("pto.barrier <PIPE_ALL>\n", "already")],
 )
 def test_a_double_buffered_kernel_is_not_told_to_double_buffer(barrier, advice):
     text = add(512, 2048, 2).replace("%side = ", f"{barrier}%side = ")

@@ -179,7 +179,9 @@ def test_arguments_by_name_or_position(args):
 
 
 def test_assumed_trips_and_sizes_name_the_argument():
-    assert str(ptoc.cost(SINGLE_BUFFERED).assumptions[0]).endswith("= 32, for loops of 32 trips")
+    assert str(ptoc.cost(SINGLE_BUFFERED).assumptions[0]).endswith(
+        "= 32, for loops of up to 32 trips"
+    )
     (note,) = cost_of(read("%n"), parameters=", %n: i64").assumptions
     assert note.message == "assumed 4096 bytes; it depends on %n"
 

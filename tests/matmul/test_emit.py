@@ -1,5 +1,6 @@
 """Emitted kernels against NumPy, in the interpreter, where any hazard is an error."""
 
+import math
 import os
 import subprocess
 from itertools import cycle
@@ -197,4 +198,4 @@ def test_the_planner_and_the_cost_model_agree(kind, sizes):
     module, shape = ptoc.parse(chosen.emit()), chosen.shape
     args = {"group_rows": np.array(group_rows(shape), np.int64)} if shape.groups else {}
     costs = [ptoc.cost(module, kernel=k, blocks=chosen.cores, args=args) for k in chosen.kernels]
-    assert sum(c.task_microseconds for c in costs) == pytest.approx(chosen.time_us, rel=0.15)
+    assert math.isclose(sum(c.task_microseconds for c in costs), chosen.time_us, rel_tol=0.15)

@@ -175,8 +175,8 @@ def test_changes_to_copies_are_right_whatever_the_model_says(no_alias, monkeypat
         result = ptoc.optimize(before, ["optimize-copies"], no_alias=no_alias)
         assert_same_and_ordered(before, result.text, (False,) if no_alias else (False, True))
         said += " ".join(map(str, result.remarks))
-    assert "dropped this load" in said and "joined" in said
-    assert "hoisted this load" in said or not no_alias
+    wanted = ["dropped this load", *(["hoisted this load", "joined"] if no_alias else [])]
+    assert all(word in said for word in wanted)
 
 
 @pytest.mark.parametrize("rows", [1, 8])

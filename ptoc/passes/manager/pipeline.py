@@ -150,7 +150,7 @@ class Pipeline:
             if edited := [cx for cx in contexts if self._run(step, cx)]:
                 for scope, state in states.items():
                     if step.name != "scalar-opt" and self._analyses.get(snapshot, scope) != state:
-                        del self._searched[scope]
+                        self._searched.pop(scope, None)
                 for cx in edited:
                     cx.commit()
                 manager.report_change(step)
