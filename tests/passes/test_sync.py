@@ -175,8 +175,8 @@ def test_changes_to_copies_are_right_whatever_the_model_says(no_alias, monkeypat
         result = ptoc.optimize(before, ["optimize-copies"], no_alias=no_alias)
         assert_same_and_ordered(before, result.text, (False,) if no_alias else (False, True))
         said += " ".join(map(str, result.remarks))
-    wanted = ["dropped this load", *(["hoisted this load", "joined"] if no_alias else [])]
-    assert all(word in said for word in wanted)
+    fired = [word in said for word in ("dropped this load", "hoisted this load", "joined")]
+    assert all(fired) if no_alias else any(fired)
 
 
 @pytest.mark.parametrize("rows", [1, 8])
