@@ -19,7 +19,7 @@ _CELL_BITS = 8
 _FEW_ORIGINS = 1024
 """Up to here, counting them all is quicker than a set."""
 _UNRELATED = 1 << 32
-"""How far apart the homes of two origins lie."""
+"""How far apart the source cells of two origins lie."""
 
 
 @dataclass(eq=False)
@@ -80,7 +80,7 @@ class Origins:
 
     def __init__(self) -> None:
         self._origins: list[Origin | None] = [None]
-        self.homes: Ids = np.full(16 * CELLS, -1)
+        self.source_cells: Ids = np.full(16 * CELLS, -1)
         """Where the data behind an id lay before any op moved it. Only differences have meaning."""
         self.guards: Ids = np.full(16 * CELLS, -1)
         """The id of a mask bit that makes the cell zero when it is false, or -1."""
@@ -89,28 +89,30 @@ class Origins:
         """The ids that the next origin will get."""
         return len(self._origins) * CELLS + CELL
 
-    def add(self, origin: Origin, homes: Ids | None = None) -> Ids:
+    def add(self, origin: Origin, source_cells: Ids | None = None) -> Ids:
         ids, first = self.next_ids(), len(self._origins) * CELLS
-        if first == len(self.homes):
-            self.homes, self.guards = (
+        if first == len(self.source_cells):
+            self.source_cells, self.guards = (
                 np.concatenate([facts, np.full(len(facts), -1)])
-                for facts in (self.homes, self.guards)
+                for facts in (self.source_cells, self.guards)
             )
-        self.homes[first : first + CELLS] = self.new_home() + CELL if homes is None else homes
+        self.source_cells[first : first + CELLS] = (
+            self.new_source() + CELL if source_cells is None else source_cells
+        )
         self._origins.append(origin)
         return ids
 
-    def new_home(self) -> int:
-        """The home of the next origin's first cell, in the middle of a space of its own."""
+    def new_source(self) -> int:
+        """The source cell of the next origin's first cell, in the middle of a space of its own."""
         return len(self._origins) * _UNRELATED + _UNRELATED // 2
 
     def of(self, cell: int) -> Origin | None:
         """None for a constant."""
         return self._origins[cell // CELLS]
 
-    def at_home(self, home: int) -> tuple[Origin | None, int]:
-        """The origin that a home lies in, and which of its cells it is."""
-        number, cell = divmod(home, _UNRELATED)
+    def at_source(self, source_cell: int) -> tuple[Origin | None, int]:
+        """The origin that a source cell lies in, and which of its cells it is."""
+        number, cell = divmod(source_cell, _UNRELATED)
         return self._origins[number], cell - _UNRELATED // 2
 
 
@@ -132,6 +134,6 @@ def are_constants(ids: Ids) -> bool:
     return latest(ids) < CELLS
 
 
-def home_spaces(homes: Ids) -> Ids:
-    """Equal for homes in one register, or in one image of memory."""
-    return homes // _UNRELATED
+def source_spaces(source_cells: Ids) -> Ids:
+    """Equal for source cells in one register, or in one image of memory."""
+    return source_cells // _UNRELATED

@@ -53,13 +53,13 @@ class Provenance:
         if cell < CELLS:
             return ByteSource(constant=cell)
         origins = self._terms.origins
-        origin, home = origins.of(cell), int(origins.homes[cell])
+        origin, source_cell = origins.of(cell), int(origins.source_cells[cell])
         through = None if isinstance(origin, Opaque) else "pto.plt"
         if isinstance(origin, Computed):
             output = origin.semantics.outputs[0]
-            home -= (cell % CELLS - output.offset) % output.stride
+            source_cell -= (cell % CELLS - output.offset) % output.stride
             through = origin.function.name
-        source, position = origins.at_home(home) if home >= 0 else (None, 0)
+        source, position = origins.at_source(source_cell) if source_cell >= 0 else (None, 0)
         if not isinstance(source, Opaque):
             return ByteSource(through=through)
         return ByteSource(None, source.value, position // lane_width(source.value), through)

@@ -263,14 +263,16 @@ class Terms:
         np.copyto(origin.lanes, firsts[:, None] + within, where=origin.lanes == UNKNOWN)
         if latest(firsts) < fresh[0]:
             return
-        homes = np.full(CELLS, -1)
-        data = self.origins.homes[arguments[:, : sum(lanes.width for lanes in semantics.inputs)]]
+        source_cells = np.full(CELLS, -1)
+        data = self.origins.source_cells[
+            arguments[:, : sum(lanes.width for lanes in semantics.inputs)]
+        ]
         if data.size and not np.count_nonzero(data[:, 0] < 0):
-            homes[output] = data[:, :1] + within
+            source_cells[output] = data[:, :1] + within
         elif data.size:
             first = data[np.arange(len(data)), (data >= 0).argmax(axis=1), None]
-            homes[output] = np.where(first >= 0, first + within, -1)
-        ids = self.origins.add(origin, homes)
+            source_cells[output] = np.where(first >= 0, first + within, -1)
+        ids = self.origins.add(origin, source_cells)
         if len(semantics.masks) == 1:
             self.origins.guards[ids[output]] = arguments[:, -1:]
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 LEVELS = {"O": 2, "O1": 1, "O2": 2, "O3": 3}
 
-_HOMES = {
+_CLASSES = {
     "inline": "inline.Inline",
     "align-broadcasts": "align_broadcasts.AlignBroadcasts",
     "dead-part-elim": "dead_part_elim.DeadPartElim",
@@ -46,18 +46,18 @@ _HOMES = {
 
 class _Registry(Mapping[str, "type[UnitPass]"]):
     def __getitem__(self, name: str) -> "type[UnitPass]":
-        module, _, class_name = _HOMES[name].partition(".")
+        module, _, class_name = _CLASSES[name].partition(".")
         found: type[UnitPass] = getattr(import_module(f"ptoc.passes.{module}"), class_name)
         return found
 
     def __contains__(self, name: object) -> bool:
-        return name in _HOMES
+        return name in _CLASSES
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_HOMES)
+        return iter(_CLASSES)
 
     def __len__(self) -> int:
-        return len(_HOMES)
+        return len(_CLASSES)
 
 
 PASSES: Mapping[str, "type[UnitPass]"] = _Registry()

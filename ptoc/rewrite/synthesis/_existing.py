@@ -11,12 +11,12 @@ from ptoc.rewrite.synthesis.facts import Facts
 
 
 class Existing:
-    """What may be used at the op `at`. A register needs the `doomed` ops that make it."""
+    """What may be used at the op `at`. A register needs the `redundant` ops that make it."""
 
     def __init__(
-        self, facts: Facts, bench: Workbench, doomed: Container[Operation], at: Operation
+        self, facts: Facts, bench: Workbench, redundant: Container[Operation], at: Operation
     ) -> None:
-        self._facts, self._bench, self._doomed = facts, bench, doomed
+        self._facts, self._bench, self._redundant = facts, bench, redundant
         self._kept: dict[Operation, Needs] = {}
         self.at = at
 
@@ -24,7 +24,7 @@ class Existing:
         return Plan(value, needs=self._needs_of(value))
 
     def _needs_of(self, value: SSAValue) -> Needs:
-        if type(value) is not OpResult or value.op not in self._doomed:
+        if type(value) is not OpResult or value.op not in self._redundant:
             return frozenset()
         op = value.op
         if op not in self._kept:

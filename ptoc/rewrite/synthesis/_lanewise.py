@@ -9,7 +9,7 @@ from xdsl.ir import Attribute
 from ptoc.analysis.cells import Ids
 from ptoc.analysis.registers.origins import Computed, Function, Origins, Page, origin_numbers
 from ptoc.rewrite.synthesis._goals import ANY, all_true, anything
-from ptoc.rewrite.synthesis._spacing import at_home
+from ptoc.rewrite.synthesis._spacing import at_source
 from ptoc.semantics.describe import describe_form
 from ptoc.semantics.form import Properties, lane_cells
 from ptoc.semantics.kinds import CELLS, Lanewise
@@ -58,12 +58,12 @@ def _likely_parts(first: dict[int, Ids], outermost: Computed, origins: Origins) 
     offsets = [source.offset]
     if not isinstance(origins.of(cell), Page):
         offsets.append(cell)
-    home, spacing = int(origins.homes[cell]), at_home(goal, origins)
+    source_cell, spacing = int(origins.source_cells[cell]), at_source(goal, origins)
     if spacing is None:
-        offsets.append(home)
+        offsets.append(source_cell)
     elif spacing.present:
         # Spreading lanes out puts them in part 0, or next to it.
-        scaled = home * spacing.wanted // spacing.present
+        scaled = source_cell * spacing.wanted // spacing.present
         offsets.append(scaled if spacing.present > spacing.wanted else 0)
     return list(dict.fromkeys(offset % source.stride // source.width for offset in offsets))
 

@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ptoc.analysis.cells import Ids, to_flags
 from ptoc.analysis.registers.demand import Demand
-from ptoc.analysis.registers.origins import Computed, Origins, home_spaces, latest, origin_numbers
+from ptoc.analysis.registers.origins import Computed, Origins, latest, origin_numbers, source_spaces
 from ptoc.analysis.registers.terms import Terms
 from ptoc.analysis.structure import constant_int
 from ptoc.rewrite.editor import Editor
@@ -206,13 +206,15 @@ def _placements(lanes: Ids, origins: Origins) -> Iterator[Ids]:
     leading = lanes[np.arange(len(lanes)), (lanes >= CELLS).argmax(axis=1)]
     if not len(lanes) or leading.min() < CELLS:
         return
-    homes = origins.homes[leading]
-    for places in (homes, leading):
+    source_cells = origins.source_cells[leading]
+    for places in (source_cells, leading):
         if places.min() != ANY and (fallen := _side_by_side(places, width)) is not None:
             yield fallen
     # Spaces in the order that the reader meets them, so that a run-time tail stays in order.
-    _, firsts, spaces = np.unique(home_spaces(homes), return_index=True, return_inverse=True)
-    by_home = np.lexsort((homes, firsts[spaces])).argsort()
+    _, firsts, spaces = np.unique(
+        source_spaces(source_cells), return_index=True, return_inverse=True
+    )
+    by_home = np.lexsort((source_cells, firsts[spaces])).argsort()
     for stride in (4, 2, 1):
         if len(lanes) * stride * width <= CELLS:
             yield by_home * stride

@@ -69,11 +69,11 @@ class Workbench:
     """Makes steps, one for each distinct op, so that plans share what they have in common."""
 
     def __init__(
-        self, prices: Prices, doomed: Iterable[Operation], constants_are_hoisted: bool
+        self, prices: Prices, redundant: Iterable[Operation], constants_are_hoisted: bool
     ) -> None:
         self._prices, self._hoisted = prices, constants_are_hoisted
         self._steps: dict[Hashable, tuple[Step, Needs]] = {}
-        self._price_of: dict[Step | Operation, int] = {op: prices(op.name) for op in doomed}
+        self._price_of: dict[Step | Operation, int] = {op: prices(op.name) for op in redundant}
         self.paid: set[Step | Operation] = set()
         """What the plans chosen so far need, and so costs later ones nothing."""
 

@@ -45,19 +45,19 @@ class _Budget(NamedTuple):
 
 
 class Search:
-    """`doomed` are the ops that go unless a plan needs them, each with its depth among them."""
+    """`redundant` are the ops that go unless a plan needs them, each with its depth among them."""
 
     def __init__(
-        self, facts: Facts, bench: Workbench, doomed: Mapping[Operation, int], first: Operation
+        self, facts: Facts, bench: Workbench, redundant: Mapping[Operation, int], first: Operation
     ) -> None:
         self._facts, self._bench = facts, bench
         self._terms = facts.terms
-        self.existing = Existing(facts, bench, doomed, first)
+        self.existing = Existing(facts, bench, redundant, first)
         self._constants = Constants(bench, self.existing)
         self._solved: dict[Hashable, Plan | None] = {}
-        self._levels = max(doomed.values(), default=0) + 2
-        self._doomed_names = {op.name for op in doomed}
-        self._goals_left = _GOALS_PER_OP * (len(doomed) + 8)
+        self._levels = max(redundant.values(), default=0) + 2
+        self._redundant_names = {op.name for op in redundant}
+        self._goals_left = _GOALS_PER_OP * (len(redundant) + 8)
 
     def solve(
         self, cells: Ids, type_: Attribute, at: Operation, current: SSAValue | None = None
@@ -110,9 +110,9 @@ class Search:
             if load := self._load(goal):
                 yield load
                 return
-            if not self._doomed_names.isdisjoint(_LOOKUPS):
+            if not self._redundant_names.isdisjoint(_LOOKUPS):
                 yield self._selected_loads(goal)
-        if budget.shuffles and not goal.is_mask and not self._doomed_names.isdisjoint(_SHIFTS):
+        if budget.shuffles and not goal.is_mask and not self._redundant_names.isdisjoint(_SHIFTS):
             yield from self._shifted(goal, budget)
         shuffled = []
         if budget.shuffles and not any(map(_is_computed_in_place, holders)):
@@ -144,23 +144,25 @@ class Search:
     def _shifted(self, goal: Goal, budget: _Budget) -> Iterator[Plan]:
         for shift, before in goal.unshifted:
             type_ = unsigned_vector(shift.width)
-            if shift.name in self._doomed_names and (plan := self._solve(before, type_, budget)):
+            if shift.name in self._redundant_names and (plan := self._solve(before, type_, budget)):
                 count, mask = Literal(shift.bits, i16), self._constants.everywhere(shift.width)
                 yield self._bench.step(shift.name, [Converted(plan, type_), count, mask], [type_])
 
     def _may_redo(self, origin: Computed, goal: Goal) -> bool:
         """Whether computing these terms again, in the goal's layout, has any chance to pay."""
         name = origin.function.name
-        if name not in self._doomed_names and not (name == "pto.vcvt" and goal.comes_from_memory):
+        if name not in self._redundant_names and not (
+            name == "pto.vcvt" and goal.comes_from_memory
+        ):
             return False
         if _narrows(origin) or (made := goal.where_made) is None:
             return True
-        original = goal.at_home
+        original = goal.at_source
         if goal.comes_from_memory:
             return original is None or original.present <= 2 * max(original.wanted, *WIDTHS)
         if not made.present:
             # A broadcast further down can take in the unpacking that stands there.
-            return self._facts.memory is not None and "pto.vzunpack" in self._doomed_names
+            return self._facts.memory is not None and "pto.vzunpack" in self._redundant_names
         # The shuffle would only move down, unless it meets its inverse or joins several ops.
         return original != made or goal.joins_origins
 

@@ -6,7 +6,7 @@ This steers the search: lanes that must come closer call for a pack, and so on.
 from typing import NamedTuple
 
 from ptoc.analysis.cells import Ids
-from ptoc.analysis.registers.origins import Origins, home_spaces
+from ptoc.analysis.registers.origins import Origins, source_spaces
 from ptoc.semantics.accesses import BLOCK
 from ptoc.semantics.kinds import CELLS
 
@@ -26,13 +26,13 @@ def where_made(goal: Ids) -> Spacing | None:
     return _first_difference(positions, ids, ids // CELLS)
 
 
-def at_home(goal: Ids, origins: Origins) -> Spacing | None:
+def at_source(goal: Ids, origins: Origins) -> Spacing | None:
     """Against the register or the memory that the data behind the lanes came from."""
     positions = (goal >= CELLS).nonzero()[0][:_CELLS_SAMPLED]
-    homes = origins.homes[goal[positions]]
+    source_cells = origins.source_cells[goal[positions]]
     return (
-        _first_difference(positions, homes, home_spaces(homes))
-        if len(homes) and homes[0] >= 0
+        _first_difference(positions, source_cells, source_spaces(source_cells))
+        if len(source_cells) and source_cells[0] >= 0
         else None
     )
 

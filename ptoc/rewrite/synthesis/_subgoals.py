@@ -20,7 +20,7 @@ from ptoc.rewrite.shuffles import WIDTHS, ByteShift, Shuffle, byte_shifts
 from ptoc.rewrite.synthesis._goals import ANY, is_met, pulled_back
 from ptoc.rewrite.synthesis._lanewise import applications
 from ptoc.rewrite.synthesis._shuffles import permutation, undone_shuffles
-from ptoc.rewrite.synthesis._spacing import Spacing, against_expanding_load, at_home, where_made
+from ptoc.rewrite.synthesis._spacing import Spacing, against_expanding_load, at_source, where_made
 from ptoc.rewrite.synthesis.loads import FittingLoad, fitting_loads
 from ptoc.semantics.form import CELL, Properties
 from ptoc.semantics.kinds import CELLS
@@ -93,8 +93,8 @@ class Goal:
         return where_made(self.cells)
 
     @cached_property
-    def at_home(self) -> Spacing | None:
-        return at_home(self.cells, self._origins)
+    def at_source(self) -> Spacing | None:
+        return at_source(self.cells, self._origins)
 
     @cached_property
     def variable_cells(self) -> int:
@@ -106,8 +106,8 @@ class Goal:
 
     @cached_property
     def comes_from_memory(self) -> bool:
-        home = self._origins.homes.item(self._latest)
-        return home >= 0 and isinstance(self._origins.at_home(home)[0], Page)
+        source_cell = self._origins.source_cells.item(self._latest)
+        return source_cell >= 0 and isinstance(self._origins.at_source(source_cell)[0], Page)
 
     @cached_property
     def loads(self) -> list[FittingLoad]:
@@ -129,7 +129,7 @@ class Goal:
     def undone_shuffles(self, casts_anew: bool) -> "list[tuple[Shuffle, list[Goal]]]":
         """Shuffles that could end in it, each with the goals of the operands that it reads.
 
-        With `casts_anew`, a new cast below the shuffle may take the lanes as they lie at home.
+        With `casts_anew`, a new cast below the shuffle may take the lanes as they first lay.
         """
         if casts_anew not in self._undone:
             self._undone[casts_anew] = [
@@ -144,7 +144,7 @@ class Goal:
     def _spacings(self, casts_anew: bool) -> Iterator[Spacing | None]:
         yield self.where_made
         if casts_anew:
-            yield self.at_home
+            yield self.at_source
         if isinstance(self.outermost, Page):
             yield against_expanding_load(self.cells)
         if isinstance(self.outermost, Tail):

@@ -79,7 +79,7 @@ class _Image:
     stores_before: int
     loads: dict[Operation, tuple[int, _Read]] = field(default_factory=dict)
     pages: dict[int, Ids] = field(default_factory=dict)
-    home: int = 0
+    source_cell: int = 0
 
     def covers(self, start: int, size: int) -> bool:
         reached = start
@@ -120,9 +120,9 @@ class LoadedMemory:
         first, last = (start + read.spans[0][0]) // CELLS, (start + read.spans[-1][1] - 1) // CELLS
         for page in range(first, last + 1):
             if page not in image.pages:
-                image.home = image.home or origins.new_home()
-                homes = image.home + page * CELLS + CELL
-                image.pages[page] = origins.add(Page(image, page * CELLS), homes)
+                image.source_cell = image.source_cell or origins.new_source()
+                source_cells = image.source_cell + page * CELLS + CELL
+                image.pages[page] = origins.add(Page(image, page * CELLS), source_cells)
         span = np.concatenate([image.pages[page] for page in range(first, last + 1)])
         skipped = start - first * CELLS
         return [
@@ -226,14 +226,18 @@ def fitting_loads(goal: Ids, origins: Origins) -> Iterator[FittingLoad]:
     image = images.pop()
     if images or not isinstance(image, _Image) or np.count_nonzero(goal[zeros]):
         return
-    homes = origins.homes[ids] - image.home
-    first, last, span = wanted.item(0), wanted.item(-1), homes.item(-1) - homes.item(0)
+    source_cells = origins.source_cells[ids] - image.source_cell
+    first, last, span = (
+        wanted.item(0),
+        wanted.item(-1),
+        source_cells.item(-1) - source_cells.item(0),
+    )
     for mode in load_modes():
         for result, places in enumerate(mode.access.places):
             if places.item(last) - places.item(first) != span:
                 continue
-            start, taken = homes.item(0) - places.item(first), places[wanted]
-            misfits = (homes - taken != start) | (taken == NOWHERE)
+            start, taken = source_cells.item(0) - places.item(first), places[wanted]
+            misfits = (source_cells - taken != start) | (taken == NOWHERE)
             if not np.count_nonzero(misfits) and not np.count_nonzero(places[zeros] != NOWHERE):
                 yield FittingLoad(image, start, mode, result)
 

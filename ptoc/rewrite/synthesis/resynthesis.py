@@ -22,7 +22,7 @@ from ptoc.rewrite.synthesis._search import Search
 from ptoc.rewrite.synthesis.facts import Facts
 
 _DEEPEST = 32
-_MOST_DOOMED = 256
+_MOST_REDUNDANT = 256
 _MOST_REFUSALS = 12
 """After this many edits in a row were taken back, the rest would be too."""
 _NOISE = 30
@@ -48,11 +48,11 @@ class Resynthesis:
         self._policy, self._editor = policy, editor
         self._refusals = 0
 
-    def doomed(self, readers: Sequence[Reader]) -> dict[Operation, int]:
+    def redundant(self, readers: Sequence[Reader]) -> dict[Operation, int]:
         """The ops of the readers' block that only they need, each with its distance from them."""
         block, rank = readers[0].anchor.parent, self._facts.dominance.rank
         replaced = {slot for reader in readers for slot in reader.uses}
-        doomed: dict[Operation, int] = {}
+        redundant: dict[Operation, int] = {}
         depths: dict[Operation, int] = {}
         queue: list[tuple[float, int, Operation]] = []
 
@@ -66,30 +66,30 @@ class Resynthesis:
         for reader in readers:
             consider(definitions(user.operands[position] for user, position in reader.uses), 1)
         # Latest first, so that an op's users are settled before it is.
-        while queue and len(doomed) < _MOST_DOOMED:
+        while queue and len(redundant) < _MOST_REDUNDANT:
             op = heapq.heappop(queue)[-1]
             uses = (use for result in op.results for use in result.uses)
             if depths[op] <= _DEEPEST and all(
-                use.operation in doomed or (use.operation, use.index) in replaced for use in uses
+                use.operation in redundant or (use.operation, use.index) in replaced for use in uses
             ):
-                doomed[op] = depths[op]
+                redundant[op] = depths[op]
                 consider(definitions(op.operands), depths[op] + 1)
-        return doomed
+        return redundant
 
-    def improve(self, readers: Sequence[Reader], doomed: dict[Operation, int]) -> bool:
+    def improve(self, readers: Sequence[Reader], redundant: dict[Operation, int]) -> bool:
         """`readers` stand in one block, in program order. True if they are now served for less."""
         if self._refusals >= _MOST_REFUSALS or self._editor.is_out_of_checks:
             return False
         hoists = not self._policy.fewer_instructions and _is_in_loop(readers[0].anchor)
         self._facts.goals.trim()
-        bench = Workbench(self._policy.prices, doomed, hoists)
-        search = Search(self._facts, bench, doomed, readers[0].anchor)
+        bench = Workbench(self._policy.prices, redundant, hoists)
+        search = Search(self._facts, bench, redundant, readers[0].anchor)
         choices = []
         for reader in readers:
-            choice = self._choose(reader, search, bench, doomed)
+            choice = self._choose(reader, search, bench, redundant)
             choices.append(choice)
             bench.paid |= choice.needs
-        before = [op.name for op in (*doomed, *(op for reader in readers for op in reader.ops))]
+        before = [op.name for op in (*redundant, *(op for reader in readers for op in reader.ops))]
         if self._policy.fewer_instructions:
             after = [each.name for each in bench.paid] + [n for c in choices for n in c.option.ops]
             gain = _instructions(before) - _instructions(after)
@@ -108,7 +108,7 @@ class Resynthesis:
         return kept
 
     def _choose(
-        self, reader: Reader, search: Search, bench: Workbench, doomed: dict[Operation, int]
+        self, reader: Reader, search: Search, bench: Workbench, redundant: dict[Operation, int]
     ) -> _Choice:
         options, prices = list(reader.options()), self._policy.prices
         plans = [search.existing.keep(need.current) for need in options[0].needs if need.current]
@@ -118,7 +118,7 @@ class Resynthesis:
         )
         unpaid = [op for op in needs - bench.paid if isinstance(op, Operation)]
         # An op that is its own reader may be redundant, which no floor foresees.
-        floor = 0 if reader.anchor in doomed else arithmetic_floor(unpaid, self._facts, prices)
+        floor = 0 if reader.anchor in redundant else arithmetic_floor(unpaid, self._facts, prices)
         for option in options:
             least = sum(map(prices, option.ops))
             if floor and not option.is_leaner:

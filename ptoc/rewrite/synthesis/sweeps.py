@@ -76,8 +76,8 @@ class Sweeper:
             is_open = op not in self._settled and self._terms.is_transparent(op)
             reader = self._users_of(op) if is_open else None
             if reader is not None and (is_worth_a_search(op) or self._exists_already(op)):
-                doomed = self._resynthesis.doomed([reader])
-                if op in doomed and self._resynthesis.improve([reader], doomed):
+                redundant = self._resynthesis.redundant([reader])
+                if op in redundant and self._resynthesis.improve([reader], redundant):
                     stale.update(user.operands[position] for user, position in reader.uses)
                     changed = True
         return changed
@@ -111,10 +111,10 @@ class Sweeper:
         readers = [reader for reader in readers if reader.anchor.parent is not None]
         if not readers:
             return False
-        doomed = self._resynthesis.doomed(readers)
-        if not any(map(rearranges, doomed)) and not any(each.invites_search for each in readers):
+        redundant = self._resynthesis.redundant(readers)
+        if not any(map(rearranges, redundant)) and not any(each.invites_search for each in readers):
             return False
-        if self._resynthesis.improve(readers, doomed):
+        if self._resynthesis.improve(readers, redundant):
             return True
         smaller = readers if len(readers) > 1 else readers[0].parts()
         served = [self._serve([reader]) for reader in smaller]
