@@ -83,6 +83,9 @@ class DetailedResult(RunResult):
 
     def free_memories(self) -> None:
         """Does at once what would else wait for the garbage collector. `ubs` and `reach` go too."""
+        for memory in self._launch.memories.values():
+            # Accesses that are on record still refer to it.
+            memory.data, memory.written = memory.data[:0].copy(), None
         self._launch.memories.clear()
         self._launch.buffers.clear()
         self._launch.before_gm_access = None

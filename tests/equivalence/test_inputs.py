@@ -1,6 +1,8 @@
 """The inputs that `verify` makes up."""
 
+import gc
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -206,3 +208,20 @@ def test_pointers_into_ub_are_guessed():
     text = kernel("pto.vsts %x, %p[%c0], %all : $f32, *f32, ?32\n store %x", arguments=", %p: *f32")
     assert "guessed %p: 131072" in str(ptoc.verify(text, text, trials=1))
     assert not ptoc.verify(text, text.replace("%p[%c0]", "%p[%c64]"))
+
+
+def test_a_run_keeps_no_ub_of_its_blocks():
+    """With 4,096 blocks, that would be a gigabyte for each trial."""
+    program = Program(ptoc.parse(COPY))
+    subject = Subject(program, program.kernel())
+    sample = Sampler(subject, {}, 32, np.random.default_rng(0)).sample(STYLES[0])
+    gc.disable()
+    tracemalloc.start()
+    try:
+        run = subject.run(sample.input, 10**6)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert len(run.memories) >= 32
+    assert held < 32 * 128 * 1024
