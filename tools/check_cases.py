@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import ptoc
+from ptoc.interpreter.engine.machine import Observer
 from ptoc.semantics.flags import Flag, sync_of
 from tests.cases import check_case
 from tests.launches import launches, timed
@@ -57,10 +58,19 @@ def _flags(module) -> dict[tuple, list]:
     return found
 
 
+class _Reached(Observer):
+    def __init__(self) -> None:
+        self.ops: set = set()
+
+    def executed(self, op, operands, results) -> None:
+        self.ops.add(op)
+
+
 def needless_flags(folder: Path, text: str) -> tuple[list[tuple], int]:
-    """The flags whose deletion no launch shows as a race or a misused flag; and how many there are.
+    """The flags whose deletion shows as no race or misused flag; and how many flags there are.
 
     A flag is all the sets and waits of one id. The ids of two pipes that rotate count as one.
+    Flags that no launch reaches are left out.
     """
     runs = launches(folder)
 
@@ -76,12 +86,17 @@ def needless_flags(folder: Path, text: str) -> tuple[list[tuple], int]:
         return sum(each.kind in ("race", "flag") for result in results for each in result.hazards)
 
     module = ptoc.parse(text)
-    known, flags, needless = hazards(module), list(groups(module)), []
+    reached = _Reached()
+    for launch in runs:
+        launch.run(module, observer=reached)
+    flags = [key for key, ops in groups(module).items() if reached.ops.intersection(ops)]
+    known, needless = hazards(module), []
     for flag in flags:
         mutant = module.clone()
         for op in groups(mutant)[flag]:
             op.parent.erase_op(op)
-        if hazards(mutant) <= known:
+        # A flag between trips orders nothing on a launch with one trip. `verify` finds more.
+        if hazards(mutant) <= known and ptoc.verify(module, mutant, no_alias=True):
             needless.append(flag)
     return needless, len(flags)
 

@@ -144,3 +144,24 @@ func.func @keeps_all_around_an_unknown_op(%x: !gm, %y: !gm, %z: !gm, %n: index) 
   }
   return
 }
+
+// One pair does the work of two, in the same time.
+// CHECK-LABEL: @drops_the_second_of_two_flags(
+// CHECK: pto.set_flag[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID0>]
+// CHECK-NOT: pto.set_flag
+// CHECK: return
+func.func @drops_the_second_of_two_flags(%x: !gm, %y: !gm) attributes {pto.entry} {
+  %false = arith.constant false
+  %l0 = arith.constant 0 : i64
+  %l1 = arith.constant 1 : i64
+  %l65536 = arith.constant 65536 : i64
+  %ub0 = pto.castptr %l0 : i64 -> !ub
+  pto.copy_gm_to_ubuf %x, %ub0, %l0, %l1, %l65536, %l0, %l0, %false, %l0, %l65536, %l65536 : !gm, !ub, i64, i64, i64, i64, i64, i1, i64, i64, i64
+  pto.set_flag[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID0>]
+  pto.set_flag[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID1>]
+  pto.wait_flag[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID0>]
+  pto.wait_flag[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID1>]
+  pto.copy_ubuf_to_gm %ub0, %y, %l0, %l1, %l65536, %l0, %l65536, %l65536 : !ub, !gm, i64, i64, i64, i64, i64, i64
+  pto.barrier <PIPE_ALL>
+  return
+}

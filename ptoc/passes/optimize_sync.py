@@ -18,6 +18,6 @@ class OptimizeSync(KernelPass):
 
     def run_on(self, kernel: Operation, cx: PassContext) -> None:
         overlap = Overlap(cx, "synchronization kept")
-        if overlap.attempt(lambda: None):
+        if overlap.resynchronize():
             overlap.remark(kernel, f"synchronized with {overlap.synchronized}")
         overlap.explain(kernel)

@@ -43,7 +43,7 @@ _ONCE = {
 """By level, before the rounds: while the loops and addresses are as the tile ops left them."""
 _MOVING_FLAGS = (
     *("vectorize-scalar", "plan-ub", "optimize-copies", "multi-buffer", "cut-tiles"),
-    *("scalar-opt", _JOINING_AGAIN),
+    *("scalar-opt", "optimize-sync", _JOINING_AGAIN),
 )
 _RESTRUCTURING = ("insert-barriers", "merge-scopes")
 """At the start of each round, and kept. The kernel passes ask the model themselves."""
@@ -101,7 +101,10 @@ class Pipeline:
                     manager.apply(step)
             self._restructure(_ONCE[level])
             self._go_round([step for step in extra if isinstance(step, ScopePass)])
-            self._apply([DropIdleVersion()] if level == 3 else ())
+            if level == 3:
+                self._apply([DropIdleVersion()])
+                # Vecscopes that were joined leave flags side by side, of which one is enough.
+                self._restructure(["optimize-sync"])
         self._apply(_passes(_FINISH))
         for (unit, _), numbers in self._refusals.items():
             if not manager.module.is_ancestor(unit):

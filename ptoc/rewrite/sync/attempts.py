@@ -13,6 +13,7 @@ from ptoc.rewrite.context import Attempt, PassContext
 from ptoc.rewrite.loops import guard_loop
 from ptoc.rewrite.sync.early import start_loads_early
 from ptoc.rewrite.sync.emit import Synchronized, synchronize, tasks_of
+from ptoc.semantics.flags import sync_of
 from ptoc.target.chips import DEFAULT_CHIP, load_chip
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ Edit = Callable[[], Apart | None]
 
 LEAST_GAIN = 0.002
 """The model's quick estimate is too rough to trust a smaller one."""
+_NO_LOSS = -1e-9
 _WORTH_A_REMARK = 0.05
 
 
@@ -69,6 +71,18 @@ class Overlap:
         if not self.last.kept:
             cx.analyses.put(tasks_of, cx.root, tasks)
         return self.last.kept
+
+    def resynchronize(self) -> bool:
+        """Keeps the new flags if they are faster, or fewer and no slower."""
+        mark, tasks = self.editor.mark(), self.tasks
+        count = _count_syncs(self._cx.root)
+        if not self.attempt(lambda: None, gain=_NO_LOSS):
+            return False
+        last = self.last
+        if last.after > last.before * (1 - LEAST_GAIN) and _count_syncs(self._cx.root) >= count:
+            self._back_to(mark, tasks)
+            last.kept, last.refusal = False, "other flags would be neither faster nor fewer"
+        return last.kept
 
     def attempt_best(
         self,
@@ -143,3 +157,7 @@ class Overlap:
             self.editor.undo(mark)
             cx.analyses.put(tasks_of, cx.root, tasks)
             cx.analyses.put(cx.options.cycles, cx.root, self.last.before)
+
+
+def _count_syncs(function: Operation) -> int:
+    return sum(sync_of(op) is not None for op in function.walk())
