@@ -21,6 +21,7 @@ from ptoc.interpreter.engine.machine import Observer
 from ptoc.semantics.flags import Flag, sync_of
 from tests.cases import check_case
 from tests.launches import launches, timed
+from tests.tile_code import function_of
 from tests.toolchain.real_ptoas import PTOAS, run_ptoas
 from tools.benchmark_models import LEVELS
 from tools.startup import SHARED
@@ -110,6 +111,13 @@ def second_run(folder: Path, text: str) -> str:
     return done.stdout
 
 
+def _by_position(launch: dict, text: str) -> dict:
+    """ptoas does not keep the names of arguments."""
+    arguments = function_of(text).body.blocks[0].args
+    positions = {argument.name_hint: argument.index for argument in arguments}
+    return launch | {"args": {positions.get(key, key): n for key, n in launch["args"].items()}}
+
+
 def check(folder: Path, options: argparse.Namespace, ratios: list[float]) -> list[str]:
     """Gives what is worth counting."""
     level, no_alias = LEVELS[options.level]
@@ -129,7 +137,8 @@ def check(folder: Path, options: argparse.Namespace, ratios: list[float]) -> lis
     if PTOAS:
         check_results(folder, again := second_run(folder, text))
         if has_launch:
-            first, second = (ptoc.cost(each, **timed(folder)).cycles for each in (text, again))
+            launch = _by_position(timed(folder), text)
+            first, second = (ptoc.cost(each, **launch).cycles for each in (text, again))
             ratios.append(second / first)
     return notes
 

@@ -36,6 +36,9 @@ EVERYTHING = frozenset(SPACES + STATE)
 
 _PURE_DIALECTS = ("arith.", "math.")
 _PURE_OPS = ("builtin.unrealized_conversion_cast",)
+_COPIES = ("pto.copy_", "pto.mte_")
+_HARMLESS = ("has_pad",)
+"""PTOAS marks a copy that pads, which its operands say too."""
 _CONTROL_FLOW = ("scf.for", "scf.if", "scf.while", "scf.yield", "scf.condition", "func.return")
 _INERT = ("builtin.module", "func.func", "llvm.func", "memref.", "cf.", "llvm.load", "llvm.store")
 _NOT_INSTRUCTIONS = ("pto.vbitcast", "pto.vecscope", "pto.vote_", "pto.vmi.")
@@ -71,7 +74,8 @@ def vector_ops_with(test: Callable[[Traits], object]) -> dict[str, OpSpec]:
 
 def has_unknown_option(op: Operation) -> bool:
     """In custom syntax, a newer property looks like an attribute without a dialect's prefix."""
-    return bool(op.attributes) and any("." not in name for name in op.attributes)
+    names = op.attributes
+    return bool(names) and any("." not in name and name not in _HARMLESS for name in names)
 
 
 def is_vector_load(op: Operation) -> bool:
@@ -148,6 +152,8 @@ def effects_of(op: Operation) -> Effects:
     """The effects of the op and all ops inside it. Calls, barriers and unknown ops have all."""
     if is_pure(op):
         return _READS_CTRL if reads_ctrl(op) else _NO_EFFECTS
+    if op.name.startswith(_COPIES) and has_unknown_option(op):
+        return _ANY_EFFECT
     if isinstance(op, TableOp) and not op.regions:
         return Effects(_resources(op, op.spec.reads), _resources(op, op.spec.writes))
     if not isinstance(op, TableOp) and op.name not in _CONTROL_FLOW:

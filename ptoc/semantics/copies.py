@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
+from ptoc.dialects.interfaces import has_unknown_option
 from ptoc.dialects.pto.ops import TableOp
 from ptoc.semantics.accesses import BLOCK
 
@@ -68,8 +69,8 @@ Registers = dict[str, tuple[SSAValue, ...]]
 
 
 def copy_of(op: Operation) -> Copy | None:
-    """None if `op` is no copy that involves UB."""
-    if not isinstance(op, TableOp):
+    """None if `op` is no copy that involves UB, or has an option that may change what it does."""
+    if not isinstance(op, TableOp) or has_unknown_option(op):
         return None
     if op.name == "pto.copy_gm_to_ubuf":
         source, target, _, rows, length, left, right, pads, _, gm_stride, ub_stride = op.operands

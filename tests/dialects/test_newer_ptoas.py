@@ -5,6 +5,7 @@ import pytest
 
 import ptoc
 from ptoc.dialects.api import parse_text, print_module
+from tests import tile_code as tiles
 from tests.passes.vector_code import M, P, V, compute, kernel, load, named, store
 from tests.shared_data import SHARED, needs_shared, shared_paths
 
@@ -242,3 +243,11 @@ def test_the_reported_files_run():
     ptoc.run(folder / "assert.mlir", 64)
     with pytest.raises(ptoc.Error, match="too many rows"):
         ptoc.run(folder / "assert.mlir", 65)
+
+
+@pytest.mark.parametrize(("option", "copies"), [("", 2), ("{has_pad}", 2), ("{prefetch = 1}", 3)])
+def test_a_copy_with_an_unknown_attribute_is_not_dropped(option, copies):
+    unread = tiles.load("%z", 4096).replace(f" : {tiles.GM},", f" {option} : {tiles.GM},")
+    steps = unread, tiles.load("%x", 0), tiles.BARRIER, tiles.store(0, "%y")
+    after = ptoc.optimize(tiles.kernel(*steps), ["O3"]).text
+    assert after.count("pto.copy_") == copies
