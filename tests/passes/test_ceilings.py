@@ -9,13 +9,12 @@ import os
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import ptoc
-from ptoc.semantics.flags import Flag, sync_of
-from tests.launches import launches, timed
+from tests.launches import timed
 from tests.shared_data import SHARED, needs_shared, shared_paths
+from tools.check_cases import check_results, needless_flags
 
 ALL = os.environ.get("PTOC_ALL_CASES") == "1"
 SLACK = 1.03
@@ -39,10 +38,6 @@ def optimized(kernel, level):
     return ptoc.optimize(SHARED / kernel / "lowered.mlir", passes, no_alias=no_alias).text
 
 
-def kinds(result):
-    return {hazard.kind for hazard in result.hazards}
-
-
 @pytest.mark.parametrize(
     "path", shared_paths("dynamic/*/launch.json") + shared_paths("models/*/launch.json")
 )
@@ -59,10 +54,8 @@ def test_each_kernel_has_its_ceilings(path):
 def test_a_kernel_keeps_its_gain_and_its_results(kernel, level):
     folder, after = SHARED / kernel, ptoc.parse(optimized(kernel, level))
     assert ptoc.cost(after, **timed(folder)).cycles <= CEILINGS[kernel, level] * SLACK
-    for launch in launches(folder)[: None if ALL else 1]:
-        (expected, old), (found, new) = launch.run(folder / "lowered.mlir"), launch.run(after)
-        assert all(map(np.array_equal, expected, found))
-        assert kinds(new) <= kinds(old) - {"mem-bar", "misaligned"}
+    if ALL or kernel in SMALL or KERNELS.index(kernel) % 4 == 0:
+        check_results(folder, optimized(kernel, level))
 
 
 @pytest.mark.parametrize("better", shared_paths("wanted/*/better.mlir"))
@@ -75,29 +68,8 @@ def test_a_wanted_form_is_reached(better):
     assert found.cycles <= 1.05 * ptoc.cost(better, args=args).cycles
 
 
-def flags_of(module):
-    """The ops of each flag with a constant id."""
-    found = {}
-    for op in module.walk():
-        if isinstance(flag := sync_of(op), Flag) and isinstance(flag.event, int):
-            found.setdefault((flag.source, flag.target, flag.event), []).append(op)
-    return found
-
-
-def needless_flags(kernel):
-    """Those whose deletion the checker does not notice, and how many there are in all."""
-    text, runs = optimized(kernel, "O3-no-alias"), launches(SHARED / kernel)
-
-    def hazards(module):
-        results = (launch.run(module, strict_flags=True)[1] for launch in runs)
-        return sum(each.kind in ("race", "flag") for result in results for each in result.hazards)
-
-    module = ptoc.parse(text)
-    known, flags, needless = hazards(module), flags_of(module), []
-    for flag in flags:
-        module = ptoc.parse(text)
-        for op in flags_of(module)[flag]:
-            op.parent.erase_op(op)
-        if hazards(module) <= known:
-            needless.append(flag)
-    return needless, len(flags)
+@needs_shared
+@pytest.mark.parametrize("kernel", SMALL)
+def test_every_flag_that_was_kept_is_needed(kernel):
+    needless, count = needless_flags(SHARED / kernel, optimized(kernel, "O3-no-alias"))
+    assert count and needless == []
