@@ -15,6 +15,7 @@ import ptoc
 from ptoc.analysis.structure import vector_scopes
 from ptoc.cost_model.vector.scope import memory_bound
 from tests.cases import check_case
+from tools.benchmark_models import write_ceilings
 from tools.startup import SHARED
 
 
@@ -40,13 +41,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
     parser.add_argument("cases", nargs="*", type=Path)
     parser.add_argument("-p", "--passes", help="as for ptoc-opt; default: -O")
+    parser.add_argument("--write-ceilings", action="store_true", help="record the vector cycles")
     options = parser.parse_args()
     cases = options.cases or sorted(SHARED.glob("corpus/vmi--kernels--*"))
     if not cases or not all((case / "case.json").is_file() for case in cases):
         parser.error("name folders that hold a case.json and a lowered.mlir")
     print("| Kernel | Instructions | After | Modelled cycles | After | Load and store bound |")
     print("|---|--:|--:|--:|--:|--:|")
-    ratios = []
+    ratios, reached = [], {}
     for case in cases:
         module = ptoc.parse(case / "lowered.mlir")
         before, after = (
@@ -64,10 +66,13 @@ def main() -> int:
             *(f"{each:.0f} |" for each in row),
             flush=True,
         )
+        reached[f"{case.parent.name}/{case.name}", "O-vector"] = after.cycles
         if after.instructions:
             ratios.append((after.instructions / before.instructions, after.cycles / before.cycles))
     instructions, cycles = (geometric_mean(column) - 1 for column in zip(*ratios, strict=True))
     print(f"| **Geometric mean** | | **{instructions:+.1%}** | | **{cycles:+.1%}** | |")
+    if options.write_ceilings:
+        write_ceilings(reached)
     return 0
 
 

@@ -1,6 +1,6 @@
 """The benchmark kernels stay as fast as `ceilings.csv` says, and compute what they did.
 
-After a gain, `python -m tools.benchmark_models --write-ceilings` lowers the figures.
+After a gain, `--write-ceilings` of `tools.benchmark_models` or `benchmark_kernels` lowers them.
 PTOC_ALL_CASES=1 leaves no case out.
 """
 
@@ -21,7 +21,8 @@ SLACK = 1.03
 LEVELS = {"O": (["O"], False), "O3": (["O3"], False), "O3-no-alias": (["O3"], True)}
 with Path(__file__).with_name("ceilings.csv").open(newline="") as file:
     CEILINGS = {(row["kernel"], row["level"]): int(row["cycles"]) for row in csv.DictReader(file)}
-KERNELS = sorted({kernel for kernel, _ in CEILINGS})
+KERNELS = sorted(kernel for kernel, level in CEILINGS if level == "O")
+PRODUCTION = sorted(kernel for kernel, level in CEILINGS if level == "O-vector")
 # The last level runs every pass, so it is the one that each kernel is held to.
 CASES = [
     (kernel, level)
@@ -56,6 +57,13 @@ def test_a_kernel_keeps_its_gain_and_its_results(kernel, level):
     assert ptoc.cost(after, **timed(folder)).cycles <= CEILINGS[kernel, level] * SLACK
     if ALL or kernel in SMALL or KERNELS.index(kernel) % 4 == 0:
         check_results(folder, optimized(kernel, level))
+
+
+@needs_shared
+@pytest.mark.parametrize("kernel", PRODUCTION)
+def test_a_production_kernel_keeps_its_gain(kernel):
+    cycles = ptoc.cost(optimized(kernel, "O")).vector_cycles
+    assert cycles <= CEILINGS[kernel, "O-vector"] * SLACK
 
 
 @pytest.mark.parametrize("better", shared_paths("wanted/*/better.mlir"))

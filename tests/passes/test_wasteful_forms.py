@@ -43,6 +43,12 @@ def test_group_scales_are_loaded(element, group, how, mode):
     assert ops[mode] and not (ops["vgather2"] or ops["vselr"] or ops["vsldb"])
 
 
+@pytest.mark.parametrize(("pattern", "unpacks"), [("VL8", False), ("ALL", True)])
+def test_a_lookup_takes_its_zeros_from_a_masked_block_load(pattern, unpacks):
+    ops = in_loop(after(forms.byte_scales(8, pattern), "layout"))
+    assert bool(ops["vzunpack"]) == unpacks
+
+
 def test_a_pipelined_loop_may_hold_a_gather_that_could_reach_its_stores():
     """The guard then compares the new accesses with those of a loop that is gone."""
     text = forms.group_scale("f16", 4, "gather").replace("pto.vshrs", "pto.vmins")

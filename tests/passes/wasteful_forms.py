@@ -134,6 +134,24 @@ def group_scale(element, group, how, registers=2, scale_first=False):
     return code.text()
 
 
+def byte_scales(group, pattern):
+    """Widens a block of exponent bytes to f32, and gives one to each `group` lanes."""
+    code, words = Code(), vreg("ui32")
+    ramp = code.pto("vci", [code.constant(0, "i32")], words, options='{order = "ASC"}')
+    groups = code.masked("vshrs", ramp, code.constant(group.bit_length() - 1, "i16"))
+    code.enter_loop()
+    table, zero, at = code.pointer(65536, "ui8"), code.constant(0, "i16"), code.offset(32)[0]
+    row = code.op(f"pto.addptr {table[0]}, {at} : {table[1]} -> {table[1]}", table[1])
+    held = code.pto("vsldb", [row, zero, zero, code.mask(vreg("ui8"), pattern)], vreg("ui8"))
+    for wider in (vreg("ui16"), words):
+        unpack = f"pto.vzunpack {held[0]}, {code.constant(0)[0]} : {held[1]} -> {wider}"
+        held = code.op(unpack, wider)
+    scales = code.masked("vshls", held, code.constant(23, "i16"))
+    scale = code.view(code.pto("vselr", [scales, groups], words), "f32")
+    code.store(code.masked("vmul", code.load(0, "f32", 64), scale), 131072, 64)
+    return code.text()
+
+
 def halves(element, work, combine, packs_first):
     """Combines the high and the low half of each lane of two registers, and packs the results."""
     code, width = Code(), BYTES[element]

@@ -56,8 +56,10 @@ class Forecast:
         """With `factor` iterations at a time, taking turns instruction by instruction."""
         cycles = time_program(tuple(self._unroll(self._body, factor)), self._core).cycles
         loops = [loop for loop, _ in _runs_of(self._body, self._origin)]
-        if any(loop.trips == factor and loop.carried for loop in loops):
-            # Once a recurrence is straight code, a good order gains more than taking turns does.
+        is_all = [loop for loop in self._body if isinstance(loop, Loop)] == loops
+        if any(loop.trips == factor and (loop.carried or is_all) for loop in loops):
+            # Once a recurrence or a whole nest is straight code, a good order gains more than
+            # taking turns does.
             return min(cycles, (self.cycles + self.floor) / 2)
         return cycles
 

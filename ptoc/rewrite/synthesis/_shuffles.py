@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ptoc.analysis.cells import Ids
-from ptoc.analysis.registers.origins import Opaque, latest, origin_numbers
+from ptoc.analysis.registers.origins import Opaque, Page, latest, origin_numbers
 from ptoc.analysis.registers.terms import Terms
 from ptoc.rewrite.shuffles import WIDTHS, Shuffle, broadcast, compressions, expansions
 from ptoc.rewrite.synthesis._goals import ANY, anything, is_met, pulled_back
@@ -37,9 +37,13 @@ def permutation(goal: Ids, terms: Terms) -> tuple[int, Ids, Ids] | None:
     source[places[moved]] = goal[moved]
     if (goal == 0).any():
         # Zeros can come from a byte of that register that is known to be zero.
-        if not isinstance(origin, Opaque) or terms.of(origin.value).all():
+        if isinstance(origin, Opaque) and not terms.of(origin.value).all():
+            zero = int(terms.of(origin.value).argmin())
+        elif isinstance(origin, Page) and source[-1] == ANY:
+            # A masked block load ends in zeros. The goal is only met if there is such a load.
+            zero = CELLS - 1
+        else:
             return None
-        zero = terms.of(origin.value).argmin()
         places[goal == 0], source[zero] = zero, 0
     for width in WIDTHS:
         lanes = (places // width).reshape(-1, width).max(axis=1).repeat(width)
