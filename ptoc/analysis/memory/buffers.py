@@ -45,11 +45,10 @@ class Buffer:
 
     @cached_property
     def bytes(self) -> int:
-        """Those that it takes up. A read without a bound can only mean bytes that are written."""
+        """Those that it takes up. For a gather without a bound, that is all that it can reach."""
         found = 0
         for access in self.accesses:
-            if access.writes or is_bounded(access):
-                found |= access.bytes
+            found |= access.bytes
         return found
 
     @cached_property

@@ -9,7 +9,7 @@ The interpreter's hazard checker shares no code with this, and is the independen
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -32,8 +32,6 @@ from ptoc.semantics.flags import (
     Signal,
     sync_of,
 )
-
-Apart = Callable[[Footprint, Footprint], bool]
 
 
 class Dependence(NamedTuple):
@@ -176,8 +174,7 @@ def common_body(first: Node, second: Node) -> Body:
 class Dependences:
     """Between the tasks of different pipes, and those of one pipe that can overlap.
 
-    With `in_program_order`, GM accesses stay in order whether or not `given` orders them. `apart`
-    can vouch for two footprints in UB that their addresses do not tell apart.
+    With `in_program_order`, GM accesses stay in order whether or not `given` orders them.
     """
 
     def __init__(
@@ -187,9 +184,8 @@ class Dependences:
         *,
         no_alias: bool = False,
         in_program_order: bool = False,
-        apart: Apart = lambda first, second: False,
     ) -> None:
-        self._footprints, self._given, self._apart = tasks.footprints, given, apart
+        self._footprints, self._given = tasks.footprints, given
         self._no_alias, self._in_program_order = no_alias, in_program_order
         self._rotations: dict[Footprint, _Turns | None] = {}
         self._needed_bytes: dict[Footprint, int] = {}
@@ -242,7 +238,7 @@ class Dependences:
         if one.space == GM:
             return not (self._no_alias and self._footprints.in_distinct_arguments(one, other))
         (low, high), (other_low, other_high) = one.extent, other.extent
-        return low < other_high and other_low < high and not self._apart(one, other)
+        return low < other_high and other_low < high
 
     def _needed(self, access: Footprint) -> int:
         if not access.writes and access not in self._needed_bytes:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation
 
-from ptoc.analysis.memory.ordering import Apart, GivenOrder, checked_order
+from ptoc.analysis.memory.ordering import GivenOrder, checked_order
 from ptoc.analysis.memory.tasks import BlockedError, Tasks
 from ptoc.dialects.loops import Loop
 from ptoc.rewrite.context import Attempt, PassContext
@@ -17,8 +17,7 @@ from ptoc.semantics.flags import sync_of
 from ptoc.target.chips import DEFAULT_CHIP, load_chip
 
 T = TypeVar("T")
-Edit = Callable[[], Apart | None]
-"""Changes the kernel, and may vouch for footprints that it has put apart."""
+Edit = Callable[[], object]
 
 LEAST_GAIN = 0.002
 """The model's quick estimate is too rough to trust a smaller one."""
@@ -62,9 +61,9 @@ class Overlap:
             return False
         cx, (tasks, given) = self._cx, self._order
         with cx.attempt(gain) as self.last:
-            apart = edit() or (lambda first, second: False)
+            edit()
             try:
-                self.synchronized = synchronize(cx, given, apart=apart, no_alias=self.no_alias)
+                self.synchronized = synchronize(cx, given, no_alias=self.no_alias)
             except BlockedError as error:
                 self._blocker = error
                 self.last.abandon(error.reason)
@@ -87,7 +86,7 @@ class Overlap:
     def attempt_best(
         self,
         choices: Iterable[T],
-        edit: Callable[[T], Apart | None],
+        edit: Callable[[T], object],
         step: float,
         gain: float = LEAST_GAIN,
     ) -> T | None:

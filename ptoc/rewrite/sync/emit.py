@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from ptoc.analysis.entry import is_entry
 from ptoc.analysis.memory.footprints import Footprints
-from ptoc.analysis.memory.ordering import Apart, Dependence, Dependences, GivenOrder, checked_order
+from ptoc.analysis.memory.ordering import Dependence, Dependences, GivenOrder, checked_order
 from ptoc.analysis.memory.tasks import BlockedError, Body, Tasks
 from ptoc.dialects.build import create
 from ptoc.rewrite.context import PassContext
@@ -45,7 +45,6 @@ def synchronize(
     *,
     no_alias: bool | None = None,
     in_program_order: bool = False,
-    apart: Apart = lambda first, second: False,
 ) -> Synchronized:
     """Of the kernel `cx.root`. Raises `BlockedError`, perhaps after some edits.
 
@@ -58,7 +57,6 @@ def synchronize(
         given,
         no_alias=cx.options.no_alias if no_alias is None else no_alias,
         in_program_order=in_program_order,
-        apart=apart,
     ).all
     # No more runs can be on their way than there are ids.
     dependences = [d._replace(distance=min(d.distance, FREE_EVENT_IDS)) for d in dependences]

@@ -4,9 +4,6 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, i64
 from xdsl.ir import Operation, SSAValue
 
-from ptoc.analysis.memory.buffers import is_bounded
-from ptoc.analysis.memory.footprints import Footprint
-from ptoc.analysis.memory.ordering import Apart
 from ptoc.analysis.memory.tasks import Body, Node
 from ptoc.analysis.structure import definition
 from ptoc.dialects.pto.types import PtrType, element_bytes
@@ -16,14 +13,13 @@ from ptoc.rewrite.sync.attempts import Overlap
 from ptoc.rewrite.ub.layout import Layout, Placement
 
 
-def apply_layout(overlap: Overlap, layout: Layout) -> Apart:
+def apply_layout(overlap: Overlap, layout: Layout) -> None:
     """An edit for `overlap.attempt`."""
-    apart = relocate(layout, overlap.editor)
+    _relocate(layout, overlap.editor)
     overlap.start_loads_early()
-    return apart
 
 
-def relocate(layout: Layout, editor: Editor) -> Apart:
+def _relocate(layout: Layout, editor: Editor) -> None:
     """A buffer with several slots uses the next in each run of its home."""
     # Counting replaces loops, so until all pointers are made a constant stands for each turn.
     turns: dict[tuple[Body, int], SSAValue] = {}
@@ -37,7 +33,6 @@ def relocate(layout: Layout, editor: Editor) -> Apart:
     for (_, slots), stand_in in turns.items():
         assert isinstance(stand_in.owner, Operation)
         editor.replace(stand_in, emit_turn(stand_in.owner, slots, editor))
-    return _vouching_for(layout)
 
 
 def point_at(placement: Placement, slot: SSAValue | None, editor: Editor) -> None:
@@ -91,19 +86,3 @@ class _Pointers:
                 number = start.plus(self._slot_bytes, moved)
             self._bases[address, like.type] = start.pto("pto.castptr", [number], [like.type])[0]
         return self._bases[address, like.type]
-
-
-def _vouching_for(layout: Layout) -> Apart:
-    """A read without a bound, such as a gather, only means the bytes of its own buffer."""
-    meant = {
-        access.op: placement.bytes
-        for placement in layout
-        for access in placement.buffer.accesses
-        if not access.writes and not is_bounded(access)
-    }
-
-    def apart(one: Footprint, other: Footprint) -> bool:
-        read, write = (other, one) if one.writes else (one, other)
-        return not read.writes and read.op in meant and not meant[read.op] & write.bytes
-
-    return apart
