@@ -16,6 +16,9 @@ from ptoc.interpreter.program import Program
 from ptoc.semantics.flags import FREE_EVENT_IDS, Flag, sync_of
 from tests.tile_code import (
     BARRIER,
+    MASK,
+    UB,
+    VECTOR,
     branch,
     compute,
     flag,
@@ -188,3 +191,25 @@ def test_a_tile_in_pieces_gives_the_same(rows):
     after = optimized(before, "cut-tiles")
     assert after.count("pto.vecscope") > 1
     assert_same_and_ordered(before, after)
+
+
+def test_no_buffer_moves_into_the_reach_of_a_gather():
+    """Its indices are data, so it may read beyond its table, where the kernel writes nothing."""
+    words, indices = "!pto.ptr<ui32, ub>", "!pto.vreg<64xui32>"
+    gather = f"""%words = pto.castptr %l0 : i64 -> {words}
+      pto.vecscope {{
+        %all = pto.pset_b32 "PAT_ALL" : {MASK}
+        %at = pto.vlds %words[%c0] : {words} -> {indices}
+        %found = pto.vgather2 %ub2048, %at, %all : {UB}, {indices}, {MASK} -> {VECTOR}
+        pto.vsts %found, %ub1024[%c0], %all : {VECTOR}, {UB}, {MASK}
+      }}"""
+    steps = load("%x", 0, at="%tat"), BARRIER, gather, BARRIER, store(1024, "%z", 256, "%tat")
+    before = kernel(load("%y", 2048), loop(*steps, BARRIER))
+    rng = np.random.default_rng(0)
+    ub, table = (rng.standard_normal(size, np.float32) for size in (1 << 14, 256))
+    at = rng.integers(0, 4096, 2048, np.uint32).view(np.float32)
+    results = []
+    for text in (before, ptoc.optimize(before, ["O3"], no_alias=True).text):
+        results.append(out := np.zeros(2048, np.float32))
+        Program(ptoc.parse(text)).launch([at, table, out, 7], ub=ub.view(np.uint8))
+    assert np.array_equal(*results)
