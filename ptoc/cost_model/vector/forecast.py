@@ -34,6 +34,7 @@ class Forecast:
         origins = {op: number for number, op in enumerate(program.origins)}
         self._core, self._origin = program.core, origins.get(loop)
         self._body = program.body
+        self._is_only_loop = sum(map(is_loop, program.origins)) == 1
         if is_loop(nest):
             self._body = tuple(node for node, _ in _runs_of(program.body, origins.get(nest)))
         self._timed = time_program(self._body, self._core)
@@ -56,9 +57,8 @@ class Forecast:
         """With `factor` iterations at a time, taking turns instruction by instruction."""
         cycles = time_program(tuple(self._unroll(self._body, factor)), self._core).cycles
         loops = [loop for loop, _ in _runs_of(self._body, self._origin)]
-        is_all = [loop for loop in self._body if isinstance(loop, Loop)] == loops
-        if any(loop.trips == factor and (loop.carried or is_all) for loop in loops):
-            # Once a recurrence or a whole nest is straight code, a good order gains more than
+        if any(loop.trips == factor and (loop.carried or self._is_only_loop) for loop in loops):
+            # Once a recurrence or a whole vecscope is straight code, a good order gains more than
             # taking turns does.
             return min(cycles, (self.cycles + self.floor) / 2)
         return cycles
