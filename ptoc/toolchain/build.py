@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from ptoc.support.errors import Error
@@ -134,7 +135,13 @@ class Build:
         if not is_original or source.startswith("-"):
             source = str(lowered.with_name(unit.file_name("flat", ".pto")))
             Path(source).write_bytes(unit.text.encode(errors="surrogateescape"))
-        run = self._step("could not lower the kernel", self.command.lowering(source, str(lowered)))
+        lowering = partial(self.command.lowering, source, str(lowered))
+        run = self.ptoas.capture(lowering(generic=True), stdin=b"")
+        if run.status and b"print-op-generic" in run.stderr:
+            # PTOAS 0.60 has no option for the generic form.
+            run = self.ptoas.capture(lowering(generic=False), stdin=b"")
+        if run.status:
+            raise Error(f"ptoas could not lower the kernel: {run.complaint()}")
         stderr = run.stderr.replace(os.fsencode(source), os.fsencode(self.command.input))
         return Run(0, run.stdout, stderr)
 

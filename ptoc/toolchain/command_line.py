@@ -165,10 +165,10 @@ class CommandLine:
                 return option.words[0]
         return next(iter(self.inputs[:-1]), None)
 
-    def lowering(self, source: str, lowered: str) -> list[str]:
+    def lowering(self, source: str, lowered: str, *, generic: bool) -> list[str]:
         """In generic form, ptoc can read an op whose syntax it does not know."""
         added = [] if self.find("pto-backend") else ["--pto-backend=vpto"]
-        added += [] if self.find(_GENERIC) else [f"--{_GENERIC}"]
+        added += [f"--{_GENERIC}"] if generic and not self.find(_GENERIC) else []
         return [*self._words_for(Step.LOWER), *added, "--emit-vpto", source, "-o", lowered]
 
     def back_end(self, optimized: str, *, links: bool = False, lowers: bool = False) -> list[str]:

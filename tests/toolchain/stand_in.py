@@ -34,6 +34,9 @@ def main(arguments):
     failures = os.environ.get("STAND_IN_FAIL", "").split()
     if "crash" in failures:
         os.kill(os.getpid(), signal.SIGUSR1)
+    if "generic" in failures and "--mlir-print-op-generic" in arguments:
+        print("Unknown command line argument '--mlir-print-op-generic'.", file=sys.stderr)
+        return 1
     if kind in failures:
         print(f"{source}: error: {kind} failed", file=sys.stderr)
         return FAILURE_STATUS

@@ -68,6 +68,12 @@ def test_an_op_that_is_new_costs_only_the_code_around_it(build):
     assert "pto.vexp" not in done.output
 
 
+def test_a_ptoas_without_the_generic_form_is_asked_again(build):
+    done = build(STAND_IN_FAIL="generic", PTOC_STRICT=1)
+    assert (done.status, done.kinds, done.stderr) == (0, ["lower", "lower", "back-end"], "")
+    assert "pto.vabs" in done.output and "pto.vexp" not in done.output
+
+
 def test_a_mode_that_is_switched_off_is_no_mode(build):
     assert build(flags=["--emit-vpto=false"]).kinds == ["lower", "back-end"]
 
