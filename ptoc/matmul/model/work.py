@@ -265,9 +265,8 @@ def template_work(problem: Problem, machine: Machine, tile: Candidates) -> Work:
     casts = tile.flushes & (form.out_bytes != ACCUMULATOR_BYTES)
     whole = (tile.splits == 1) & np.logical_not(tile.flushes)
     may_stage = whole & (_staging_bytes(form, tile) <= STAGING_BYTES) & (machine.handover_rate > 0)
-    # The launch of int8 with one scale keeps its workspace, which callers of that form count on.
-    keeps_workspace = form.dtype == "int8" and form.scales == "tensor"
-    may_stage = may_stage & (not keeps_workspace)
+    # PTOAS 0.60 lowers a copy from L0C to UB for floats alone.
+    may_stage = may_stage & (form.dtype != "int8")
     relays = tile.relays or Relays(np.False_, np.False_, may_stage & form.dequantizes)
     finishes = (tile.splits > 1) | casts | (form.dequantizes & np.logical_not(relays.c))
     stored_row = n * np.where(finishes, ACCUMULATOR_BYTES, form.out_bytes)
