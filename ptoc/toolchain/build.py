@@ -82,7 +82,9 @@ class Build:
             arguments = self.command.back_end(
                 str(optimized), links=parts.children > 0, lowers=len(texts) < parts.children
             )
-            runs.append(self._step("refused the optimized code", arguments))
+            run = self.ptoas.capture(arguments, stdin=b"")
+            _require_success(run, "refused the optimized code")
+            runs.append(run)
         run = Run(0, b"".join(run.stdout for run in runs), b"".join(run.stderr for run in runs))
         scores = [score for unit in texts for score in results[unit].scores]
         warnings = tuple(f"{failure}\nthis kernel is built as it was" for failure in failures)
@@ -140,8 +142,7 @@ class Build:
         if run.status and b"print-op-generic" in run.stderr:
             # PTOAS 0.60 has no option for the generic form.
             run = self.ptoas.capture(lowering(generic=False), stdin=b"")
-        if run.status:
-            raise Error(f"ptoas could not lower the kernel: {run.complaint()}")
+        _require_success(run, "could not lower the kernel")
         stderr = run.stderr.replace(os.fsencode(source), os.fsencode(self.command.input))
         return Run(0, run.stdout, stderr)
 
@@ -168,12 +169,6 @@ class Build:
         if cache and not result.failures:
             cache.store(result)
         return result
-
-    def _step(self, failure: str, arguments: list[str]) -> Run:
-        run = self.ptoas.capture(arguments, stdin=b"")
-        if run.status:
-            raise Error(f"ptoas {failure}: {run.complaint()}")
-        return run
 
     def _original_build(self) -> Run:
         return self.ptoas.call(self.command.words, self._stdin)
@@ -208,3 +203,8 @@ class Build:
             else:
                 folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="ptoc-"))
             yield Path(folder)
+
+
+def _require_success(run: Run, failure: str) -> None:
+    if run.status:
+        raise Error(f"ptoas {failure}: {run.complaint()}")

@@ -7,19 +7,19 @@ PTOC_ALL_CASES=1 leaves no case out.
 import csv
 import os
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 import ptoc
 from tests.launches import timed
 from tests.shared_data import SHARED, needs_shared, shared_paths
+from tools import benchmark_models
 from tools.check_cases import check_results, needless_flags
 
 ALL = os.environ.get("PTOC_ALL_CASES") == "1"
 SLACK = 1.03
-LEVELS = {"O": (["O"], False), "O3": (["O3"], False), "O3-no-alias": (["O3"], True)}
-with Path(__file__).with_name("ceilings.csv").open(newline="") as file:
+LEVELS = ("O", "O3", "O3-no-alias")
+with benchmark_models.CEILINGS.open(newline="") as file:
     CEILINGS = {(row["kernel"], row["level"]): int(row["cycles"]) for row in csv.DictReader(file)}
 KERNELS = sorted(kernel for kernel, level in CEILINGS if level == "O")
 PRODUCTION = sorted(kernel for kernel, level in CEILINGS if level == "O-vector")
@@ -35,8 +35,8 @@ SMALL = [kernel for kernel in KERNELS if CEILINGS[kernel, "O3-no-alias"] < 2000]
 
 @cache
 def optimized(kernel, level):
-    passes, no_alias = LEVELS[level]
-    return ptoc.optimize(SHARED / kernel / "lowered.mlir", passes, no_alias=no_alias).text
+    name, no_alias = benchmark_models.LEVELS[level]
+    return ptoc.optimize(SHARED / kernel / "lowered.mlir", [name], no_alias=no_alias).text
 
 
 @pytest.mark.parametrize(
